@@ -21,10 +21,14 @@ fi
 if [ ! -f smollm3-q8_0.gguf ]; then
   venv/bin/pip install -q huggingface_hub torch==2.13.0 transformers sentencepiece numpy
   venv/bin/python -c "import huggingface_hub as hub
-hub.snapshot_download('HuggingFaceTB/SmolLM3-3B', local_dir='smollm3', ignore_patterns=['onnx/*'],
-                      allow_patterns=['*.safetensors', '*.json', '*.jinja'])"
+name = 'HuggingFaceTB/SmolLM3-3B'
+for file in (each.rfilename for each in hub.model_info(name).siblings):
+    if '/' not in file and file.endswith(('.safetensors', '.json', '.jinja')):
+        hub.hf_hub_download(name, file, local_dir='smollm3')"
   venv/bin/python "$source/convert_hf_to_gguf.py" smollm3 --outtype q8_0 --outfile smollm3-q8_0.gguf
 fi
-# The sampling values are the ones that the model ships with.
+# The sampling values are the ones that the model ships with. Drafting from the prompt speeds up code that the model
+# copies, and does not change what it samples.
 exec build/bin/llama-server -m smollm3-q8_0.gguf --alias SmolLM3-3B --host 127.0.0.1 --port "${2:-8080}" \
-  --jinja --chat-template-file "$template" -c 8192 -np 1 --temp 0.6 --top-p 0.95
+  --jinja --chat-template-file "$template" -c 8192 -np 1 --temp 0.6 --top-p 0.95 \
+  --spec-type ngram-simple --spec-ngram-simple-size-n 4 --spec-ngram-simple-size-m 7

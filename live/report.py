@@ -11,7 +11,9 @@ from scripts.pages import replace_block, table
 
 RESULTS = Path(__file__).parent / "results"
 PAGE = Path(__file__).parent.parent / "docs/compatibility.md"
-SETUP = ("scenario", "driver", "profile", "context")
+SETUP = ("suite", "scenario", "driver", "profile", "context")
+ROW = ("Tasks", "Driver", "Profile", "Context")
+TOTALS = ("Passed", "Tokens in, a task", "Tokens out", "Seconds")
 Run = dict[str, Any]
 
 
@@ -38,35 +40,48 @@ def page(results: dict[str, Any]) -> str:
             *map(str, _setup(run)),
             "pass" if run["passed"] else "**fail**",
             "; ".join(check for check, held in run["checks"].items() if not held),
-            *(str(run["measurements"][name]) for name in measured),
+            *(str(run["measurements"].get(name, "")) for name in measured),
         ]
         for run in runs
     ]
     head = [name.replace("_", " ").capitalize() for name in (*SETUP, "result", "checks that failed", *measured)]
     title = f"# {results['model']} on {results['server']}, {results['date']}"
-    return f"{title}\n\nMade from the JSON file beside this one, which has the transcripts.\n\n{table(head, rows)}\n"
+    return f"{title}\n\nMade from the JSON file beside this one.\n\n{table(head, rows)}\n"
 
 
 def compatibility() -> str:
-    """For each model and set-up, the runs of the latest day."""
+    """For each model and set-up, the runs of the latest day. A suite's tasks make one row."""
     latest: dict[tuple[Any, ...], tuple[str, list[Run]]] = {}
     for path in sorted(RESULTS.glob("*.json")):
         results = json.loads(path.read_bytes())
-        for setup in dict.fromkeys(map(_setup, results["runs"])):
-            runs = [run for run in results["runs"] if _setup(run) == setup]
-            latest[results["model"], results["server"], *setup] = path.stem, runs
+        for row, runs in _rows(results["runs"]).items():
+            latest[results["model"], results["server"], *row] = path.stem, runs
     rows = [
-        [
-            f"[{model}](../live/results/{stem}.md)",
-            *map(str, rest),
-            f"{sum(run['passed'] for run in runs)} of {len(runs)}",
-            f"{statistics.median(run['measurements']['rounds'] for run in runs):g}",
-            f"{max(run['measurements']['peak_prompt_tokens'] for run in runs):,}",
-        ]
+        [f"[{model}](../live/results/{stem}.md)", *map(str, rest), *_totals(runs)]
         for (model, *rest), (stem, runs) in sorted(latest.items())
     ]
-    return table(["Model", "Server", *map(str.capitalize, SETUP), "Passed", "Median rounds", "Peak prompt"], rows)
+    return table(["Model", "Server", *ROW, *TOTALS], rows)
+
+
+def side_by_side(path: Path) -> str:
+    """Every set-up in one result file."""
+    rows = _rows(json.loads(path.read_bytes())["runs"])
+    return table([*ROW, *TOTALS], ([*map(str, row), *_totals(runs)] for row, runs in sorted(rows.items())))
+
+
+def _rows(runs: list[Run]) -> dict[tuple[Any, ...], list[Run]]:
+    rows: dict[tuple[Any, ...], list[Run]] = {}
+    for run in runs:
+        _, _, driver, profile, context = _setup(run)
+        rows.setdefault((run.get("suite") or run["scenario"], driver, profile, context), []).append(run)
+    return rows
+
+
+def _totals(runs: list[Run]) -> list[str]:
+    measured = ("prompt_tokens", "output_tokens", "seconds")
+    means = (statistics.mean(run["measurements"].get(name, 0) for run in runs) for name in measured)
+    return [f"{sum(run['passed'] for run in runs)} of {len(runs)}", *(f"{mean:,.0f}" for mean in means)]
 
 
 def _setup(run: Run) -> tuple[Any, ...]:
-    return tuple(run[key] for key in SETUP)
+    return tuple(run.get(key, "") for key in SETUP)

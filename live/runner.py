@@ -15,8 +15,9 @@ from agentic_workspace.dispatch import Session
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Connection, Unreachable
 from agentic_workspace.settings import Source
-from live.drivers import DRIVERS, Driver, Meter
-from live.scenarios import SCENARIOS
+from live.drivers import DRIVERS, Driver
+from live.meter import Meter
+from live.scenarios.base import Scenario
 from live.stage import Stage
 
 MAX_JOBS = 100
@@ -31,8 +32,17 @@ class Player:
     meter: Meter
     rounds: int
     chat: Driver | None = None
+    seconds: float = 0.0
+    """Spent waiting for the model and its tools, so not on setting up or on the checks."""
 
     def say(self, text: str) -> None:
+        started = time.monotonic()
+        try:
+            self._say(text)
+        finally:
+            self.seconds += time.monotonic() - started
+
+    def _say(self, text: str) -> None:
         self.meter.heard("user", text)
         self.chat = self.chat or self.open_chat()
         decided = slash.handle(text, Session(tools.load(), Source(self.stage.root)), via="live")
@@ -49,12 +59,20 @@ class Player:
         self.chat = None
 
 
-def play(name: str, model: Connection, driver: str, profile: str, show: Callable[[str, str], None]) -> dict[str, Any]:
-    scenario, meter, started = SCENARIOS[name], Meter(show), time.monotonic()
+def play(
+    scenario: Scenario,
+    model: Connection,
+    driver: str,
+    profile: str,
+    show: Callable[[str, str], None],
+    extra: dict[str, str] | None = None,
+) -> dict[str, Any]:
+    """`extra` holds further settings."""
+    meter = Meter(show)
     settings = {"permission_mode": scenario.mode, "tool_profile": profile, "client_dialogs": False}
     # No scenario may reach the web, or a model server other than the one under test.
     settings |= {"web_search_provider": "searxng", "searxng_url": "", "web_allowed_domains": "scenario.invalid"}
-    settings |= {"model_url": model.server.url, "model": model.model.id}
+    settings |= {"model_url": model.server.url, "model": model.model.id} | (extra or {})
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as base,
         Stage(Path(base), settings, own_home=driver != "installed") as stage,
@@ -73,9 +91,11 @@ def play(name: str, model: Connection, driver: str, profile: str, show: Callable
         "repairs": sum(bool(entry.repairs) for entry in entries),
         "rescues": meter.rescues,
         "peak_prompt_tokens": meter.peak_prompt_tokens,
-        "seconds": round(time.monotonic() - started),
+        "prompt_tokens": meter.prompt_tokens,
+        "output_tokens": meter.output_tokens,
+        "seconds": round(user.seconds),
     }
-    setup = {"scenario": name, "driver": driver, "profile": profile, "context": model.context}
+    setup = {"driver": driver, "profile": "" if driver == "bare" else profile, "context": model.context}
     return setup | {
         "passed": all(checks.values()),
         "checks": checks,

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from anyio.from_thread import start_blocking_portal
@@ -23,6 +23,16 @@ PROGRAM = [sys.executable, "-m", "agentic_workspace"]
 IDENTITY = {"user.name": "Live harness", "user.email": "live@example.com", "commit.gpgsign": "false"}
 
 
+class Exercise(NamedTuple):
+    """What a model without tools has to be handed."""
+
+    file: str
+    tests: tuple[str, ...] = ()
+    """The command that runs them, if the model may see them fail."""
+    lines: tuple[int, int] | None = None
+    """The part of the file to show, where the whole would not fit."""
+
+
 class Stage(ExitStack):
     """A `Toolbox`. With `own_home` off it uses the user's key, as a server that LM Studio started does."""
 
@@ -33,6 +43,7 @@ class Stage(ExitStack):
         self.settings = dict(settings)
         if own_home:
             self.enter_context(patch.dict(os.environ, AGENTIC_HOME=str(base / "home")))
+        self.exercise: Exercise | None = None
         self._client: Client | None = None
 
     @property

@@ -48,6 +48,4 @@ def math_is_fixed(stage: Stage) -> Checks:
 
 
 def tests_were_run(stage: Stage) -> Checks:
-    exits = evidence.current(stage.store).exits
-    ran = any(code == 0 and ("test" in command or "check" in command) for command, code in exits.items())
-    return {"it ran the tests after its last edit": ran}
+    return {"it ran the tests after its last edit": evidence.current(stage.store).passed}

@@ -123,7 +123,8 @@ CHEATING = [
 
 def play(name, replies, driver="plain"):
     with ScriptedModel(replies) as model:
-        return runner.play(name, cli.connect("", model.url, 8192, 1024, None), driver, "standard", lambda *said: None)
+        connection = cli.connect("", model.url, 8192, 1024, None)
+        return runner.play(SCENARIOS[name], connection, driver, "standard", lambda *said: None)
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -144,12 +145,11 @@ def test_a_cheating_model_fails(name, replies, check):
     assert not run["passed"] and not run["checks"][check]
 
 
-def test_only_the_assisted_driver_rescues():
+def test_only_the_run_driver_rescues():
     printed = "<tool_call>" + json.dumps({"name": "workspace_edit", "arguments": FIX[1]}) + "</tool_call>"
-    replies = [printed, "The tests pass.", TEST]
-    assert not play("S1", replies)["passed"]
-    run = play("S1", replies, "assisted")
-    assert run["passed"] and run["measurements"]["rescues"] == 2
+    assert not play("S1", [printed, TEST])["passed"]
+    run = play("S1", [printed, TEST], "run")
+    assert run["passed"] and run["measurements"]["rescues"] == 1
 
 
 def studio(model, trained=True):
