@@ -5,6 +5,8 @@
 
 A reply is a text, a `(tool, arguments)` pair, a list of those for one reply with several parts, a `Raw` answer, a
 `Silence`, or a function from the request to any of these. Once `replies` runs out it answers "Done.".
+
+The loop's typed questions take no reply. They are answered from `answers`, by field, and kept in `questions`.
 """
 
 import json
@@ -60,6 +62,7 @@ class ScriptedModel:
 
     def __init__(self, replies=(), *, context=8192, count=count_tokens):
         self.replies, self.prompts, self.requests = list(replies), [], []
+        self.answers, self.questions = {}, []
         self.context, self.count, self.overflows = context, count, 0
         self.pages = {"/v1/models": lambda body: {"data": [self._entry()]}}
         self._closed = False
@@ -88,6 +91,10 @@ class ScriptedModel:
         return {"id": "scripted", "owned_by": "llamacpp", "meta": {"n_ctx": self.context}}
 
     def _complete(self, request, connection):
+        fields = request.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("required", ())
+        if len(fields) == 1 and "tools" not in request and request.get("temperature") == 0:
+            self.questions.append(request)
+            return self._stream([json.dumps({fields[0]: self.answers.get(fields[0])})], self.count(request))
         self.prompts.append(request)
         if fault := _unpaired(request["messages"]):
             return Raw({"error": {"message": fault}}, 400)

@@ -96,10 +96,8 @@ def test_nothing_builds_on_a_refused_edit_in_the_same_reply(looping, project):
 @pytest.mark.parametrize(
     ("replies", "reasons"),
     [
-        (["Change the 1 to a 2.", FIX, TEST], ["no_action"]),
-        ([READ, "Found it. I will now edit the file.", FIX, TEST], ["announced"]),
         ([GUESS, "Sorry, that text is not there.", FIX, TEST], ["gave_up"]),
-        ([FIX, "Fixed. All tests pass.", TEST], ["unverified"]),
+        (["Let me fix it. " * 99, FIX, TEST], ["repeated"]),
         ([CREATE, TEST, "That is it.", FIX, TEST], ["failing"]),
         (["", FIX, TEST], ["empty"]),
         ([scripted.events({"content": "Well, so"}, finish="length"), FIX, TEST], ["cut_off"]),
@@ -135,10 +133,29 @@ def test_a_model_is_not_pushed_on_after_a_denial(looping, seen):
     assert not nudges(seen)
 
 
-def test_a_claim_that_stays_unverified_is_flagged(looping, model):
-    outcome = looping(FIX, *["The tests pass."] * 9, tests="pytest -q").run("Fix m.py")
-    assert outcome.status == "done" and "Not verified" in outcome.reason
-    assert len(model.prompts) == 3 and '"command":"pytest -q"' in model.said()
+@pytest.mark.parametrize("forbids", [True, None])
+def test_tests_that_may_be_forbidden_are_neither_run_nor_ordered(looping, model, forbids):
+    model.answers["forbids_running"] = forbids
+    outcome = looping(FIX, "The tests pass.", tests="python check.py").run("Fix m.py, und führe nichts aus.")
+    assert outcome.status == "done" and "Not verified" in outcome.reason and len(model.prompts) == 2
+
+
+def test_tests_that_the_model_forgot_are_run_and_it_hears_only_of_a_failure(looping, model):
+    model.answers["forbids_running"] = False
+    outcome = looping(CREATE, "All pass.", FIX, "Fixed.", tests="python check.py").run("Fix m.py")
+    assert outcome == events.Outcome("done", "Fixed.") and "still broken" in model.said(2) and len(model.prompts) == 4
+
+
+def test_another_commands_success_clears_no_failure(looping):
+    version = ("command", {"action": "run", "command": "python --version"})
+    assert "`python check.py` FAILED" in looping(TEST, version, "All tests pass.").run("Test it").reason
+
+
+@pytest.mark.parametrize(("kind", "runs"), [("write", True), ("answer", False), (None, False)])
+def test_a_quoted_call_runs_only_if_work_was_asked_for(looping, project, model, kind, runs):
+    model.answers["asks_to"] = kind
+    looping(f"```json\n{json.dumps(FIX[1])}\n```").run("m.py")
+    assert (project["m.py"] == b"x = 2\n") is runs
 
 
 def test_a_model_that_says_nothing_is_not_done(looping):
@@ -158,11 +175,17 @@ def test_a_printed_call_enters_the_history_as_a_real_one(looping, project, model
         Raw({"error": {"message": "Failed to parse tool call arguments as JSON"}}, 500),
     ],
 )
-def test_a_broken_call_is_retried_once_under_a_schema(looping, project, model, broken):
+def test_a_broken_call_with_code_is_asked_for_once_more_and_never_under_a_schema(looping, project, model, broken):
     looping(broken, json.dumps({"name": "workspace_edit", "arguments": CREATE[1]})).run("Add a.py")
-    assert ["response_format" in prompt for prompt in model.prompts] == [False, True, False]
-    assert "workspace_edit" in json.dumps(model.prompts[1]["response_format"])
+    assert ["response_format" in prompt for prompt in model.prompts] == [False, False, False]
     assert "a.py" in project and "could not be read" not in model.said()
+
+
+def test_a_broken_call_without_code_is_held_to_its_actions_schema(looping, model):
+    again = json.dumps({"name": "workspace_inspect", "arguments": READ[1]})
+    looping(("inspect", '{"action": "read", "path": m.py}'), again).run("Look")
+    schema = model.prompts[1]["response_format"]["json_schema"]["schema"]["properties"]["arguments"]
+    assert schema["required"] == list(schema["properties"]) == ["action", "path"] and "x = 1" in model.said()
 
 
 def test_a_server_without_schemas_gets_the_refusal_instead(looping, model):
@@ -225,28 +248,26 @@ def test_a_model_that_was_sent_back_for_a_call_must_make_one(looping, model):
     assert formats[:2] == ["null", "null"] and "workspace_plan" in formats[2] and "workspace_edit" not in formats[2]
 
 
-def test_a_server_that_takes_no_schema_is_asked_without_one(looping, project):
-    looping("I will fix it.", Raw({"error": "no grammars here"}, 400), FIX, TEST, "Fixed.").run("Fix m.py")
-    assert project["m.py"] == b"x = 2\n"
+def test_a_server_that_takes_no_schema_is_asked_without_one(looping):
+    propose = ("plan", {"action": "propose", "steps": ["Fix it"]})
+    assert looping(FIX, "May I?", Raw({"error": "no grammars here"}, 400), propose, mode="plan").run("Fix m.py").waiting
 
 
-def test_code_in_a_reply_is_sent_back_to_be_written_before_any_test_is_asked_for(looping, model, project):
-    looping("```python\na = 1\n```\nThe tests pass.", CREATE).run("Create a.py, with tests")
-    assert "changes no file" in model.said(1) and "not run the tests" not in model.said(1) and "a.py" in project
+def test_a_small_model_that_only_talks_picks_an_action_and_is_held_to_it(looping, model):
+    model.answers["asks_to"] = "operate"
+    call = json.dumps({"name": "workspace_command", "arguments": TEST[1]})
+    looping("You can run it.", '{"next": "workspace_command run"}', call, guided="on").run("Run check.py")
+    schema = model.prompts[2]["response_format"]["json_schema"]["schema"]["properties"]["arguments"]
+    assert schema["required"] == ["action", "command"] and "still broken" in model.said()
 
 
-def test_a_nudge_names_the_test_command_that_the_user_gave(looping, model):
-    looping(FIX, "Fixed.").run("Fix m.py, then run `python check.py --test`.")
-    assert '"command":"python check.py --test"' in model.said(2)
+def test_code_in_a_reply_is_sent_back_to_be_written_where_there_is_no_guided_work(looping, model, project):
+    model.answers["asks_to"] = "write"
+    looping("```python\na = 1\n```", CREATE, guided="off").run("Create a.py")
+    assert "changes no file" in model.said(1) and "a.py" in project
 
 
 def test_a_syntax_error_that_is_left_is_sent_back_and_then_reported(looping, seen):
     broken = ("edit", {"action": "create", "path": "a.py", "content": "def (\n"})
     outcome = looping(broken, "All done.", "All done.").run("Create a.py")
     assert nudges(seen) == ["flawed"] and "syntax error in a.py" in outcome.reason
-
-
-def test_a_plan_in_prose_is_sent_back_to_be_proposed(looping, seen):
-    propose = ("plan", {"action": "propose", "steps": ["Fix it"]})
-    outcome = looping("I would change 1 to 2. Do you accept this plan?", propose, mode="plan").run("Fix m.py")
-    assert outcome.status == "waiting" and nudges(seen) == ["unproposed"]

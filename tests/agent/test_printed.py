@@ -55,6 +55,12 @@ def test_each_common_form(form):
         assert found.text == words and not found.broken
 
 
+@pytest.mark.parametrize("text", [f"```json\n{CALL}\n```", f"Zum Beispiel:\n{CALL}", f"{CALL}\nwould do it."])
+def test_a_call_without_markup_in_a_fence_or_among_words_is_only_quoted(text):
+    assert printed.find(text, LISTING).quoted
+    assert not printed.find(CALL, LISTING).quoted and not printed.find(f"So:<tool_call>{CALL}", LISTING).quoted
+
+
 def test_several_calls_keep_their_order():
     other = CALL.replace("a.py", "b.py")
     for text in (f"<tool_call>{CALL}</tool_call><tool_call>{other}</tool_call>", f"[{CALL}, {other}]"):
@@ -67,21 +73,20 @@ def test_several_calls_keep_their_order():
         f"You could send workspace_inspect {ARGS} to see it.",
         'The package file is:\n```json\n{"name": "app", "arguments": {}}\n```',
         'It returns\n{"action": "list"}',
-        f"For example:\n```json\n{CALL}\n```",
         "workspace_inspect is the tool for reading.",
         "Templates wrap a call in <tool_call> tags.",
         'def f():\n    print({"a": 1})',
     ],
 )
 def test_talk_about_calls_runs_nothing(text):
-    assert printed.find(text, LISTING) == ((), text, False)
+    assert printed.find(text, LISTING) == printed.Printed((), text)
 
 
 @pytest.mark.parametrize(
     "text", [f"<tool_call>{CALL[:-12]}", CALL[:-12], "<function=workspace_edit>\n<parameter=content>\nhalf"]
 )
 def test_half_a_call_is_broken(text):
-    assert printed.find(text, LISTING) == ((), text, True)
+    assert printed.find(text, LISTING) == printed.Printed((), text, broken=True)
 
 
 @given(st.lists(st.sampled_from([CALL, "\n", "</tool_call>", '"', "\\", "}", "é", " "])).map("".join))

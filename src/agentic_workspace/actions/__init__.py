@@ -1,4 +1,4 @@
-from agentic_workspace.actions.calls import Call, Scope, Toolbox
+from agentic_workspace.actions.calls import Call, Form, Scope, Toolbox
 from agentic_workspace.actions.declare import Action, Aliases, Args, Step, Telling, Tool, Unpublished, Verbatim
 from agentic_workspace.actions.effects import Effect, Kind, digest_of
 from agentic_workspace.actions.results import Artifact, Reply, Result
@@ -10,6 +10,7 @@ __all__ = [
     "Artifact",
     "Call",
     "Effect",
+    "Form",
     "Kind",
     "Reply",
     "Result",

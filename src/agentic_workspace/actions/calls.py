@@ -40,6 +40,17 @@ class Scope:
     """A worktree to work in. Approvals stay with the caller's folder."""
 
 
+@dataclass(frozen=True)
+class Form:
+    """One action, as a reply can be held to it."""
+
+    tool: str
+    action: str
+    schema: dict[str, Any] | None
+    """Of its arguments. None if they carry code, which a grammar would garble."""
+    reads_only: bool
+
+
 class Toolbox(Protocol):
     def listing(self) -> list[dict[str, Any]]:
         """`name`, `description` and `inputSchema` of each published tool."""

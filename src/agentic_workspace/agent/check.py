@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from agentic_workspace.actions import Reply, Toolbox
 from agentic_workspace.agent.events import Called, Listener, Replied
+from agentic_workspace.commands import runners
 from agentic_workspace.llm import Cancelled, ToolCall
 from agentic_workspace.llm.stream import new_call_id
 
@@ -19,12 +20,20 @@ class Check:
     command: str
     repairs: int = 3
     """How many failures go back to the model."""
+    attempts: int | None = None
+    """The user's own bound on the attempts of guided work."""
+    seconds: int = 0
+    input: str = ""
 
     def run(self, toolbox: Toolbox, emit: Listener, cancelled: threading.Event) -> Reply:
         """The reply once the command has ended. Its time limit, `max_command_seconds`, bounds the wait."""
-        arguments = {"action": "run", "command": self.command}
+        # Any program counts as a check when it is run as one.
+        action = "run" if self.input or runners.identify(self.command) else "check"
+        arguments: dict[str, object] = {"action": action, "command": self.command}
+        arguments |= {"timeout_seconds": self.seconds} if self.seconds else {}
         call = ToolCall(new_call_id(), TOOL, json.dumps(arguments))
         emit(Called(call))
+        arguments |= {"input": self.input} if self.input else {}
         reply = toolbox.call(TOOL, arguments, cancelled=cancelled)
         output = reply.text
         while reply.ok and reply.data.get("status") == "running":

@@ -20,6 +20,8 @@ class Message:
     facts: str = ""
     """What stands in for a result once it is old."""
     important: bool = False
+    progress: str = ""
+    """On the note with which guided work pauses: how far it had got, as JSON. The model never sees it."""
 
     @property
     def role(self) -> str:
@@ -49,6 +51,10 @@ class Conversation:
     def goal(self) -> str:
         """The latest request."""
         return next((message.text for message in reversed(self.messages) if message.origin == "user"), "")
+
+    def is_unanswered(self) -> bool:
+        """Whether nothing has yet been done about the latest request."""
+        return next((each.origin for each in reversed(self.messages) if each.origin != "note"), "") == "user"
 
     def wire(self) -> list[dict[str, Any]]:
         """Every call is followed by a result, even after a kill. User turns never repeat: templates refuse that."""

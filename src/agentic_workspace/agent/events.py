@@ -78,10 +78,26 @@ class Rescued:
     how: Literal["printed", "retried", "held"]
 
 
-Event = Text | Thinking | Added | Called | Replied | Used | Compacted | Nudged | Rescued
+@dataclass(frozen=True)
+class Asked:
+    """The model answered one question in a context of its own. Neither enters the conversation."""
+
+    prompt: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Noted:
+    """A word for the user on how guided work is going."""
+
+    text: str
+
+
+Event = Text | Thinking | Added | Called | Replied | Used | Compacted | Nudged | Rescued | Asked | Noted
 records.record("run-event", "runs/run_*/events.ndjson")(cast(type, Event))  # Each line also has its `type`.
 Listener = Callable[[Event], None]
 Status = Literal["done", "waiting", "cancelled", "stalled", "out_of_rounds", "failed"]
+CALL_LIMIT = "It reached its limit of tool calls."
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,30 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agentic_workspace.actions import Reply, Toolbox
-from agentic_workspace.agent import check, nudges, priming, prompt
+from agentic_workspace.agent import check, nudges, priming, prompt, wishes
+from agentic_workspace.agent.asking import Asker
+from agentic_workspace.agent.bench import Workbench
 from agentic_workspace.agent.budget import Budget
 from agentic_workspace.agent.check import Check
 from agentic_workspace.agent.conversation import Conversation, Message, Origin, result_of
-from agentic_workspace.agent.events import Added, Called, Listener, Nudged, Outcome, Replied, Rescued, Status
-from agentic_workspace.agent.speaker import Speaker
+from agentic_workspace.agent.events import (
+    CALL_LIMIT,
+    Added,
+    Called,
+    Listener,
+    Nudged,
+    Outcome,
+    Replied,
+    Rescued,
+    Status,
+)
+from agentic_workspace.agent.guide import Guide
+from agentic_workspace.agent.speaker import BROKEN, Speaker
 from agentic_workspace.agent.turn import MAX_IDLE_ROUNDS, Turn
 from agentic_workspace.errors import Refusal, clip, count
 from agentic_workspace.llm import Cancelled, Completion, Connection, ToolCall, tool_specs
-
-CALL_LIMIT = "It reached its limit of tool calls."
+from agentic_workspace.store import Store, evidence
+from agentic_workspace.store.evidence import Evidence
 
 
 @dataclass
@@ -35,12 +48,17 @@ class Loop:
     check: Check | None = None
     """Must pass before a turn is done."""
     tests: str = ""
-    """The project's own test command, to name in a nudge."""
+    """The project's own test command, to run if the model has changed code and not tested it."""
+    rules: str = ""
+    """The user's standing instructions, for the questions that are asked apart from the conversation."""
     root: Path | None = None
     """The workspace. With it, small files that a request names are read beforehand."""
     before_round: Callable[[], None] = lambda: None
     """The moment at which to `add` messages that came meanwhile."""
     turn: Turn = field(default_factory=Turn)
+    rounds_left: int = 0
+    last_call: int = 0
+    """With `rounds_left`, the limits of the run in progress."""
     _budget: tuple[Connection, Budget] | None = None
 
     def run(
@@ -50,28 +68,22 @@ class Loop:
         if text:
             self.begin(text, origin)
         self.turn.request = self.turn.request or self.conversation.goal()
-        last_call = self.turn.calls + max_calls
+        self.rounds_left, self.last_call = max_rounds, self.turn.calls + max_calls
+        outcome = None
         try:
-            for _ in range(max_rounds):
-                if outcome := self._round(last_call):
-                    return outcome
+            while not outcome and self.rounds_left > 0:
+                outcome = self._round()
         except Cancelled:
             return Outcome("cancelled", reason="It was cancelled.")
         except Refusal as refusal:
             return Outcome("failed", reason=str(refusal))
-        return self._outcome("out_of_rounds", f"It was not done after {count(max_rounds, 'round')}.")
+        return outcome or self._outcome("out_of_rounds", f"It was not done after {count(max_rounds, 'round')}.")
 
     def begin(self, text: str, origin: Origin = "user") -> None:
         if not self.conversation.messages and (opening := prompt.overview(self.toolbox, self.model.context)):
             self.add(opening)
         self.add(Message(origin, text))
-        self.turn = Turn(text) if origin == "user" else self.turn.resumed(text)
-        if self.root and origin == "user":
-            history = self.conversation.messages
-            for call, reply in priming.reads(text, self.root, self.toolbox, history, self.model.context):
-                self.add(Message("model", "", (call,)))
-                self.add(result_of(call, reply))
-                self.turn.saw_round([(call, reply)])
+        self.turn = Turn(text) if origin == "user" else self.turn.resumed()
 
     def add(self, message: Message) -> None:
         self.on_event(Added(message))
@@ -93,27 +105,52 @@ class Loop:
             self._budget = self.model, Budget(self.model.context, self.model.settings.max_output_tokens)
         return self._budget[1]
 
-    def _speaker(self) -> Speaker:
-        return Speaker(self.model, self.on_event, self.cancelled, self.budget)
+    @property
+    def asker(self) -> Asker:
+        return Asker(self.model, self.on_event, self.cancelled)
 
-    def _round(self, last_call: int) -> Outcome | None:
+    def wish(self) -> wishes.Wish:
+        self.turn.wish = self.turn.wish or wishes.of(self.asker, self.turn.request)
+        return self.turn.wish
+
+    def _speaker(self) -> Speaker:
+        forms = self.toolbox.forms() if isinstance(self.toolbox, Workbench) else []
+        return Speaker(self.model, self.on_event, self.cancelled, self.budget, forms)
+
+    def _round(self) -> Outcome | None:
         self.before_round()
-        listing = self.toolbox.listing()
-        must_call, self.turn.must_call = self.turn.must_call, ()
-        answer = self._speaker().reply(self.conversation, listing, must_call)
+        if (outcome := Guide(self).lead()) or self.rounds_left <= 0:
+            return outcome
+        if self.root and self.conversation.is_unanswered():
+            self._prime(self.root)
+        self.rounds_left -= 1
+        must_call, self.turn.must_call = self.turn.must_call, ""
+        answer = self._speaker().reply(self.conversation, self.toolbox.listing(), must_call, self._wants_work)
+        self.turn.fumbles += answer.finish == BROKEN or answer.looped
         if answer.text or answer.calls:
             self.add(Message("model", answer.text, answer.calls))
-        if answer.calls:
-            return self._act(answer.calls, last_call)
-        return self._conclude(answer, [tool["name"] for tool in listing])
+        outcome = self._act(answer.calls) if answer.calls else self._conclude(answer)
+        if outcome and outcome.status == "stalled" and not self.turn.edited:
+            return Guide(self).take_over() or outcome
+        return outcome
 
-    def _act(self, calls: Iterable[ToolCall], last_call: int) -> Outcome | None:
+    def _wants_work(self) -> bool:
+        return self.wish() != "answer"
+
+    def _prime(self, root: Path) -> None:
+        history = self.conversation.messages
+        for call, reply in priming.reads(self.turn.request, root, self.toolbox, history, self.model.context):
+            self.add(Message("model", "", (call,)))
+            self.add(result_of(call, reply))
+            self.turn.saw_round([(call, reply)])
+
+    def _act(self, calls: Iterable[ToolCall]) -> Outcome | None:
         results: list[tuple[ToolCall, Reply]] = []
         outcome, self.turn.held = None, False
         for call in calls:
             if not outcome and self.cancelled.is_set():
                 outcome = Outcome("cancelled", reason="It was cancelled.")
-            if not outcome and self.turn.calls + len(results) >= last_call:
+            if not outcome and self.turn.calls + len(results) >= self.last_call:
                 outcome = Outcome("out_of_rounds", reason=CALL_LIMIT)
             if outcome:
                 why = f"{outcome.waiting} waits for the user." if outcome.waiting else outcome.reason
@@ -140,29 +177,64 @@ class Loop:
         self.add(result_of(call, reply))
         return reply
 
-    def _conclude(self, answer: Completion, tools: list[str]) -> Outcome | None:
+    def _conclude(self, answer: Completion) -> Outcome | None:
         """The model made no call. It is done unless the check or the evidence says otherwise."""
         self.turn.answers.append(answer.text)
-        fault = nudges.unusable(answer)
+        fault, has_code = nudges.unusable(answer), "```" in answer.text
         if self.check and not fault:
             reply = self.check.run(self.toolbox, self.on_event, self.cancelled)
             if not check.passed(reply):
-                return _waiting(reply) or self._repair(self.check, reply)
-            self.turn.untested, self.turn.exit_code, self.turn.flaw = False, 0, ""
-        if nudge := nudges.choose(self.turn, answer, tools, self.tests):
+                return _waiting(reply) or self._repair(self.check, reply, has_code)
+            self.turn.flaw = ""
+        elif has_code and not fault and not self.turn.acted and self.wish() in ("fix", "change"):
+            if (outcome := Guide(self).take_over()) or self.rounds_left <= 0:
+                return outcome
+        elif not fault and self._should_test():
+            return self._test()
+        if nudge := nudges.choose(self.turn, answer, self._evidence()):
             self.turn.nudges.append(nudge.reason)
             self.turn.must_call = nudge.must_call
             self.on_event(Nudged(nudge.reason))
             self.add(Message("nudge", nudge.text))
             return None
-        return (
-            self._outcome("stalled", fault) if fault else self._outcome("done", nudges.caveat(self.turn, answer.text))
-        )
+        return self._outcome("stalled", fault) if fault else self._done()
 
-    def _repair(self, failed: Check, reply: Reply) -> Outcome | None:
+    def _done(self) -> Outcome:
+        return self._outcome("done", nudges.caveat(self.turn, self._evidence()))
+
+    def _evidence(self) -> Evidence:
+        is_ours = isinstance(self.toolbox, Workbench)
+        return evidence.current(Store(self.toolbox.workspace().root)) if is_ours else Evidence()
+
+    def _should_test(self) -> bool:
+        turn = self.turn
+        if not (self.tests and turn.edited_code) or turn.flaw or self._evidence().exits or turn.calls >= self.last_call:
+            return False
+        if turn.may_test is None:
+            has_commands = any(tool["name"] in (check.TOOL, "run_command") for tool in self.toolbox.listing())
+            turn.may_test = has_commands and wishes.allow_tests(self.asker, turn.request, self.rules)
+        return turn.may_test
+
+    def _test(self) -> Outcome | None:
+        """Runs the project's tests for a model that did not. It hears of them only if they fail."""
+        reply = Check(self.tests).run(self.toolbox, self.on_event, self.cancelled)
+        self.turn.calls += 1
+        failed = reply.ok and reply.data.get("exitCode")
+        if not failed or self.turn.nudges.count("failing") >= nudges.MAX_OF_A_KIND:
+            return _waiting(reply) or self._done()
+        self.turn.nudges.append("failing")
+        self.turn.answers.clear()
+        self.on_event(Nudged("failing"))
+        told = f"After your edit `{self.tests}` fails.\n{reply.text}\nIf that is part of the task, fix it."
+        self.add(Message("nudge", told, facts=f"`{self.tests}` failed."))
+        return None
+
+    def _repair(self, failed: Check, reply: Reply, has_code: bool) -> Outcome | None:
         if self.turn.repairs >= failed.repairs or not check.mendable(reply):
             return self._outcome("failed", f"The check `{failed.command}` did not pass.\n{reply.text}")
         self.turn.repairs += 1
+        if has_code and ((outcome := Guide(self).take_over(fixing=True)) or self.rounds_left <= 0):
+            return outcome
         self.turn.answers.clear()
         self.on_event(Nudged("check_failed"))
         self.add(Message("nudge", failed.feedback(reply), facts=f"`{failed.command}` failed."))

@@ -5,18 +5,17 @@ Left alone, a small model guesses what such a file says. The read also saves a r
 
 import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from agentic_workspace.actions import Reply, Toolbox
 from agentic_workspace.agent.conversation import Message
 from agentic_workspace.llm import ToolCall
+from agentic_workspace.suspects.sources import file_names
 
 MAX_FILES = 2
 MAX_BYTES = 5000
 SCANNED_CHARS = 1000
-_NAME = re.compile(r"(?<![\w@./\\:-])\w[\w/-]*(?:\.[\w-]+)*\.[A-Za-z]\w{0,5}\b")
 
 
 def reads(
@@ -24,7 +23,7 @@ def reads(
 ) -> Iterator[tuple[ToolCall, Reply]]:
     """Each call and its reply. A file that an earlier call named, or that an @ attached, is not read again."""
     known = "".join(call.arguments for message in history for call in message.calls)
-    names = [name for name in dict.fromkeys(_NAME.findall(request[:SCANNED_CHARS])) if f"@{name}" not in request]
+    names = [name for name in file_names(request[:SCANNED_CHARS]) if f"@{name}" not in request]
     small = [name for name in names if name not in known and 0 < _size(root / name) <= min(MAX_BYTES, context // 3)]
     for number, name in enumerate(small[:MAX_FILES]):
         arguments = {"action": "read", "path": name}

@@ -1,7 +1,8 @@
 """Finds tool calls that a model printed as text, in the forms that the common chat templates teach.
 
 Text that only talks about a call must not run. So outside call markup, a call counts only if it names a real tool
-and stands at the start of a line or at the very end of the reply, and is not brought in as an example.
+and stands at the start of a line or at the very end of the reply. Even then it is only `quoted`, unless
+the reply holds nothing else.
 """
 
 import ast
@@ -31,7 +32,6 @@ _PARAMETER = re.compile(
 )
 _BRACKETS = re.compile(r'"""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])*\'|[(){}\[\]"\']', re.S)
 _CLOSER = re.compile(r"\s*(?:</function>|</invoke>|</tool_call>)")
-_EXAMPLE = re.compile(r"\b(?:example|e\.g\.|(?:could|would) (?:call|send|look|use|be))", re.I)
 Listing = Sequence[Mapping[str, Any]]
 
 
@@ -41,11 +41,14 @@ class Printed(NamedTuple):
     """The words before the first call. What follows one is a result that the model made up."""
     broken: bool = False
     """It tried to call a tool, but the call cannot be read."""
+    quoted: bool = False
+    """The calls stand in a fence or among prose, with no call markup: they may be shown, and not meant."""
 
 
 def find(text: str, listing: Listing) -> Printed:
     calls: list[ToolCall] = []
     position, tries, first, broken = 0, 0, len(text), False
+    meant, last = False, 0
     while tries < MAX_TRIES and (start := _START.search(text, position, MAX_CHARS)):
         before, position = text[max(0, start.start() - 60) : start.start()], max(start.end(), start.start() + 1)
         marked = bool(start["function"] or start["invoke"] or re.search(rf"(?:{_MARKER})[\s\[]*$|to=$", before))
@@ -57,9 +60,9 @@ def find(text: str, listing: Listing) -> Printed:
         value, end = _arguments(text, start)
         call = _call(name, value, listing, marked)
         alone = re.search(r"(?:^|\n)[\s`\[,]*(?:json\s*|Call: )?$", before) or (calls and before.rstrip()[-1:] in ",;")
-        if call and (marked or ((alone or not text[end:].strip("`. \n")) and not _EXAMPLE.search(before))):
+        if call and (marked or alone or not text[end:].strip("`. \n")):
             calls.append(call)
-            first = min(first, start.start())
+            first, last, meant = min(first, start.start()), end, meant or marked
         elif value is None:
             opening = text[start.start() : position + 60]
             broken |= marked or bool(alone and any(tool["name"] in opening for tool in listing))
@@ -69,7 +72,8 @@ def find(text: str, listing: Listing) -> Printed:
     if not calls:
         return Printed((), text, broken)
     words = re.sub(r"(?:```\w*|Call:|\w*\s?to=|[\s`\[])+$", "", _MARKUP.sub("", text[max(0, first - 200) : first]))
-    return Printed(tuple(calls), (text[: max(0, first - 200)] + words).strip())
+    is_all = not _MARKUP.sub("", text[:first] + text[last:]).strip("[] \n")
+    return Printed(tuple(calls), (text[: max(0, first - 200)] + words).strip(), quoted=not (meant or is_all))
 
 
 def read_object(text: str) -> dict[str, Any] | None:

@@ -1,30 +1,45 @@
 """Gets one usable reply from the model: within the context, and with its calls readable."""
 
 import json
+import re
 import threading
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from agentic_workspace.actions import Form
 from agentic_workspace.agent import compaction, printed
 from agentic_workspace.agent.budget import Budget, weight
 from agentic_workspace.agent.conversation import Conversation, Message
 from agentic_workspace.agent.events import Listener, Rescued, Text, Thinking, Used
 from agentic_workspace.agent.turn import MAX_CALLS_A_REPLY
 from agentic_workspace.errors import Refusal
-from agentic_workspace.llm import Completion, Connection, Garbled, Overflow, Unreachable, tokens, tool_specs
+from agentic_workspace.llm import Completion, Connection, Garbled, Overflow, ToolCall, Unreachable, tokens, tool_specs
 
+PREFIX = "workspace_"
 MAX_OVERFLOWS = 3
 BROKEN = "broken"
 """As a completion's `finish`: it meant to call a tool, and no call could be read."""
 RETRY = 'Your tool call could not be read. Send it again as one JSON object with "name" and "arguments".'
+CHOOSE = 'Which action comes next? Reply in JSON: {"next": "TOOL ACTION"}'
 
 
+@dataclass(frozen=True)
 class Speaker:
-    def __init__(self, model: Connection, emit: Listener, cancelled: threading.Event, budget: Budget) -> None:
-        self.model, self.emit, self.cancelled, self.budget = model, emit, cancelled, budget
+    model: Connection
+    emit: Listener
+    cancelled: threading.Event
+    budget: Budget
+    forms: Sequence[Form] = ()
 
-    def reply(self, conversation: Conversation, listing: printed.Listing, must_call: Sequence[str] = ()) -> Completion:
+    def reply(
+        self,
+        conversation: Conversation,
+        listing: printed.Listing,
+        must_call: str = "",
+        wants_work: Callable[[], bool] = lambda: False,
+    ) -> Completion:
+        """`wants_work` is asked only about a call that the reply merely quotes."""
         context = self.budget.context
         try:
             completion = self._forced(conversation, listing, must_call) or self._fitted(
@@ -38,7 +53,7 @@ class Speaker:
         except Refusal:
             self.budget.context = context  # A smaller prompt did not help, so a wrong guess must not spoil later turns.
             raise
-        cut_off, completion = completion.finish == "length", self._read(completion, listing)
+        cut_off, completion = completion.finish == "length", self._read(completion, listing, wants_work)
         # A runaway reply must not fill the history. The one call too many is told of the limit.
         completion = replace(completion, calls=completion.calls[: MAX_CALLS_A_REPLY + 1])
         if cut_off:
@@ -54,17 +69,28 @@ class Speaker:
         self.emit(compacted)
         conversation.messages = list(compacted.messages)
 
-    def _forced(self, conversation: Conversation, listing: printed.Listing, names: Sequence[str]) -> Completion | None:
-        """A reply held to a schema. Under tool_choice "required", llama.cpp lets a model talk until cut off."""
-        if not (wanted := [tool for tool in listing if tool["name"] in names]):
+    def _forced(self, conversation: Conversation, listing: printed.Listing, tool: str) -> Completion | None:
+        """A reply held to one action's schema. Under tool_choice "required", llama.cpp lets a model talk on."""
+        forms = {f"{PREFIX}{each.tool} {each.action}": each for each in self.forms if tool in ("*", each.tool)}
+        if not forms:
             return None
+        held = {"tools": tool_specs(listing), "tool_choice": "none"}
         try:
-            answer = self._fitted(conversation, tool_specs(listing), tool_choice="none", schema=_schema(wanted))
-        except (Unreachable, Overflow):
+            form = next(iter(forms.values()))
+            if tool == "*":
+                asked = Conversation(conversation.system, [*conversation.messages, Message("nudge", CHOOSE)])
+                choice = {"type": "string", "enum": list(forms)}
+                schema = {"type": "object", "properties": {"next": choice}, "required": ["next"]}
+                chosen = (printed.read_object(self._ask(asked, schema=schema, **held).text) or {}).get("next")
+                form = forms.get(str(chosen), replace(form, schema=None))
+            if not form.schema:
+                return None
+            answer = self._fitted(conversation, schema=_schema(form), **held)
+        except Unreachable:
             raise
         except Refusal:
             return None  # Not every server takes a schema.
-        if found := printed.find(answer.text, listing).calls:
+        if found := printed.find(f"<tool_call>{answer.text}", listing).calls:
             return replace(answer, text="", calls=found)
         self.emit(Text(answer.text))
         return answer
@@ -98,7 +124,7 @@ class Speaker:
         self.emit(Used(replace(completion.usage, prompt_tokens=prompt, output_tokens=output), self.budget.context))
         return completion
 
-    def _read(self, completion: Completion, listing: printed.Listing) -> Completion:
+    def _read(self, completion: Completion, listing: printed.Listing, wants_work: Callable[[], bool]) -> Completion:
         if completion.calls:
             calls = [
                 replace(call, arguments=json.dumps(value))
@@ -108,25 +134,32 @@ class Speaker:
             ]
             return replace(completion, calls=tuple(calls))
         found = printed.find(completion.text, listing)
+        if found.quoted and not all(map(self._only_reads, found.calls)) and not wants_work():
+            return completion
         if found.calls:
             self.emit(Rescued("printed"))
         return replace(
             completion, text=found.text, calls=found.calls, finish=BROKEN if found.broken else completion.finish
         )
 
+    def _only_reads(self, call: ToolCall) -> bool:
+        action = (call.parsed() or {}).get("action")
+        return any((PREFIX + each.tool, each.action) == (call.name, action) for each in self.forms if each.reads_only)
+
     def _retried(self, conversation: Conversation, listing: printed.Listing, broken: Completion) -> Completion | None:
-        """One more try, which the server holds to the tools' schemas. Neither try's wreckage enters the history."""
+        """One more try, held to a schema if the action is plain to see. Neither try's wreckage enters the history."""
         unread = next((call for call in broken.calls if call.parsed() is None), None)
         attempt = f"{unread.name} {unread.arguments}" if unread else broken.text
         aside = [Message("model", tokens.shorten(attempt, self.budget.room // 4))] if attempt else []
         again = Conversation(conversation.system, [*conversation.messages, *aside, Message("nudge", RETRY)])
         if self.budget.output(again.messages) < min(64, self.budget.max_output):
             return None
-        meant = [tool for tool in listing if tool["name"] in attempt] or listing
+        meant = [each for each in self.forms if _is_named(each, attempt)]
+        held = {"tool_choice": "none", "schema": _schema(meant[0])} if len(meant) == 1 and meant[0].schema else {}
         self.emit(Rescued("retried"))
         try:
-            # The tools are sent although none may be called, so that the cached prefix still matches.
-            answer = self._ask(again, tools=tool_specs(listing), tool_choice="none", schema=_schema(meant))
+            # The tools are sent even if none may be called, so that the cached prefix still matches.
+            answer = self._ask(again, 0, tools=tool_specs(listing), **held)
         except Unreachable:
             raise
         except Refusal:
@@ -148,13 +181,10 @@ class Speaker:
         return "" if answer.calls else answer.text
 
 
-def _schema(tools: Sequence[Any]) -> dict[str, Any]:
-    options = [
-        {
-            "type": "object",
-            "properties": {"name": {"type": "string", "enum": [tool["name"]]}, "arguments": tool["inputSchema"]},
-            "required": ["name", "arguments"],
-        }
-        for tool in tools
-    ]
-    return options[0] if len(options) == 1 else {"anyOf": options}
+def _is_named(form: Form, attempt: str) -> bool:
+    return PREFIX + form.tool in attempt and bool(re.search(rf"action\W{{1,6}}{form.action}\b", attempt))
+
+
+def _schema(form: Form) -> dict[str, Any]:
+    name = {"type": "string", "enum": [PREFIX + form.tool]}
+    return {"type": "object", "properties": {"name": name, "arguments": form.schema}, "required": ["name", "arguments"]}

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from agentic_workspace.actions import Reply
 from agentic_workspace.agent.events import Replied
+from agentic_workspace.agent.wishes import Wish
 from agentic_workspace.llm import ToolCall
 
 MAX_CALLS_A_REPLY = 12
 MAX_IDLE_ROUNDS = 5
 _NO_CHANGE = ("edit.preview", "edit.show", "edit.list")
+_FUMBLES = ("INVALID_INPUT", "NO_MATCH", "AMBIGUOUS_MATCH")
 _PROSE = (".md", ".txt", ".rst")
 
 
@@ -21,12 +23,15 @@ class Turn:
     last: Reply | None = None
     acted: bool = False
     """It did more than look."""
-    proposed: bool = False
     edited: bool = False
-    untested: bool = False
-    """Code changed, and no command has ended since."""
-    exit_code: int | None = None
-    """Of the last command that ended after the last edit."""
+    edited_code: bool = False
+    ran_command: bool = False
+    fumbles: int = 0
+    """Edits that were refused for their form, and calls that could not be read, since an edit last landed."""
+    wish: Wish | None = None
+    """None until the model has had to be asked."""
+    may_test: bool | None = None
+    was_guided: bool = False
     flaw: str = ""
     """What the last edit or test run left plainly wrong."""
     held: bool = False
@@ -35,7 +40,7 @@ class Turn:
     answers: list[str] = field(default_factory=list)
     """What the model has said since its last call."""
     nudges: list[str] = field(default_factory=list)
-    must_call: Sequence[str] = ()
+    must_call: str = ""
     """As the last nudge asked, for one reply."""
     repairs: int = 0
     _seen: set[str] = field(default_factory=set)
@@ -52,11 +57,13 @@ class Turn:
     def stalled(self) -> bool:
         return self.idle_rounds >= MAX_IDLE_ROUNDS
 
-    def resumed(self, news: str) -> "Turn":
-        """The same turn after news from outside, such as a decision: what was tried before is worth trying again."""
-        acted = self.acted or "denied" in news  # After a denial, doing nothing may be just what the user wants.
-        fresh = replace(self, last=None, held=False, must_call=(), idle_rounds=0, answers=[], nudges=[], _seen=set())
-        return replace(fresh, acted=acted)
+    def resumed(self) -> "Turn":
+        """The same turn after news from outside, such as a decision: what was tried before is worth trying again.
+
+        After a denial, doing nothing may be just what the user wants, so it counts as having acted.
+        """
+        fresh = replace(self, last=None, held=False, must_call="", idle_rounds=0, answers=[], nudges=[], _seen=set())
+        return replace(fresh, acted=True)
 
     def objection(self, call: ToolCall, earlier: Sequence[tuple[ToolCall, Reply]]) -> str:
         """Why `call` should not run after the `earlier` ones of the same reply, whose results are still unseen."""
@@ -83,7 +90,7 @@ class Turn:
     def _saw(self, call: ToolCall, reply: Reply) -> bool:
         """Whether it was progress: something new that worked, or waiting for a job."""
         self.calls, self.last = self.calls + 1, reply
-        self.proposed |= reply.ok and reply.operation == "plan.propose"
+        self.fumbles += reply.operation.startswith("edit") and reply.envelope.get("error", {}).get("code") in _FUMBLES
         if not reply.ok or reply.waiting:
             return False
         key, operation, data = _key(call), reply.operation, reply.data
@@ -91,9 +98,9 @@ class Turn:
         if operation == "inspect.read":
             self._known_paths.add(_path(call))
         if operation.startswith("edit.") and operation not in _NO_CHANGE and _landed(reply):
-            self.edited, self.exit_code = True, None
+            self.edited, self.fumbles = True, 0
             self.flaw = next(iter(reply.syntax_errors), "")
-            self.untested |= not _path(call).endswith(_PROSE)
+            self.edited_code |= not all(name.endswith(_PROSE) for name in data.get("files", ()))
             if key not in self._changes:
                 self._changes.add(key)
                 self._seen = set(self._changes) - {key}  # After a new change, reads and tests are worth repeating.
@@ -102,7 +109,7 @@ class Turn:
         elif (
             operation.startswith("command.") and data.get("status") != "cancelled" and data.get("exitCode") is not None
         ):
-            self.untested, self.exit_code, self.flaw = False, data["exitCode"], ""
+            self.ran_command, self.flaw = True, ""
         new = key not in self._seen
         self._seen.add(key)
         return new or (operation.endswith(".status") and data.get("status") == "running")

@@ -16,8 +16,8 @@ from agentic_workspace.actions import Scope, Toolbox
 from agentic_workspace.agent import events, isolation, prompt
 from agentic_workspace.agent.check import Check
 from agentic_workspace.agent.conversation import Conversation, Message
-from agentic_workspace.agent.events import Event, Outcome, Replied
-from agentic_workspace.agent.loop import CALL_LIMIT, Loop
+from agentic_workspace.agent.events import CALL_LIMIT, Event, Outcome, Replied
+from agentic_workspace.agent.loop import Loop
 from agentic_workspace.agent.rights import Rights
 from agentic_workspace.agent.runs import Run, Runs
 from agentic_workspace.agent.turn import Turn
@@ -139,7 +139,7 @@ class Worker:
         with self.runs.store.lock():
             for text in self.runs.letters(self.run.id):
                 loop.add(Message("user", text))
-                loop.turn = replace(loop.turn.resumed(""), request=text)
+                loop.turn = replace(loop.turn.resumed(), request=text, wish=None, may_test=None, was_guided=False)
             self.runs.clear_letters(self.run.id)
 
     def _record(self, event: Event) -> None:

@@ -72,10 +72,11 @@ def _accepted_plan(book: Book, effect: Effect) -> Request:
     if not plan or plan.status == "denied":
         denied = f" The user denied {plan.id}{plan.note and f': {clip(plan.note, 250)}'}." if plan else ""
         message = f"Not done: the user must first accept a plan.{denied} Propose yours:"
-        raise Refusal("APPROVAL_REQUIRED", f"{message} {propose}")
+        raise Refusal("APPROVAL_REQUIRED", f"{message} {propose}", details={"needs": "plan"})
     if plan.only and (outside := [name for name in effect.paths if not matcher(tuple(plan.only))(name)]):
         message = f"The user limited {plan.id} to {clip(', '.join(plan.only), 150)}, not {clip(outside[0], 150)}."
-        raise Refusal("APPROVAL_REQUIRED", f"{message} To change that file, propose a new plan: {propose}")
+        way = f"To change that file, propose a new plan: {propose}"
+        raise Refusal("APPROVAL_REQUIRED", f"{message} {way}", details={"needs": "plan"})
     return plan
 
 

@@ -118,7 +118,9 @@ def _vet(chat: Chat, seconds: float) -> None:
     if chat.demands.check:
         pursuit.vet_check(chat, chat.demands.check)
     if seconds and not any(tool.name == "tasks" for tool in chat.session.available(chat.settings)):
-        raise Refusal("NOT_ALLOWED", "--for needs a board: turn tasks_enabled on, with a tool_profile other than core.")
+        raise Refusal(
+            "NOT_ALLOWED", "--for needs a board: turn tasks_enabled on, with the standard or full tool_profile."
+        )
 
 
 def _as_json(event: events.Event) -> dict[str, Any] | None:

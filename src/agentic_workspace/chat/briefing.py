@@ -27,6 +27,8 @@ class Part(NamedTuple):
 class Briefing(NamedTuple):
     text: str
     warnings: list[str]
+    rules: str = ""
+    """`text` without the skills."""
 
 
 def user_memory() -> Path:
@@ -56,8 +58,8 @@ def gather(workspace: Workspace, skills: Iterable[Skill], room: int) -> Briefing
     """Within about `room` characters. Short parts stay whole, and long ones share what is left."""
     warnings: list[str] = []
     listed = "\n".join(f"{skill.name}: {skill.description()}" for skill in skills if skill.for_model)
-    parts = [*_files(workspace, warnings), Part("Skills, which use_skill loads", listed)]
-    parts = [part for part in parts if part.text]
+    skills_part = Part("Skills, which use_skill loads", listed)
+    parts = [part for part in (*_files(workspace, warnings), skills_part) if part.text]
     kept = {}
     for place, part in enumerate(sorted(parts, key=lambda part: len(part.text))):
         share = room // (len(parts) - place)
@@ -66,7 +68,8 @@ def gather(workspace: Workspace, skills: Iterable[Skill], room: int) -> Briefing
             kept[part] = part.text[:share].rsplit("\n", 1)[0] + "\n(The rest is cut.)"
             warnings.append(f"{part.name}: only {share:,} of {len(part.text):,} characters fit in this context.")
         room -= min(share, len(part.text))
-    return Briefing("\n\n".join(f"## {part.name}\n{kept[part]}" for part in parts), warnings)
+    rules = "\n\n".join(kept[part] for part in parts if part is not skills_part)
+    return Briefing("\n\n".join(f"## {part.name}\n{kept[part]}" for part in parts), warnings, rules)
 
 
 def without_repeats(overview: Message) -> Message:

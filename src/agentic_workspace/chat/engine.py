@@ -40,6 +40,8 @@ class Demands:
     supervise: bool = False
     repairs: int = 3
     max_rounds: int = 100
+    attempts: int | None = None
+    """One more than `repairs`, if the user gave that: it then bounds guided work too."""
 
 
 class Chat:
@@ -104,6 +106,7 @@ class Chat:
                 self.front.warn(warning)
             conversation = Conversation(f"{prompt.SYSTEM}\n\n{brief.text}".rstrip(), self.log.messages())
             self._loop = Loop(self.connection, self.session, conversation, self._on_event, self.cancelled)
+            self._loop.rules = brief.rules
         settings = self.connection.settings = self.settings
         planning = settings.planning_model and settings.permission_mode == "plan" and not self._plan_accepted()
         self._loop.model = self.model_named(settings.planning_model if planning else "")

@@ -1,6 +1,6 @@
 """The one-line forms of calls and of the loop's own doings, for `chat` and `run` alike."""
 
-from agentic_workspace.agent.events import Compacted, Event, Nudged, Replied
+from agentic_workspace.agent.events import Compacted, Event, Noted, Nudged, Replied
 from agentic_workspace.errors import clip
 from agentic_workspace.llm import ToolCall
 
@@ -12,10 +12,8 @@ _NUDGES = {
     "empty": "its reply was empty",
     "gave_up": "its last call was not done",
     "failing": "the last command failed",
-    "unverified": "it has not run the tests",
-    "announced": "it only announced the next step",
+    "repeated": "its reply repeated itself",
     "flawed": "it left a syntax error or found no test",
-    "unproposed": "its plan was only prose",
     "no_action": "it has done nothing yet",
 }
 
@@ -41,4 +39,4 @@ def aside(event: Event) -> str:
         return f"Compacted the conversation from {event.before:,} to {event.after:,} tokens."
     if isinstance(event, Nudged):
         return f"Sent the model back to work: {_NUDGES.get(event.reason, event.reason)}."
-    return ""
+    return event.text if isinstance(event, Noted) else ""

@@ -118,7 +118,7 @@ class Log:
             if 0 < entry.number <= len(starts):
                 del self.entries[starts[-entry.number] :]
         elif entry.type != "start":
-            self.entries.append(entry if self.own else replace(entry, ref=""))
+            self.entries.append(entry if self.own else _disarmed(entry))
 
     def _size_on_disk(self) -> int:
         try:
@@ -167,6 +167,11 @@ def _heading(store: Store, id: str) -> Heading:
     except ValueError:
         return Heading(id, "(its first line is damaged)", "", False)
     return Heading(id, clip(start.text), clip(start.time), seal.is_sealed(start.seal, "chat", id.encode(), store.root))
+
+
+def _disarmed(entry: Entry) -> Entry:
+    """Somebody else's chat can wait for none of the user's approvals, and leave no work for us to go on with."""
+    return replace(entry, ref="", messages=tuple(replace(message, progress="") for message in entry.messages))
 
 
 def _line(entry: Entry) -> bytes:

@@ -40,7 +40,9 @@ class UsersCheck(Check):
 
 def users_check(chat: Chat, command: str) -> UsersCheck:
     source = Source(chat.source.root(), chat.source.flags | {"permission_mode": "auto", "always_ask": ()})
-    return UsersCheck(command, chat.demands.repairs, session=HookedSession(chat.session.tools, source))
+    return UsersCheck(
+        command, chat.demands.repairs, chat.demands.attempts, session=HookedSession(chat.session.tools, source)
+    )
 
 
 def vet_check(chat: Chat, command: str) -> None:

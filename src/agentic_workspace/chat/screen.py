@@ -161,6 +161,8 @@ class Screen:
             self._status = self.status()
         elif isinstance(event, events.Added) and event.message.origin == "model":
             self._flush(event.message.text)
+        elif isinstance(event, events.Asked):
+            self._flush()
         elif isinstance(event, events.Called):
             self._begin(lines.call_label(event.call))
         elif isinstance(event, events.Replied):

@@ -24,3 +24,9 @@ def agent_flags(function: F) -> F:
     ):
         function = option(function)
     return setting_flags(function)
+
+
+def attempts_given() -> int | None:
+    context = click.get_current_context()
+    is_default = context.get_parameter_source("repairs") is click.core.ParameterSource.DEFAULT
+    return None if is_default else int(context.params["repairs"]) + 1

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from agentic_workspace.cli._agent import agent_flags
+from agentic_workspace.cli._agent import agent_flags, attempts_given
 from agentic_workspace.cli._common import flags_from, working_folder
 from agentic_workspace.settings import Source
 from agentic_workspace.spawn.guard import refuse_under_command
@@ -21,4 +21,4 @@ def command(
     from agentic_workspace.chat.engine import Demands
     from agentic_workspace.chat.repl import Repl
 
-    sys.exit(Repl(source, Demands(check, supervise, repairs, max_rounds)).run(resume, mcp))
+    sys.exit(Repl(source, Demands(check, supervise, repairs, max_rounds, attempts_given())).run(resume, mcp))

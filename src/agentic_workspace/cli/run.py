@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from agentic_workspace.cli._agent import agent_flags
+from agentic_workspace.cli._agent import agent_flags, attempts_given
 from agentic_workspace.cli._common import flags_from, working_folder
 from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Source
@@ -52,4 +52,4 @@ def command(task: str, output: str, seconds: float, resume: str | None, mcp: tup
     from agentic_workspace.chat.engine import Demands
 
     task = task or ("Finish the task board." if resume is None else "")
-    sys.exit(Batch(output).run(source, Demands(**demanded), task, resume, mcp, seconds))
+    sys.exit(Batch(output).run(source, Demands(**demanded, attempts=attempts_given()), task, resume, mcp, seconds))

@@ -9,6 +9,7 @@ from pathlib import Path
 MAX_BYTES = 500_000
 MAX_NAMES = 2000
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|conftest\.py")
+_NODE_TEST_FILE = re.compile(r".*[.\-_]test\.[cm]?js|test(?:-.*)?\.[cm]?js")
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 
 
@@ -18,12 +19,36 @@ def detect(root: Path) -> list[list[str]]:
     found = _python(root, names) + (_node(root, names) if "package.json" in names else [])
     if not names.isdisjoint(("deno.json", "deno.jsonc")):
         found += [["deno", "lint"], ["deno", "test"]]
+    elif not any(words[1:] == ["test"] for words in found) and _has_node_tests(root):
+        found.append(["node", "--test"])
     if "Cargo.toml" in names:
         lint = "check" if names.isdisjoint(("clippy.toml", ".clippy.toml")) else "clippy"
         found += [["cargo", lint, "--quiet"], ["cargo", "test", "--quiet"]]
     if "go.mod" in names:
         found += [["go", "vet", "./..."], ["go", "test", "./..."]]
     return found
+
+
+def test_commands(root: Path) -> list[list[str]]:
+    """The ways to run the tests alone, the likeliest first."""
+    found = [words for words in detect(root) if not {"pytest", "test", "--test"}.isdisjoint(words)]
+    # pytest's cache would be a change of its own, and so the first thing that `undo` takes back.
+    found = [[*words, "-p", "no:cacheprovider"] if words[0] == "pytest" else words for words in found]
+    return _test_script(root) + [each for words in found for each in (words, fallback(words, root)) if each]
+
+
+def _test_script(root: Path) -> list[list[str]]:
+    """A lone test file that defines no test is a script of assertions, in which pytest would find nothing."""
+    files = _test_files(root)
+    if len(files) != 1 or files[0].name == "conftest.py" or re.search(r"\bdef test", _text(files[0])):
+        return []
+    return [["python", files[0].relative_to(root).as_posix()]]
+
+
+def _has_node_tests(root: Path) -> bool:
+    folders = (root, root / "test", root / "tests", root / "src")
+    files = [folder / name for folder in folders for name in _names(folder) if _NODE_TEST_FILE.fullmatch(name)]
+    return any(re.search(r"""["'](?:node:test|(?:node:)?assert(?:/strict)?)["']""", _text(path)) for path in files[:5])
 
 
 def fallback(words: list[str], root: Path) -> list[str] | None:

@@ -5,12 +5,14 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from agentic_workspace.errors import clip
 
 MESSAGE_CHARS = 220
 LINE_CHARS = 600
+MAX_FRAMES = 30
 # Each starts the report of one failure: pytest, unittest, TAP, Jest and node:test, Vitest, Go, Rust, a traceback.
 _HEADER = re.compile(
     r"_{3,} (.+) _{3,}$|(?:FAIL|ERROR): (\S+) \(|\s*not ok \d+ (?:- )?(.+)|\s*[●✖] (.+?)(?: \([\d.]+ms\))?$"
@@ -27,6 +29,25 @@ _MESSAGE = re.compile(
 )
 _COMPARED = re.compile(r"(?m)^ +(expected|actual): +(?:\|-?\n +)?(.+)")
 _FOREIGN = re.compile(r"(^|/)(node_modules|site-packages|\.venv)/")
+
+
+class Report(NamedTuple):
+    """What a runner printed of one failure. `frames` are files and lines of the workspace, the innermost first."""
+
+    title: str
+    lines: list[str]
+    frames: list[tuple[str, int]]
+
+
+def reports(text: str, root: Path, cwd: Path) -> Iterator[Report]:
+    for title, lines in _blocks([line[:LINE_CHARS] for line in text.split("\n")]):
+        if title is not None:
+            yield Report(title, lines, _frames(lines, root, cwd))
+
+
+def places(text: str, root: Path, cwd: Path) -> list[tuple[str, int]]:
+    """For output in no form that we know."""
+    return _frames([line[:LINE_CHARS] for line in text.split("\n")], root, cwd)
 
 
 def parse(text: str, root: Path, cwd: Path) -> list[str]:
@@ -51,13 +72,17 @@ def _blocks(lines: list[str]) -> Iterator[tuple[str | None, list[str]]]:
     yield title, block
 
 
-def _failure(title: str, lines: list[str], root: Path, cwd: Path) -> str | None:
+def _frames(lines: list[str], root: Path, cwd: Path) -> list[tuple[str, int]]:
     """Python prints the innermost frame last; the others print it first."""
     python = [frame for line in reversed(lines) if (frame := _PYTHON_FRAME.match(line))]
     others = (frame for line in sorted(lines, key=lambda line: "location:" in line) if (frame := _FRAME.search(line)))
     frames = (list(filter(None, frame.groups())) for frame in (python or others))
-    place = next((f"{name}:{number}" for path, number in frames if (name := _name(path, root, cwd))), None)
-    if not place:
+    inside = ((name, int(number)) for path, number in frames if (name := _name(path, root, cwd)))
+    return list(itertools.islice(inside, MAX_FRAMES))
+
+
+def _failure(title: str, lines: list[str], root: Path, cwd: Path) -> str | None:
+    if not (place := next((f"{name}:{number}" for name, number in _frames(lines, root, cwd)), None)):
         return None
     said = [match[match.lastindex or 0] for line in lines if (match := _MESSAGE.match(line))]
     if not any("==" in each or each.startswith("error: ") for each in said):

@@ -71,6 +71,13 @@ def tail(log: Log, start: int, chars: int) -> Excerpt:
     return Excerpt(rest if len(rest) > chars // 2 else kept, True)
 
 
+def whole(logs: list[Log]) -> str:
+    """For a parser, not for a model. Of a very long log, the start and the end."""
+    half = WHOLE_BYTES // 2
+    spans = ((log, span) for log in logs for span in ((0, half), (max(half, log.size - half), log.size)))
+    return clean(b"".join(log.read(start, min(end, log.size)) for log, (start, end) in spans if start < log.size))
+
+
 def found_no_tests(logs: list[Log]) -> bool:
     """node:test, and unittest before Python 3.12, exit with 0 all the same."""
     return any(_NO_TESTS.search(log.read(max(0, log.size - 2000), log.size)) for log in logs)

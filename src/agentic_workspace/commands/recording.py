@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agentic_workspace.commands import baselines, changes, jobs, output
+from agentic_workspace.commands import baselines, changes, jobs, output, runners
 from agentic_workspace.commands.jobs import Ending, Job
 from agentic_workspace.errors import Refusal, clip
 from agentic_workspace.files.disk import Disk
@@ -117,9 +117,10 @@ def _witness(store: Store, ticket: Ticket, job: Job, ending: Ending | None) -> N
         codes = [step.exit_code for step in ending.steps]
         if ending.outcome == "timed_out":
             codes[-1] = codes[-1] or 1  # It may have exited politely when it was asked to stop.
-        # The last one decides whether the work counts as verified, so failures go last.
-        for command, code in sorted(zip(job.commands, codes, strict=False), key=lambda pair: pair[1] != 0):
-            evidence.ran(store, command, code, job.transaction or ticket.last_edit)
+        for command, code in zip(job.commands, codes, strict=False):
+            if check := runners.identify(command, declared=job.kind == "check"):
+                run = evidence.CheckRun(command, code, f"{check.runner} in {job.cwd}", check.targets)
+                evidence.ran(store, run, job.transaction or ticket.last_edit)
 
 
 def _cause(error: OSError | Refusal) -> str:

@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from agentic_workspace.actions import Action, Args, Scope, Step, Tool, Unpublished
+from agentic_workspace.actions import Action, Args, Form, Scope, Step, Tool, Unpublished
 from agentic_workspace.errors import setting_cure
 from agentic_workspace.settings import Settings
 
 Marker = TypeVar("Marker")
 PREFIX = "workspace_"
 CORE = ("inspect", "edit", "plan", "command")
+SMALL_PROFILES = {"core": CORE, "simple": (*CORE, "agent")}
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
@@ -24,14 +25,26 @@ def absence(tool: Tool, settings: Settings, scope: Scope) -> str:
         return "No plan is needed in Auto mode: do the work now."
     if off := [switch for switch in tool.switches if not getattr(settings, switch)]:
         return f"It is turned off. {setting_cure(off[0], 'on')}"
-    if settings.tool_profile == "core" and tool.name not in CORE and scope.tools is None:
-        return f"The core profile leaves it out. {setting_cure('tool_profile', 'standard')}"
+    profile = settings.tool_profile
+    if scope.tools is None and tool.name not in SMALL_PROFILES.get(profile, (tool.name,)):
+        return f"The {profile} profile leaves it out. {setting_cure('tool_profile', 'standard')}"
     return ""
 
 
 def publish(tool: Tool, full: bool) -> dict[str, Any]:
     schema = _object(tool, tool.actions.values(), full, described=True)
     return {"name": PREFIX + tool.name, "description": tool.description, "inputSchema": schema}
+
+
+def form(tool: Tool, action: Action) -> Form:
+    """The fields are those that it needs, or else those of its example, and each is required."""
+    fields = action.args.model_fields
+    names = [name for name, field in fields.items() if field.is_required() or name in action.example]
+    properties = {"action": {"type": "string", "enum": [action.name]}}
+    properties |= {name: _schema(tool, fields[name].annotation, False) for name in names}
+    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    has_code = tool.name == "edit" and not {"search", "content", "replace", "operations"}.isdisjoint(names)
+    return Form(tool.name, action.name, None if has_code else schema, not (action.gated or action.writes))
 
 
 def options(annotation: Any) -> list[Any]:

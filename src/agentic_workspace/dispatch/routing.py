@@ -6,19 +6,33 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from agentic_workspace.actions import Action, Telling, Tool
+from agentic_workspace.dispatch import flat
 from agentic_workspace.dispatch.binding import COMMENTARY, lacking, spellings
 from agentic_workspace.dispatch.coerce import is_blank, squash
 from agentic_workspace.dispatch.listing import marker
 from agentic_workspace.errors import Refusal, hint
 
 MAX_ECHO_CHARS = 200
+FAMILIAR = ("inspect", "edit", "command")
 
 
 def split_tool_name(name: str, tools: Sequence[Tool]) -> tuple[Tool | None, str]:
     """The tool, and the action when one was joined to its name. A host's prefix is dropped."""
     rest = name[:200].strip().lower().replace("-", "_").rpartition("workspace_")[2]
     short, *action = re.split(r"[\W_]+", rest, maxsplit=1)
-    return next((tool for tool in tools if tool.name == short), None), "".join(action)
+    if rest not in flat.BY_NAME and (tool := next((tool for tool in tools if tool.name == short), None)):
+        return tool, "".join(action)
+    return _familiar(re.split(r"__|[./:]", rest)[-1], tools)
+
+
+def _familiar(name: str, tools: Sequence[Tool]) -> tuple[Tool | None, str]:
+    """A name that other agents give a tool, such as `read_file` or `Bash`, if it can mean only one action."""
+    if known := flat.BY_NAME.get(name):
+        return next((tool for tool in tools if tool.name == known.tool), None), known.action
+    found = [(tool, named(tool.actions.values(), name)) for tool in tools if tool.name in FAMILIAR]
+    meanings = [(tool, action.name) for tool, action in found if action]
+    meanings = [each for each in meanings if each[1] == name] or meanings
+    return meanings[0] if len(meanings) == 1 else (None, "")
 
 
 def named(actions: Iterable[Action], word: object) -> Action | None:

@@ -7,16 +7,19 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agentic_workspace.actions import Call, Effect, Reply, Result, Scope, Tool
+from agentic_workspace.actions import Call, Effect, Form, Reply, Result, Scope, Tool
 from agentic_workspace.approvals import Book, Request, gate
-from agentic_workspace.dispatch import listing, render, routing
+from agentic_workspace.dispatch import flat, listing, render, routing
+from agentic_workspace.dispatch.aids import Aids
 from agentic_workspace.dispatch.loops import Loops
 from agentic_workspace.dispatch.repair import Repair, plain
 from agentic_workspace.errors import Changed, Refusal, clip, hint, io_refusal
 from agentic_workspace.files.reads import Reads
+from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings, Source
 from agentic_workspace.store import Store, journal
 from agentic_workspace.store.opening import workspace_at
@@ -36,6 +39,7 @@ class _Trip:
     event: journal.Event | None = None
     mutating: bool = False
     polls: bool = False
+    understood: dict[str, Any] = field(default_factory=dict)
 
 
 class Session:
@@ -46,6 +50,7 @@ class Session:
         self._root: Path | None = None
         self._reads = Reads()
         self._loops = Loops()
+        self._aids = Aids()
         self._told = ""
 
     def child(self, scope: Scope) -> "Session":
@@ -58,11 +63,29 @@ class Session:
     def available(self, settings: Settings) -> list[Tool]:
         return [tool for tool in self.tools if not listing.absence(tool, settings, self.scope)]
 
-    def listing(self) -> list[dict[str, Any]]:
+    def workspace(self) -> Workspace:
+        return workspace_at(self.scope.root or self.source.root(), self.source.settings())
+
+    def book(self) -> Book:
+        return Book(Store(self.source.root()), self.source.settings())
+
+    def forms(self) -> list[Form]:
+        tools = self.available(self._listed_settings())
+        return [listing.form(tool, action) for tool in tools for action in tool.actions.values()]
+
+    def _listed_settings(self) -> Settings:
         try:
-            settings = self.source.settings()
+            return self.source.settings()
         except Refusal:
-            settings = Settings()  # The tools stay listed, so that a call can say what is wrong.
+            return Settings()  # The tools stay listed, so that a call can say what is wrong.
+
+    def _is_simple(self, settings: Settings) -> bool:
+        return settings.tool_profile == "simple" and self.scope.tools is None
+
+    def listing(self) -> list[dict[str, Any]]:
+        settings = self._listed_settings()
+        if self._is_simple(settings):
+            return flat.listing(self.available(settings))
         return [listing.publish(tool, settings.tool_profile == "full") for tool in self.available(settings)]
 
     def call(
@@ -75,7 +98,15 @@ class Session:
     ) -> Reply:
         call = Call(cancelled=cancelled or threading.Event(), progress=progress or Call.progress)
         name = clip(tool.removeprefix(listing.PREFIX), 40)
-        return self._answer(_Trip(name), arguments, lambda trip, store: self._act(trip, store, tool, arguments, call))
+        trip = _Trip(name)
+        reply = self._answer(trip, arguments, lambda trip, store: self._act(trip, store, tool, arguments, call))
+        if not (trip.store and self._is_simple(trip.settings)):
+            return reply
+        run = partial(self.call, f"{listing.PREFIX}command", cancelled=cancelled, progress=progress)
+        try:
+            return self._aids.added_to(reply, trip.understood, self.workspace(), trip.settings, run)
+        except (Refusal, OSError):
+            return reply  # What was done must be told, whatever becomes of an extra.
 
     def perform(self, tool: str, arguments: Mapping[str, Any], effect: Effect) -> Reply:
         """Gates, runs, journals and renders an effect that no action of ours prepared: another server's tool."""
@@ -153,9 +184,8 @@ class Session:
             return outcome
 
         trip.event = "mutation" if action.writes else None
-        return self._settle(
-            trip, store, prepare, {"tool": listing.PREFIX + tool.name, "arguments": plain(action.name, args)}
-        )
+        trip.understood = plain(action.name, args)
+        return self._settle(trip, store, prepare, {"tool": listing.PREFIX + tool.name, "arguments": trip.understood})
 
     def _settle(
         self,

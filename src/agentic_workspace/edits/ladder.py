@@ -13,6 +13,7 @@ from itertools import accumulate, islice
 from typing import NamedTuple
 
 from agentic_workspace.edits.endings import Endings
+from agentic_workspace.edits.escapes import unescaped
 from agentic_workspace.errors import Refusal
 
 MAX_MATCHES = 50_000
@@ -22,7 +23,6 @@ MAX_MARGIN = 400
 SPACE = " \t\r\n"
 _MARKS = {"'": "‘’‚‛′", '"': "“”„‟″", "-": "‐‑‒–—―−", " ": "\xa0\u2002\u2003\u2007\u2009\u200a\u202f\u3000"}
 _SPACES = re.compile(r"[ \t\r\n]*")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
 class Found(NamedTuple):
@@ -76,7 +76,7 @@ class Ladder:
         """With `lines`, only whole lines match. Places may overlap."""
         found = self._climb(search, lines)
         for _ in range(2):
-            plainer = re.sub(r"""\\([ntr"'`\\$/])""", lambda escape: _ESCAPES.get(escape[1], escape[1]), search)
+            plainer = unescaped(search)
             if found.places or plainer == search:
                 break
             found, search = self._climb(plainer, lines)._replace(rung="escapes"), plainer

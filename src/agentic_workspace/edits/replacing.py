@@ -2,7 +2,7 @@
 
 from itertools import count, pairwise
 
-from agentic_workspace.edits import guards
+from agentic_workspace.edits import escapes, guards
 from agentic_workspace.edits.indenting import refit
 from agentic_workspace.edits.ladder import MAX_MATCHES, Found, Ladder
 from agentic_workspace.edits.nearest import nearest_lines
@@ -32,6 +32,11 @@ def replacements(name: str, text: str, search: str, new: str, every: bool, notes
     new = guards.strip_numbers(new) if found.rung == NUMBERS else new
     if not found.places:
         raise missed(name, ladder, found.search, new)
+    sent = new
+    if found.rung == "escapes":
+        new = escapes.like_search(ladder.endings.plain(search), found.search, new)
+    elif "\\" not in search:
+        new = escapes.in_place(name, text, found.places[0], new)
     if len(found.places) > 1 and not every:
         way = "Add a neighbouring line to search to pick one, or set all to true."
         raise Refusal("AMBIGUOUS_MATCH", f"search {_where(ladder, found)} of {clip(name, 200)}. {way}")
@@ -46,8 +51,8 @@ def replacements(name: str, text: str, search: str, new: str, every: bool, notes
         )
     if found.rung:
         notes.append(f"Matched ignoring {found.rung}.")
-    if found.rung == "escapes" and "\\" in new:
-        notes.append("The new text was written as sent, with its backslashes.")
+    if new != sent:
+        notes.append(escapes.NOTE)
     if every:
         overlaps = sum(one[1] > other[0] for one, other in pairwise(found.places))
         notes.append(f"Replaced {len(found.places) - overlaps:,} in {name}.")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace as replaced
 
-from agentic_workspace.edits import guards, patches, paths, replacing
+from agentic_workspace.edits import escapes, guards, patches, paths, replacing
 from agentic_workspace.edits.draft import Document, Draft, count_lines
 from agentic_workspace.edits.endings import Endings
 from agentic_workspace.edits.hunks import Placer
@@ -10,6 +10,8 @@ from agentic_workspace.edits.notebooks import Notebook, is_notebook
 from agentic_workspace.errors import Refusal, clip, count, hint
 from agentic_workspace.files import diffs
 from agentic_workspace.files.text import Span, apply
+from agentic_workspace.syntax import placing
+from agentic_workspace.syntax.languages import language_of
 
 SHRINKS_FROM_LINES = 20
 
@@ -29,7 +31,7 @@ def create(draft: Draft, path: str, content: str, overwrite: bool = False, expec
         )
     name = draft.overlay.writable(draft.overlay.place(path))
     if not (state := draft.overlay.state(name)).exists:
-        return draft.write_new(name, guards.clean(name, "", content, draft.notes, 1))
+        return draft.write_new(name, _cleaned(draft, name, "", content))
     if state.kind != "file" or not overwrite:
         way = f"To change it, use replace or rewrite after: {hint('inspect', 'read', path=name)}"
         raise Refusal("ALREADY_EXISTS", f"{clip(name, 200)} already exists. {way * (state.kind == 'file')}".strip())
@@ -63,8 +65,28 @@ def rewrite(draft: Draft, path: str, content: str, expected: str = "") -> None:
     return _set_text(draft, document, content)
 
 
+def _cleaned(draft: Draft, name: str, old: str, content: str, line: int = 1) -> str:
+    if (plain := escapes.of_code(name, content, old)) != content:
+        draft.notes.append(escapes.NOTE)
+    return guards.clean(name, old, plain, draft.notes, line)
+
+
+def define(draft: Draft, path: str, content: str, expected: str = "") -> None:
+    """Puts the functions and classes in `content` in place of those with their names, or adds them."""
+    document = draft.open(path, expected)
+    name, endings = document.name, Endings(document.text)
+    if not language_of(name):
+        message = f"define needs a language that can be parsed here, and {clip(name, 200)} is in none."
+        raise Refusal("UNSUPPORTED", f"{message} Use replace or rewrite.")
+    code = _cleaned(draft, name, document.text, endings.plain(content), 0)
+    new = placing.place(name, endings.plain(document.text), code)
+    if cut := shrinkage(name, document.text, new):
+        draft.destroys.append(cut)
+    draft.edit(document, endings.fit(0, len(document.text), new))
+
+
 def _set_text(draft: Draft, document: Document, content: str) -> None:
-    content = guards.clean(document.name, document.text, content, draft.notes, 1)
+    content = _cleaned(draft, document.name, document.text, content)
     content = content.removeprefix("\ufeff") if document.decoded.encoding.bom else content
     draft.edit(document, Endings(document.text).fit(0, len(document.text), content))
     draft.wrote_all(document.name)
@@ -93,9 +115,12 @@ def splice(draft: Draft, path: str, first: int, last: int, content: str, expecte
         # To insert, a line beside the gap must be known.
         beside = min(first, len(lines)) if not last or (seen and seen.covers(first, first)) else last
         draft.require_read(document, *((first, last) if first <= last else (beside, beside)))
-    content = guards.clean(name, document.text, content, draft.notes, first)
     start = sum(map(len, lines[: first - 1]))
     end = start + sum(map(len, lines[first - 1 : last]))
+    inner = start, start + len(document.text[start:end].rstrip("\r\n"))
+    if (plain := escapes.in_place(name, document.text, inner, content)) != content:
+        draft.notes.append(escapes.NOTE)
+    content = guards.clean(name, document.text, plain, draft.notes, first)
     draft.edit(document, _as_lines(endings, start, end, content))
     if name in draft.seen:
         draft.seen[name] = draft.seen[name].adding((first, first + count_lines(content) - 1))

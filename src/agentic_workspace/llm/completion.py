@@ -51,6 +51,8 @@ class Completion:
     finish: str = "stop"
     """`length` when the reply was cut off."""
     usage: Usage = field(default_factory=Usage)
+    looped: bool = False
+    """We cut it off, because it had begun to repeat itself."""
 
     def message(self) -> dict[str, Any]:
         """For the history, which reasoning never enters."""

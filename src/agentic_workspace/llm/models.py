@@ -1,5 +1,6 @@
 """What each kind of server says of its models, read into one shape."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -7,6 +8,7 @@ from typing import Any, Literal
 ServerKind = Literal["lmstudio", "llama.cpp", "ollama", "vllm", "other"]
 Fetch = Callable[..., dict[str, Any]]
 """`fetch(path, body=None)`: the JSON object at a path below the server's root, or an empty one."""
+_SIZE = re.compile(r"(?i)(?<![a-z\d.])e?(?:(\d{1,3})x)?(\d{1,4}(?:\.\d+)?)(b|(?<=\d\d)m|(?<=\.\d)m)(?![a-z\d])")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,14 @@ class Model:
     params: str = ""
     instances: tuple[str, ...] = ()
     """LM Studio's ids of the loaded copies."""
+
+    @property
+    def billions(self) -> float | None:
+        """Of parameters: as the server says, else as the name does. Of `30B-A3B` or `8x7B`, all of them count."""
+        for text in (self.params, self.id):
+            if found := _SIZE.search(text):
+                return int(found[1] or 1) * float(found[2]) / (1000 if found[3] in "mM" else 1)
+        return None
 
 
 def discover(listed: dict[str, Any], fetch: Fetch) -> tuple[ServerKind, list[Model]]:
@@ -53,7 +63,8 @@ def _plain(entry: dict[str, Any]) -> Model:
     context = _number(entry, "meta", "n_ctx") or _number(entry, "max_model_len") or _number(entry, "context_length")
     loaded = _at(entry, "status", "value") in (None, "loaded")
     most, size = _number(entry, "meta", "n_ctx_train"), _number(entry, "meta", "size")
-    return Model(entry["id"], loaded, context, most, size_bytes=size)
+    params = f"{count / 1e9:.1f}B" if (count := _number(entry, "meta", "n_params")) else ""
+    return Model(entry["id"], loaded, context, most, size_bytes=size, params=params)
 
 
 def _studio(entry: dict[str, Any]) -> Model:

@@ -15,7 +15,7 @@ from agentic_workspace.errors import Refusal, clip, nearest, setting_cure
 from agentic_workspace.llm.completion import Completion
 from agentic_workspace.llm.failures import TOKEN_VARIABLE, Cancelled, Passing, Silent, Unreachable, refusal
 from agentic_workspace.llm.models import Model, ServerKind, discover
-from agentic_workspace.llm.stream import Assembly, Sink
+from agentic_workspace.llm.stream import Assembly, Enough, Sink
 from agentic_workspace.llm.transport import Exchange
 from agentic_workspace.settings import Settings
 
@@ -112,6 +112,7 @@ class ModelServer:
         on_text: Sink | None = None,
         on_thinking: Sink | None = None,
         cancelled: threading.Event | None = None,
+        enough: Enough | None = None,
         **fields: Any,
     ) -> Completion:
         """`fields` go into the request as they are: `tools`, `max_tokens`, `temperature` and so on."""
@@ -124,7 +125,7 @@ class ModelServer:
         pauses = list(RETRY_SECONDS)
         while True:
             sent = {key: value for key, value in body.items() if key not in self._unsupported}
-            assembly = Assembly(self.url, on_text, on_thinking)
+            assembly = Assembly(self.url, on_text, on_thinking, enough)
             exchange = Exchange(f"{self._base}/chat/completions", self.url, self._token, sent, SILENCE_SECONDS)
             try:
                 with closing(exchange.chunks(cancelled)) as chunks:

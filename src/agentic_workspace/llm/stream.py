@@ -10,14 +10,19 @@ from typing import Any
 from agentic_workspace.errors import Refusal, clip
 from agentic_workspace.llm.completion import Completion, ToolCall, Usage
 from agentic_workspace.llm.failures import Overflow, Passing, refusal
+from agentic_workspace.llm.repeats import Watch
 
 Sink = Callable[[str], None]
+Enough = Callable[[str], bool]
+"""Given each new piece of a reply's text, it says whether the rest can be done without."""
 _OPEN, _CLOSE = "<think>", "</think>"
 
 
 class Assembly:
-    def __init__(self, url: str, on_text: Sink | None, on_thinking: Sink | None) -> None:
+    def __init__(self, url: str, on_text: Sink | None, on_thinking: Sink | None, enough: Enough | None = None) -> None:
         self.url = url
+        self._enough, self._watch = enough, Watch()
+        self._satisfied = self._looped = False
         self.shown = False
         """Some of it has gone to a sink, so the request cannot quietly be made again."""
         self._sinks = {"text": on_text, "thinking": on_thinking}
@@ -36,6 +41,9 @@ class Assembly:
                 self._take(json.loads(event), event)
             except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
                 raise Refusal("UNAVAILABLE", f"{self.url} sent no chat completion, but: {clip(event, 120)}") from None
+            if self._looped or self._satisfied:
+                self._finish = "length" if self._looped else "stop"
+                break
         if not (self._finish or self._first):
             raise Overflow("the server sent an empty answer, which usually means this")
         if not (self._finish or ended):
@@ -83,6 +91,8 @@ class Assembly:
     def _emit(self, kind: str, text: str) -> None:
         if text:
             self._parts[kind].append(text)
+            self._looped |= self._watch.repeats(text)
+            self._satisfied |= bool(kind == "text" and self._enough and self._enough(text))
             if sink := self._sinks[kind]:
                 self.shown = True
                 sink(text)
@@ -96,6 +106,7 @@ class Assembly:
         call["name"] = str(function.get("name") or call["name"])
         if (arguments := function.get("arguments")) is not None:
             call["arguments"].append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+            self._looped |= self._watch.repeats(call["name"] * bool(function.get("name")) + call["arguments"][-1])
 
     def _completion(self) -> Completion:
         text, thinking = "".join(self._parts["text"]), "".join(self._parts["thinking"])
@@ -111,7 +122,8 @@ class Assembly:
         counts = (self._usage.get("prompt_tokens"), self._usage.get("completion_tokens"), cached)
         prompt, output, cached = (each if isinstance(each, int) else 0 for each in counts)
         usage = Usage(prompt, output, cached, now - self._started, (self._first or now) - self._started)
-        return Completion(_whole(text), tuple(calls.values()), _whole(thinking), self._finish or "stop", usage)
+        finish = self._finish or "stop"
+        return Completion(_whole(text), tuple(calls.values()), _whole(thinking), finish, usage, self._looped)
 
 
 def new_call_id() -> str:

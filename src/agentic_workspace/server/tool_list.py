@@ -7,7 +7,7 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Too
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from agentic_workspace.actions import Tool
-from agentic_workspace.dispatch import Session
+from agentic_workspace.dispatch import Session, flat
 from agentic_workspace.dispatch.listing import PREFIX
 from agentic_workspace.errors import Refusal
 from agentic_workspace.server.calls import Context
@@ -29,6 +29,8 @@ class ToolList:
     async def list_tools(self, ctx: Context, params: object) -> types.ListToolsResult:
         await self.remember(ctx, params)
         hints = {PREFIX + tool.name: annotations(tool) for tool in self._session.tools}
+        for tool in self._session.tools:
+            hints |= {each.name: annotations(tool, each.action) for each in flat.TOOLS if each.tool == tool.name}
         listed = (each | {"annotations": hints[each["name"]]} for each in self._session.listing())
         return types.ListToolsResult(tools=[types.Tool.model_validate(each) for each in listed])
 
@@ -58,12 +60,12 @@ class ToolList:
             settings = self._session.source.settings()
         except Refusal:
             settings = Settings()
-        return [tool.name for tool in self._session.available(settings)], settings.tool_profile == "full"
+        return [tool.name for tool in self._session.available(settings)], settings.tool_profile
 
 
-def annotations(tool: Tool) -> types.ToolAnnotations:
-    """A hint covers the whole tool, so it is that of its most powerful action."""
-    reads = not any(action.gated or action.writes for action in tool.actions.values())
+def annotations(tool: Tool, only: str = "") -> types.ToolAnnotations:
+    """A hint covers the whole tool, so it is that of its most powerful action. A flat tool has `only` one."""
+    reads = not any(action.gated or action.writes for action in tool.actions.values() if only in ("", action.name))
     return types.ToolAnnotations(
         read_only_hint=reads,
         destructive_hint=not reads and tool.name not in ADD_ONLY,

@@ -43,7 +43,9 @@ class Settings:
     max_editable_bytes: int = _is(2_000_000, "Largest file whose text can be edited.", (1000, 20_000_000))
     max_history_bytes: int = _is(1_000_000_000, "Undo history is trimmed, oldest first, to this.", (10_000, 10**12))
     max_result_chars: int = _is(14_000, "Cap on one result; the rest becomes an artifact.", (1000, 100_000))
-    tool_profile: Literal["core", "standard", "full"] = _is("standard", "Which tools and fields are published.")
+    tool_profile: Literal["simple", "core", "standard", "full"] = _is(
+        "standard", "Which tools and fields are published."
+    )
     result_format: Literal["text", "envelope"] = _is("text", "`envelope` sends the whole envelope as the text.")
     reply_seconds: int = _is(25, "Longer work goes on in the background.", (1, 3600))
     workflow_hint: Literal["off", "marker", "always"] = _is(
@@ -86,6 +88,8 @@ class Settings:
     reasoning_effort: Literal["default", "none", "low", "medium", "high"] = _is("default", "Sent to the model server.")
     context_tokens: int = _is(0, "The context to budget for; 0 is as loaded.", (0, 10_000_000))
     max_output_tokens: int = _is(4096, "Cap on one model reply.", (16, 200_000))
+    guided: Literal["auto", "on", "off"] = _is("auto", "Guided work; `auto` is for small models and failing calls.")
+    guided_attempts: int = _is(6, "Attempts that may fail before guided work gives up.", (1, 50))
     agent_max_passes: int = _is(6, "Passes in one sub-agent run.", (1, 20))
     agent_rounds_per_pass: int = _is(4, "Model replies in one pass.", (1, 12))
     agent_max_tool_calls: int = _is(40, "Tool calls in one sub-agent run.", (1, 200))

@@ -1,4 +1,4 @@
-"""What has really been run since the last edit, to set against a model's claim that the tests pass."""
+"""The one meaning of "verified": a check has passed since the last edit, and no check's failure stands."""
 
 from dataclasses import dataclass, field
 
@@ -8,43 +8,69 @@ from agentic_workspace.store.folder import Store
 
 NAME = "evidence.json"
 MAX_COMMANDS = 5
+MAX_FAILURES = 20
+STANDS_SECONDS = 24 * 3600
+"""After this a failure is forgotten: it may have been mended where we do not see."""
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    """One run of a check. Two spellings of a check have the same `runner` and `targets`."""
+
+    command: str
+    exit_code: int
+    runner: str
+    targets: list[str]
+    """What narrows it to a part of the project."""
+    at: str = field(default_factory=records.now)
+
+    def covers(self, other: "CheckRun") -> bool:
+        return self.runner == other.runner and self.targets in ([], other.targets)
 
 
 @records.record("evidence", NAME)
 @dataclass
 class Evidence:
-    """The last edit, and the exit code of each command that started after it."""
+    """The last edit, the exit code of each check that started after it, and the failures that stand."""
 
     last_edit: str = ""
     exits: dict[str, int] = field(default_factory=dict)
+    failures: list[CheckRun] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
-        return bool(self.exits) and list(self.exits.values())[-1] == 0
+        return bool(self.exits) and not any(self.exits.values()) and not self.failures
 
     def sentence(self) -> str:
         since = f" after the last edit ({self.last_edit})" if self.last_edit else ""
-        if not self.exits:
-            return f"Not verified: no test or command ran{since}."
         runs = (f"`{command}` {f'FAILED (exit {code})' if code else 'passed'}" for command, code in self.exits.items())
-        return f"Ran{since}: {', '.join(runs)}."
+        ran = f"Ran{since}: {', '.join(runs)}." if self.exits else f"Not verified: no test or check ran{since}."
+        older = [f"`{each.command}`" for each in self.failures if each.command not in self.exits]
+        return f"{ran} FAILED earlier and not passed since: {', '.join(older[-MAX_COMMANDS:])}." if older else ran
 
 
 def current(store: Store) -> Evidence:
     try:
-        return store.load(NAME, Evidence) or Evidence()
-    except Refusal:
+        evidence = store.load(NAME, Evidence) or Evidence()
+        evidence.failures = [each for each in evidence.failures if records.age_seconds(each.at) < STANDS_SECONDS]
+    except (Refusal, ValueError):
         return Evidence()  # Damaged evidence proves nothing.
+    return evidence
 
 
 def edited(store: Store, transaction: str) -> None:
-    store.save(NAME, Evidence(transaction), durable=False)
+    store.save(NAME, Evidence(transaction, failures=current(store).failures), durable=False)
 
 
-def ran(store: Store, command: str, exit_code: int, after_edit: str) -> None:
-    """`after_edit` is `last_edit` as it was when the command started: a run that an edit overtook proves nothing."""
+def ran(store: Store, run: CheckRun, after_edit: str) -> None:
+    """`after_edit` is `last_edit` as it was when the check started: a run that an edit overtook proves nothing."""
+    run = CheckRun(clip(run.command), run.exit_code, run.runner, run.targets)
     with store.lock():
-        if (evidence := current(store)).last_edit == after_edit:
-            earlier = [item for item in evidence.exits.items() if item[0] != clip(command)]
-            evidence.exits = dict([*earlier, (clip(command), exit_code)][-MAX_COMMANDS:])
-            store.save(NAME, evidence, durable=False)
+        if (evidence := current(store)).last_edit != after_edit:
+            return
+        outdated = {run.command, *(each.command for each in evidence.failures if run.covers(each))}
+        earlier = [item for item in evidence.exits.items() if item[0] not in outdated]
+        evidence.exits = dict([*earlier, (run.command, run.exit_code)][-MAX_COMMANDS:])
+        standing = [each for each in evidence.failures if not run.covers(each)]
+        evidence.failures = [*standing, run][-MAX_FAILURES:] if run.exit_code else standing
+        store.save(NAME, evidence, durable=False)

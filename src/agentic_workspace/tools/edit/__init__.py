@@ -12,7 +12,7 @@ tool = Tool(
         "",
     ),
     order=(
-        *("replace", "create", "rewrite", "splice", "copy", "move", "delete", "mkdir", "patch"),
+        *("replace", "create", "rewrite", "define", "splice", "copy", "move", "delete", "mkdir", "patch"),
         *("apply", "rollback", "preview", "show", "list"),
     ),
 )

@@ -99,6 +99,15 @@ class Rewrite(OnCell):
             texts.rewrite(draft, self.path, self.content, self.expected_sha256)
 
 
+class Define(Operation):
+    content: Content = Field(description="One or more whole functions or classes.")
+
+    def perform(self, draft: "Draft") -> None:
+        from agentic_workspace.edits import texts
+
+        texts.define(draft, self.path, self.content, self.expected_sha256)
+
+
 class Splice(OnCell):
     content: Annotated[Content, Aliases("replace")]
     start_line: Annotated[

@@ -122,6 +122,13 @@ _declare(
     "write write_file write_to_file overwrite save rewrite_file",
 )
 _declare(
+    "define",
+    arguments.Define,
+    "Put whole functions or classes in place of those with their names, or add them. It needs no earlier read.",
+    MAIN | {"content": "def main():\n    return 2\n"},
+    "replace_function replace_method replace_definition replace_symbol",
+)
+_declare(
     "splice",
     arguments.Splice,
     "Put content in place of lines that you have read. end_line = start_line - 1 inserts.",

@@ -1,0 +1,81 @@
+"""One question to the model in a context of its own: no history and no tools."""
+
+import json
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from agentic_workspace.agent import printed
+from agentic_workspace.agent.events import Asked, Listener, Text, Thinking, Used
+from agentic_workspace.errors import Refusal
+from agentic_workspace.llm import Completion, Connection, Garbled, Overflow, Unreachable, tokens
+from agentic_workspace.llm.stream import Enough
+
+TYPED_TOKENS = 1500
+"""Enough for a model that thinks first. The schema ends any other's answer at once."""
+FRAME_TOKENS = 40
+TURN_TOKENS = 6
+MIN_ANSWER_TOKENS = 100
+
+
+class Question(NamedTuple):
+    """Its answer is a JSON object with the one field `name`."""
+
+    order: str
+    name: str
+    schema: Mapping[str, Any]
+    examples: Sequence[tuple[str, Any]] = ()
+    """Shown as earlier turns, which a small model follows far better than a description."""
+
+
+@dataclass(frozen=True)
+class Asker:
+    model: Connection
+    emit: Listener
+    cancelled: threading.Event
+
+    def text(self, prompt: str, system: str = "", most: int = 0, enough: Enough | None = None) -> Completion:
+        """The answer is shown as it comes."""
+        turns = [("system", system), ("user", prompt)]
+        return self._ask(turns, most, enough=enough, on_text=lambda text: self.emit(Text(text)))
+
+    def typed(self, question: Question, about: str) -> Any:
+        """None when there is any doubt of the answer."""
+        order, name, schema, examples = question
+        turns = [("system", f'{order}\nReply in JSON: {{"{name}": ...}}')]
+        for example, value in examples:
+            turns += ("user", example), ("assistant", json.dumps({name: value}))
+        whole = {"type": "object", "properties": {name: schema}, "required": [name]}
+        for held in (whole, None):  # Not every server takes a schema.
+            try:
+                answer = self._ask([*turns, ("user", about)], TYPED_TOKENS, schema=held, temperature=0)
+            except Unreachable:
+                raise
+            except Refusal:
+                continue
+            value = (printed.read_object(answer.text[max(0, answer.text.find("{")) :]) or {}).get(name)
+            return value if "enum" not in schema or value in schema["enum"] else None
+        return None
+
+    def _ask(self, turns: list[tuple[str, str]], most: int, **options: Any) -> Completion:
+        messages = [{"role": role, "content": text} for role, text in turns if text]
+        context, size = self.model.context, sum(tokens.estimate(text) + TURN_TOKENS for _, text in turns) + FRAME_TOKENS
+        if (room := context - size) < MIN_ANSWER_TOKENS:
+            raise Overflow(f"about {size:,} tokens of {context:,}", context, size)
+        try:
+            answer = self.model.complete(
+                messages,
+                max_tokens=min(most or room, room),
+                on_thinking=lambda text: self.emit(Thinking(text)),
+                cancelled=self.cancelled,
+                **options,
+            )
+        except Garbled:
+            answer = Completion()
+        # A reply that we stopped comes without the server's counts.
+        written = answer.usage.output_tokens or tokens.estimate(answer.thinking + answer.text)
+        usage = replace(answer.usage, prompt_tokens=answer.usage.prompt_tokens or size, output_tokens=written)
+        self.emit(Used(usage, context))
+        self.emit(Asked(turns[-1][1], answer.text))
+        return answer

@@ -1,0 +1,18 @@
+"""What the loop can use beyond calls, when its toolbox is one of our own sessions."""
+
+from typing import Protocol, runtime_checkable
+
+from agentic_workspace.actions import Form, Toolbox
+from agentic_workspace.approvals import Book
+from agentic_workspace.files.workspace import Workspace
+
+
+@runtime_checkable
+class Workbench(Toolbox, Protocol):
+    """For looking only. Whatever changes or runs something is a call, and so is gated."""
+
+    def workspace(self) -> Workspace: ...
+
+    def book(self) -> Book: ...
+
+    def forms(self) -> list[Form]: ...

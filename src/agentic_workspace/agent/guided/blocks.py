@@ -1,0 +1,63 @@
+"""Fenced blocks: code as it is shown to a model, and as it comes back."""
+
+import re
+from collections.abc import Callable
+
+from agentic_workspace.llm.stream import Enough
+from agentic_workspace.syntax.languages import extension_of, language_of
+
+_FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})[ \t]*([^`\s]*)[^`]*")
+_SHELL = ("bash", "sh", "shell", "zsh", "console", "powershell", "bat", "cmd")
+_OUTPUT = ("output", "diff", "log")
+
+
+def fenced(name: str, code: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", code))])
+    return f"{fence}{language_of(name) or extension_of(name)}\n{code.rstrip()}\n{fence}"
+
+
+def found(name: str, reply: str) -> list[str]:
+    """The closed blocks that could be code for the file `name`. A block may hold others, as a README does."""
+    blocks: list[str] = []
+    opening: re.Match[str] | None = None
+    lines: list[str] = []
+    depth = 0
+    for line in reply.replace("\r\n", "\n").split("\n"):
+        fence = _FENCE.fullmatch(line)
+        if not opening:
+            opening, lines = fence, []
+            continue
+        if fence and fence[2].startswith(opening[2]):
+            depth += 1 if fence[3] else -1
+        if depth >= 0:
+            lines.append(line.removeprefix(opening[1]))
+            continue
+        if _suits(name, opening[3].lower()):
+            blocks.append("\n".join(lines) + "\n")
+        opening, depth = None, 0
+    return blocks
+
+
+def until(name: str, usable: Callable[[str], bool]) -> Enough | None:
+    """Stops a reply once it has a `usable` block: what follows is talk, at a fifth of a second a word."""
+    if extension_of(name) in ("md", "markdown", "mdx"):
+        return None  # A bare fence may as well open an inner block as close the outer one.
+    pieces: list[str] = []
+    judged = 0
+
+    def enough(piece: str) -> bool:
+        nonlocal judged
+        pieces.append(piece)
+        if "\n" not in piece or not re.search(r"``|~~", "".join(pieces[-4:])):
+            return False
+        closed = found(name, "".join(pieces).rpartition("\n")[0])
+        fresh, judged = closed[judged:], len(closed)
+        return any(map(usable, fresh))
+
+    return enough
+
+
+def _suits(name: str, label: str) -> bool:
+    if label in _SHELL:
+        return extension_of(name) in (*_SHELL, "ps1", "")
+    return label not in _OUTPUT or label == extension_of(name)

@@ -1,0 +1,180 @@
+"""New files and asked-for changes: a list of files, then one block for each, then one transaction."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from agentic_workspace.agent.asking import Question
+from agentic_workspace.agent.guided import drafting, fairness, merging, prompts
+from agentic_workspace.agent.guided.desk import Desk
+from agentic_workspace.agent.guided.drafting import MAX_SHOWN_LINES, WHOLE_FILE_LINES, Unusable
+from agentic_workspace.agent.guided.progress import Operation, Trial
+from agentic_workspace.errors import Refusal
+from agentic_workspace.suspects import ranking
+from agentic_workspace.suspects.ranking import Spot
+from agentic_workspace.suspects.sources import Sources, file_names, is_test
+from agentic_workspace.syntax.languages import extension_of, language_of
+
+MAX_FILES = 12
+MAX_LISTED = 30
+MAX_CHOICES = 60
+MAX_CONTEXT_FILES = 2
+PASSAGE_LINES = 30
+_FILES = Question(
+    "List the paths of the files that must be created or edited for the user's request, and no others.",
+    "files",
+    {"type": "array", "items": {"type": "string"}, "maxItems": MAX_FILES},
+)
+_CODE_WORD = re.compile(r"`([\w.]{3,})(?:\(\))?`|\b(\w+_\w+|[a-z]+[A-Z]\w*|[A-Z][a-z]+[A-Z]\w*)\b(?!\.\w)|\b(\w{3,})\(")
+
+
+def choose_files(desk: Desk) -> list[str]:
+    """Code before tests, since the tests must fit it. Empty if the work is not of this kind."""
+    sources, request = desk.sources(), desk.progress.request
+    named, mentioning = sources.named_in(request), _mentioning(sources, request)
+    listed = list(dict.fromkeys([*named, *mentioning, *sources.names]))[:MAX_LISTED]
+    lines = (f"{name} (has {mentioning[name]})" if name in mentioning else name for name in listed)
+    listing = "\n".join(lines) or "(none)"
+    answer = desk.asker.typed(_FILES, f"{drafting.request_of(desk)}\n\nFiles in the project:\n{listing}")
+    said = [each for each in answer if isinstance(each, str)] if isinstance(answer, list) else file_names(request)[:1]
+    files = dict.fromkeys(filter(None, (_path(sources, each) for each in said[:MAX_FILES])))
+    return sorted(files, key=is_test)
+
+
+def draft(desk: Desk) -> Trial | None:
+    """None if a new file could not be had, or nothing was changed."""
+    progress = desk.progress
+    for file in progress.files:
+        while file not in progress.drafts:
+            if progress.failures >= desk.asker.model.settings.guided_attempts:
+                return None
+            desk.take_round()
+            desk.note(f"Writing {file}")
+            try:
+                progress.drafts[file] = _write(desk, desk.sources(), file)
+                progress.misses = 0
+            except Unusable as why:
+                progress.failures, progress.misses = progress.failures + 1, progress.misses + 1
+                desk.note(f"The reply for {file} was dropped: {why}.")
+                if progress.misses > 1 and why.args == (drafting.UNCHANGED,):
+                    progress.drafts[file], progress.misses = {}, 0  # Asked twice, it sees nothing to do there.
+    written = {file: operation for file, operation in progress.drafts.items() if operation}
+    return Trial(list(written.values()), ", ".join(written)) if written else None
+
+
+def _path(sources: Sources, said: str) -> str:
+    """Nothing for what is no text file that may be written."""
+    try:
+        place = sources.workspace.check_writable(sources.workspace.resolve(said))
+    except Refusal:
+        return ""
+    if place.path.exists():
+        is_text = place.path.is_file() and (sources.text(place.name) or not place.path.stat().st_size)
+        return place.name if is_text and extension_of(place.name) != "ipynb" else ""
+    twins = [name for name in sources.names if name.endswith(f"/{place.name}")]
+    return twins[0] if len(twins) == 1 else place.name
+
+
+def _code_words(request: str) -> list[str]:
+    return list(dict.fromkeys(word for groups in _CODE_WORD.findall(request) for word in groups if word))[:20]
+
+
+def _mentioning(sources: Sources, request: str) -> dict[str, str]:
+    """The files that have one of the request's identifiers, and which."""
+    if not (words := _code_words(request)):
+        return {}
+    pattern = re.compile(rf"\b(?:{'|'.join(map(re.escape, words))})\b")
+    return {name: found[0] for name in sources.names if (found := pattern.search(sources.text(name)))}
+
+
+def _write(desk: Desk, sources: Sources, file: str) -> Operation:
+    request, context = drafting.request_of(desk), _context(desk, sources, file)
+    old = sources.text(file) if (sources.workspace.root / file).exists() else None
+    if not old:
+        prompt = prompts.create(request, context, file, is_test(file))
+        return drafting.operation(sources, file, old, drafting.new_text(desk, prompt, file, old, str))
+    spot, lines = _part(desk, sources, file), sources.lines(file)
+    if not desk.may_show(spot or Spot(file, 1, 1)):
+        raise Unusable(f"{file} may not be read")
+    if spot:
+        prompt = prompts.change(request, context, spot, lines, whole=(spot.first, spot.last) == (1, len(lines)))
+    else:
+        prompt = prompts.extend(request, context, file, _outline(sources, file))
+    new = drafting.new_text(desk, prompt, file, old, _merger(desk, sources, spot, file, old))
+    return drafting.operation(sources, file, old, new)
+
+
+def _context(desk: Desk, sources: Sources, file: str) -> str:
+    """The files just drafted, then the others that the request names. A large one is only outlined."""
+    drafts = desk.progress.drafts.items()
+    texts = {name: draft["content"] for name, draft in drafts if draft.get("action") in ("create", "rewrite")}
+    for name in sources.named_in(desk.progress.request):
+        if len(texts) >= MAX_CONTEXT_FILES:
+            break
+        if name != file and name not in texts and desk.may_show(Spot(name, 1, WHOLE_FILE_LINES)):
+            is_small = drafting.fits(desk, sources.lines(name), WHOLE_FILE_LINES)
+            texts[name] = sources.text(name) if is_small else _outline(sources, name)
+    small = [name for name, text in texts.items() if drafting.fits(desk, text.split("\n"), WHOLE_FILE_LINES)]
+    return prompts.others({name: texts[name] for name in small[-MAX_CONTEXT_FILES:]})
+
+
+def _outline(sources: Sources, file: str) -> str:
+    found = sources.definitions(file)[:MAX_CHOICES]
+    signatures = ["    " * len(each.parents) + each.signature for each in found if len(each.parents) < 2]
+    return "\n".join(signatures or ["…", *sources.lines(file)[-20:]])
+
+
+def _part(desk: Desk, sources: Sources, file: str) -> Spot | None:
+    """What to show of a file. None if only new code is needed."""
+    lines = sources.lines(file)
+    spots = {spot.title: spot for spot in _definitions(desk, sources, file)}
+    if drafting.fits(desk, lines, WHOLE_FILE_LINES if spots else MAX_SHOWN_LINES):
+        return Spot(file, 1, len(lines))
+    if not spots:
+        return _passage(desk, sources, file)
+    titles = sorted(spots, key=lambda title: -_overlap(desk.progress.request, title))[:MAX_CHOICES]
+    order = f'Say which definition in {file} must be edited for the request, or "none" if only new code is needed.'
+    question = Question(order, "definition", {"type": "string", "enum": [*titles, "none"]})
+    return spots.get(desk.asker.typed(question, prompts.joined(drafting.request_of(desk), "\n".join(titles))))
+
+
+def _definitions(desk: Desk, sources: Sources, file: str) -> Iterator[Spot]:
+    """Those whose whole extent is known, and which are small enough to rewrite."""
+    lines = sources.lines(file)
+    for each in sources.definitions(file):
+        is_whole = language_of(file) or each.last > each.first
+        if is_whole and drafting.fits(desk, lines[each.first - 1 : each.last], MAX_SHOWN_LINES):
+            yield ranking.spot_of(file, each)
+
+
+def _passage(desk: Desk, sources: Sources, file: str) -> Spot:
+    """Of a long file without definitions: around the line that shares most words with the request, else the end."""
+    lines = sources.lines(file)
+    best = max(range(len(lines)), key=lambda at: (_overlap(desk.progress.request, lines[at]), at))
+    return Spot(file, max(1, best + 1 - PASSAGE_LINES // 2), min(len(lines), best + 1 + PASSAGE_LINES // 2))
+
+
+def _overlap(request: str, text: str) -> int:
+    """Whole identifiers count, and so do their parts."""
+    return sum(
+        len(set(re.findall(pattern, request.lower())) & set(re.findall(pattern, text.lower())))
+        for pattern in (r"\w{3,}", r"[^\W_]{3,}")
+    )
+
+
+def _merger(desk: Desk, sources: Sources, spot: Spot | None, file: str, text: str) -> Callable[[str], str]:
+    request, first = desk.progress.request, desk.progress.first
+    were_failing = bool(first and not first.green)
+
+    def merge(code: str) -> str:
+        new = merging.changed(spot, text, code, request) if spot else merging.extended(file, text, code)
+        if not is_test(file):
+            fault = fairness.of_source(text, new, is_check=False) if were_failing else ""
+        elif file in sources.named_in(request) and not were_failing:
+            fault = fairness.of_rewritten_tests(text, new)
+        else:
+            fault = fairness.of_users_tests(text, new, request)
+        if fault:
+            raise Unusable(fault)
+        return new
+
+    return merge

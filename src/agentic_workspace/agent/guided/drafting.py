@@ -1,0 +1,70 @@
+"""Asks the model for code, and turns what it sends into an edit."""
+
+from collections.abc import Callable
+
+from agentic_workspace.agent.guided import blocks, prompts
+from agentic_workspace.agent.guided.desk import Desk
+from agentic_workspace.agent.guided.progress import Operation
+from agentic_workspace.llm import tokens
+from agentic_workspace.suspects.sources import Sources
+from agentic_workspace.syntax.check import new_error
+
+WHOLE_FILE_LINES = 80
+"""A small model rewrites a file up to this size well, and a longer one badly."""
+MAX_SHOWN_LINES = 150
+MAX_RULES_TOKENS = 400
+UNCHANGED = "it changes nothing"
+
+
+class Unusable(Exception):
+    """Why a reply gives no edit."""
+
+
+def fits(desk: Desk, lines: list[str], most: int) -> bool:
+    """The context must hold it twice: as shown, and as written."""
+    return len(lines) <= most and tokens.estimate("\n".join(lines)) <= desk.asker.model.context // 4
+
+
+def request_of(desk: Desk) -> str:
+    progress, room = desk.progress, desk.asker.model.context // 5
+    return prompts.joined(progress.background, tokens.shorten(progress.request, room))
+
+
+def new_text(desk: Desk, prompt: str, file: str, old: str | None, merge: Callable[[str], str]) -> str:
+    """`merge` makes the file's text from one block, or raises `Unusable`. `old` is None for a new file."""
+
+    def vetted(code: str) -> str:
+        if (new := merge(code)) == old or not new.strip():
+            raise Unusable(UNCHANGED)
+        if error := new_error(file, old, new):
+            raise Unusable(f"it has a syntax error: {error.message}")
+        return new
+
+    def usable(code: str) -> bool:
+        try:
+            return bool(vetted(code))
+        except Unusable:
+            return False
+
+    system = prompts.joined(prompts.SYSTEM, tokens.shorten(desk.rules, MAX_RULES_TOKENS))
+    answer = desk.asker.text(prompt, system, enough=blocks.until(file, usable))
+    if found := blocks.found(file, answer.text):
+        return vetted(next(filter(usable, found), found[-1]))
+    if answer.finish == "length":
+        raise Unusable("it repeats itself" if answer.looped else "it was cut off by the context or max_output_tokens")
+    raise Unusable("it holds no code block")
+
+
+def operation(sources: Sources, file: str, old: str | None, new: str) -> Operation:
+    """The hash refuses it if the user has saved the file meanwhile."""
+    if old is None:
+        return {"action": "create", "path": file, "content": new}
+    known = {"path": file, "expected_sha256": sources.sha256(file)}
+    before, after = old.removesuffix("\n").split("\n"), new.removesuffix("\n").split("\n")
+    if len(before) <= MAX_SHOWN_LINES:
+        return {"action": "rewrite", **known, "content": new}
+    shortest = min(len(before), len(after))
+    head = next((at for at in range(shortest) if before[at] != after[at]), shortest)
+    tail = next((at for at in range(shortest - head) if before[-1 - at] != after[-1 - at]), shortest - head)
+    content = "".join(f"{line}\n" for line in after[head : len(after) - tail])
+    return {"action": "splice", **known, "start_line": head + 1, "end_line": len(before) - tail, "content": content}

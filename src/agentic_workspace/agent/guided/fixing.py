@@ -1,0 +1,158 @@
+"""Attempts at failing tests. Each starts from a clean context, and is kept only if the tests improve."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle, islice
+
+from agentic_workspace.actions import digest_of
+from agentic_workspace.agent.guided import drafting, fairness, merging, prompts, trials
+from agentic_workspace.agent.guided.desk import Desk
+from agentic_workspace.agent.guided.drafting import MAX_SHOWN_LINES, WHOLE_FILE_LINES, Unusable
+from agentic_workspace.agent.guided.progress import TestRun, Trial
+from agentic_workspace.commands import runners
+from agentic_workspace.errors import Refusal
+from agentic_workspace.files.rules import matcher
+from agentic_workspace.suspects import failure, ranking
+from agentic_workspace.suspects.ranking import Spot
+from agentic_workspace.suspects.sources import Sources, is_code, is_test
+
+ORDER = (0, 0, 1, 0, 1, 2)
+"""Which suspect each attempt gets. After these, it is the next one each time."""
+WHOLE_FUNCTION_LINES = 40
+"""Not counting its docstring. Of a longer one only a window is shown, if it is known where to look."""
+WINDOW_LINES = 24
+
+
+def mend(desk: Desk, own_tests: Sequence[str] = ()) -> None:
+    """Until the tests pass or the attempts run out. This work made `own_tests`, so they too may be at fault."""
+    progress, case = desk.progress, None
+    while (best := progress.best) and not best.green and (progress.trial or desk.may_try_again()):
+        try:
+            if not progress.trial:
+                desk.take_round()
+                case = case if case and case.run is best else Case(desk, best, own_tests)
+                if not case.suspects:
+                    return desk.note("The failure points to no code that may be changed.")
+                progress.attempts += 1
+                progress.trial = case.draft()
+            _judge(desk, progress.trial, best)
+        except Unusable as why:
+            progress.failures, progress.misses = progress.failures + 1, progress.misses + 1
+            desk.note(f"Attempt {progress.attempts} was dropped: {why}.")
+        progress.trial = None
+    return None
+
+
+def _judge(desk: Desk, trial: Trial, best: TestRun) -> None:
+    trials.apply(desk, trial)
+    trial.tested = trial.tested or desk.test()
+    if not trial.tested:
+        raise Refusal("UNAVAILABLE", "The tests could not be run again.")
+    if not trial.tested.improves_on(best):
+        trials.take_back(desk, trial)
+        raise Unusable("the tests did not improve, so it was rolled back")
+    desk.progress.kept.append(trial)
+    desk.progress.best, desk.progress.misses = trial.tested, 0
+    desk.note(f"Attempt {desk.progress.attempts} is kept: {trial.tested.words()}.")
+
+
+def _turns(suspects: list[Spot]) -> Iterator[Spot]:
+    order = [at for at in ORDER if at < len(suspects)] + list(range(max(ORDER) + 1, len(suspects)))
+    return (suspects[at] for at in cycle(order))
+
+
+class Case:
+    """One failing run, and the code that may be to blame."""
+
+    def __init__(self, desk: Desk, run: TestRun, own_tests: Sequence[str]) -> None:
+        self.desk, self.run, self.own_tests = desk, run, own_tests
+        sources = desk.sources()
+        self.failure = failure.first(desk.output(run.job), sources, sources.workspace.root)
+        if run.hung:
+            self.failure = replace(self.failure, text=prompts.HUNG)
+        self.scripts = sources.named_in(" ".join(runners.split(run.command)))
+        self.suspects = self._suspects(sources)
+
+    def draft(self) -> Trial:
+        desk, sources = self.desk, self.desk.sources()
+        *earlier, spot = islice(_turns(self.suspects), desk.progress.misses + 1)
+        desk.note(f"Attempt {desk.progress.attempts}: {spot.label()}")
+        if not desk.may_show(spot):
+            raise Unusable(f"{spot.file} may not be read")
+        old = sources.text(spot.file)
+        prompt = self._prompt(sources, spot, earlier.count(spot))
+        new = drafting.new_text(desk, prompt, spot.file, old, lambda code: self._merged(spot, old, code))
+        if (digest := digest_of(spot.file, new)) in desk.progress.tried:
+            raise Unusable("the same edit has been tried")
+        desk.progress.tried.append(digest)
+        return Trial([drafting.operation(sources, spot.file, old, new)], spot.label())
+
+    def _suspects(self, sources: Sources) -> list[Spot]:
+        desk, progress = self.desk, self.desk.progress
+        code = [name for name in sources.names if is_code(name) and not is_test(name) and name not in self.scripts]
+        is_tiny = len(code) == 1 and len(sources.lines(code[0])) <= WHOLE_FILE_LINES
+        named = " ".join([progress.request, *progress.files])
+        ranked = ranking.rank(sources, self.failure, named, {} if is_tiny else desk.trace(self.run))
+        ranked += [Spot(name, 1, len(sources.lines(name))) for name in code if is_tiny]
+        spots = list(dict.fromkeys(self._framed(sources, spot) for spot in ranked if self._may_change(sources, spot)))
+        for name in self.own_tests:
+            # An assertion blames the code. Any other error that arises in the test blames the test.
+            is_broken = [file for file, _ in self.failure.frames[:1]] == [name] and "Assert" not in self.failure.text
+            spots.insert(0 if is_broken else 1, Spot(name, 1, len(sources.lines(name))))
+        return spots
+
+    def _may_change(self, sources: Sources, spot: Spot) -> bool:
+        if spot.file in self.scripts and spot.file not in sources.named_in(self.desk.progress.request):
+            return False
+        plan = self.desk.bench.book().plan()
+        outside_the_plan = plan and plan.only and not matcher(tuple(plan.only))(spot.file)
+        return bool(sources.text(spot.file)) and not (outside_the_plan or sources.workspace.protection(spot.file))
+
+    def _framed(self, sources: Sources, spot: Spot) -> Spot:
+        """What to show for it: a small file whole, and of a huge function only a window."""
+        lines = sources.lines(spot.file)
+        if drafting.fits(self.desk, lines, WHOLE_FILE_LINES):
+            return Spot(spot.file, 1, len(lines))
+        body = lines[spot.first - 1 : spot.last]
+        is_long = len(body) - len(prompts.specification(spot.file, body)) > WHOLE_FUNCTION_LINES
+        if drafting.fits(self.desk, body, MAX_SHOWN_LINES) and not (is_long and spot.hot):
+            return spot
+        first = max(spot.first, (spot.hot or (spot.first,))[0] - WINDOW_LINES // 2)
+        last = min(spot.last, first + WINDOW_LINES)
+        return replace(spot, first=first, last=last, hot=tuple(line for line in spot.hot if line <= last), is_part=True)
+
+    def _prompt(self, sources: Sources, spot: Spot, turn: int) -> str:
+        request, lines = drafting.request_of(self.desk), sources.lines(spot.file)
+        others = [name for name in self.desk.progress.files if name != spot.file]
+        small = [name for name in others if drafting.fits(self.desk, sources.lines(name), WHOLE_FILE_LINES)]
+        context = prompts.others({name: sources.text(name) for name in small[:1]})
+        if spot.file in self.own_tests:
+            if turn % 2:
+                return prompts.create(request, context, spot.file, is_test=True)
+            return prompts.mend_test(request, context, spot, lines, self.failure.text)
+        if turn % 3 == 2 and not spot.is_part and (head := self._specification(sources, spot)):
+            return prompts.start_over(request, spot.file, head, self.failure.text)
+        return prompts.mend(request, context, spot, lines, self.failure.text, turn)
+
+    def _specification(self, sources: Sources, spot: Spot) -> list[str]:
+        """Of the likeliest function in the spot."""
+        ranked = ranking.rank(sources, self.failure, spot.file)
+        inside = (each for each in ranked if each.file == spot.file and spot.first <= each.first <= spot.last)
+        if not (function := next((each for each in inside if each.title), None)):
+            return []
+        lines = sources.lines(spot.file)
+        head = prompts.specification(spot.file, lines[function.first - 1 : function.last])
+        return head and [*lines[spot.first - 1 : function.first - 1], *head]
+
+    def _merged(self, spot: Spot, old: str, code: str) -> str:
+        if spot.file in self.own_tests:
+            new, fault = code, fairness.of_rewritten_tests(old, code)
+        else:
+            is_ours = spot.file in self.desk.progress.files and not spot.title
+            new = (
+                merging.changed(spot, old, code, "") if is_ours else merging.mended(spot, old, code, self.failure.text)
+            )
+            fault = fairness.of_source(old, new, is_check=spot.file in self.scripts)
+        if fault:
+            raise Unusable(fault)
+        return new

@@ -1,0 +1,82 @@
+"""The words of guided work. What changes least comes first, so that the server can reuse what it has read."""
+
+from collections.abc import Mapping, Sequence
+
+from agentic_workspace.agent.guided.blocks import fenced
+from agentic_workspace.suspects.ranking import Spot
+from agentic_workspace.syntax import docstrings
+from agentic_workspace.syntax.languages import language_of
+
+SYSTEM = "You are an expert programmer."
+HUNG = "The tests never end. A loop is probably endless."
+MAX_HOT_LINES = 4
+_TEST_FORMS = {
+    "python": "Write three short tests, as plain functions named test_...",
+    "javascript": (
+        "Write three short tests with node:test and node:assert, unless the request names another framework. Use "
+        "only what the code above exports. Test a command-line program by running it with execFileSync from "
+        "node:child_process, on input that the test itself makes."
+    ),
+}
+
+
+def joined(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def code_of(spot: Spot, lines: Sequence[str]) -> str:
+    code = fenced(spot.file, "\n".join(lines[spot.first - 1 : spot.last]))
+    return f"{'Part of ' * spot.is_part}{spot.label()}:\n{code}"
+
+
+def mend(request: str, context: str, spot: Spot, lines: Sequence[str], failure: str, turn: int) -> str:
+    """`turn` counts the earlier attempts at this spot. A model that is asked the same way fails the same way."""
+    what = "lines" if spot.is_part else "function" if spot.title or language_of(spot.file) else "code"
+    hot = "\n".join(lines[number - 1].strip() for number in spot.hot[:MAX_HOT_LINES] if number <= len(lines))
+    # The clue is not always right, so every third attempt goes without it.
+    clue = f"The fault is probably in or near:\n```\n{hot}\n```" if hot and turn % 3 != 2 else ""
+    ways = (
+        f"Say in one sentence what is wrong. Then give the corrected {what} in one code block.",
+        f"Work out briefly what the code does for the failing case, and which line differs from what is expected. "
+        f"Then give the corrected {what} in one code block.",
+    )
+    return joined(request, context, code_of(spot, lines), f"A test fails:\n```\n{failure}\n```", clue, ways[turn % 2])
+
+
+def start_over(request: str, file: str, head: Sequence[str], failure: str) -> str:
+    """`head` is the code down to the end of the function's docstring. The wrong body is not there to be copied."""
+    test = f"It must pass this test, which the old code failed:\n```\n{failure}\n```"
+    return joined(
+        "Write this function.", fenced(file, "\n".join(head)), test, "Give the whole function in one code block."
+    )
+
+
+def specification(file: str, lines: Sequence[str]) -> list[str]:
+    """A Python function's lines down to the end of its docstring, if it has one."""
+    span = docstrings.span(list(lines)) if language_of(file) == "python" else None
+    return list(lines[: span[1]]) if span and span[1] > span[0] else []
+
+
+def others(texts: Mapping[str, str]) -> str:
+    return joined(*(f"{name}:\n{fenced(name, text)}" for name, text in texts.items()))
+
+
+def create(request: str, context: str, file: str, is_test: bool) -> str:
+    form = _TEST_FORMS.get(language_of(file) or "", "") if is_test else ""
+    order = f"Write the whole of {file}, and no other file. {form} Reply with one code block."
+    return joined(request, context, " ".join(order.split()))
+
+
+def change(request: str, context: str, spot: Spot, lines: Sequence[str], whole: bool) -> str:
+    what = f"the whole new {spot.file}" if whole else "the whole new code in place of what is shown"
+    return joined(request, context, code_of(spot, lines), f"Make the change there. Give {what}, in one code block.")
+
+
+def extend(request: str, context: str, file: str, outline: str) -> str:
+    known = f"{file} already has:\n{fenced(file, outline)}"
+    return joined(request, context, known, f"Give only the new code to add to {file}, in one code block.")
+
+
+def mend_test(request: str, context: str, spot: Spot, lines: Sequence[str], failure: str) -> str:
+    order = f"Say in one sentence what is wrong in {spot.file}. Then give all of it, corrected, in one code block."
+    return joined(request, context, code_of(spot, lines), f"It fails:\n```\n{failure}\n```", order)

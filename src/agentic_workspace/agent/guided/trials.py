@@ -1,0 +1,37 @@
+"""An edit's way through the gate, and back. Each step can pause for the user, and is then taken again."""
+
+from agentic_workspace.agent.guided.desk import Desk
+from agentic_workspace.agent.guided.drafting import UNCHANGED, Unusable
+from agentic_workspace.agent.guided.progress import Trial
+from agentic_workspace.errors import Refusal, clip
+
+_ONLY_THE_USER_CAN_LIFT = ("DENIED", "APPROVAL_REQUIRED", "NOT_ALLOWED", "IO_ERROR", "INTERNAL")
+
+
+class Planned(Exception):
+    """This run may only plan edits, so nothing can be tested."""
+
+
+def apply(desk: Desk, trial: Trial) -> None:
+    if trial.transaction:
+        return
+    arguments = {"action": "apply", "operations": trial.operations} if trial.operations[1:] else trial.operations[0]
+    reply = desk.call("edit", **arguments)
+    if not reply.ok:
+        error = reply.envelope["error"]
+        if error["code"] in _ONLY_THE_USER_CAN_LIFT:
+            raise Refusal(error["code"], error["message"])
+        raise Unusable(f"its edit was refused: {clip(error['message'], 200)}")
+    if not (id := reply.data.get("transactionId")):
+        raise Unusable(UNCHANGED)
+    if reply.data["status"] == "planned":
+        raise Planned(f"Planned {id}, which changes {trial.label}. It is neither applied nor tested.")
+    trial.transaction = id
+
+
+def take_back(desk: Desk, trial: Trial) -> None:
+    reply = desk.call("edit", action="rollback", transaction_id=trial.transaction)
+    if not reply.ok:
+        error = reply.envelope["error"]
+        raise Refusal(error["code"], f"{trial.transaction} could not be rolled back. {error['message']}")
+    trial.transaction = ""

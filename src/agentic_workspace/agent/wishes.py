@@ -1,0 +1,54 @@
+"""What the user wants, where the loop has to know. The model is asked, in any language, and doubt means no."""
+
+from typing import Literal
+
+from agentic_workspace.agent.asking import Asker, Question
+from agentic_workspace.llm import tokens
+
+Wish = Literal["fix", "change", "answer", "other"]
+MAX_REQUEST_TOKENS = 400
+MAX_RULES_TOKENS = 300
+_KINDS: dict[str, Wish] = {"answer": "answer", "repair": "fix", "write": "change", "operate": "other"}
+_KIND = Question(
+    """Each message was sent to a coding assistant. Say what it asks the assistant to do:
+answer: only tell, explain or show something
+repair: edit code so that a bug or failing test goes away
+write: create or edit code or other files
+operate: edit nothing, but run, commit, undo, search the web or keep notes""",
+    "asks_to",
+    {"type": "string", "enum": list(_KINDS)},
+    (
+        ("Parsing dates crashes. Repair it and rerun the suite.", "repair"),
+        ("What makes the login test fail?", "answer"),
+        ("Add paging to the list view, then check that it builds.", "write"),
+        ("Run the tests, and push only if they pass.", "operate"),
+        ("Write me a short description of api.js here in the chat.", "answer"),
+        ("Get the suite green", "repair"),
+        ("Revert that.", "operate"),
+        ("Cambia el nombre de `total` a `sum` en todos los archivos.", "write"),
+        ("Look this error up online and put it on the to-do list.", "operate"),
+    ),
+)
+_RUNNING = Question(
+    "Each message was sent to a coding assistant. Say whether it forbids RUNNING tests, scripts or commands.",
+    "forbids_running",
+    {"type": "boolean"},
+    (
+        ("Fix the parser. Do not edit the tests.", False),
+        ("Fix the import, but don't execute anything: the suite hits production.", True),
+        ("Add a cache. No new dependencies.", False),
+        ("Corrige el error sin ejecutar las pruebas.", True),
+    ),
+)
+
+
+def of(asker: Asker, request: str) -> Wish:
+    return _KINDS.get(asker.typed(_KIND, tokens.shorten(request, MAX_REQUEST_TOKENS)), "answer")
+
+
+def allow_tests(asker: Asker, request: str, rules: str = "") -> bool:
+    """`rules` are the user's standing instructions, which may forbid it too."""
+    said = "\n\n".join(filter(None, (tokens.shorten(rules, MAX_RULES_TOKENS), request)))
+    if tokens.estimate(said) > asker.model.context // 2:
+        return False  # The part that would be cut may be the one that forbids it.
+    return asker.typed(_RUNNING, said) is False

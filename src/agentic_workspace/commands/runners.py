@@ -1,0 +1,72 @@
+"""Tells whether a command checks the project, and which check it is."""
+
+import re
+import shlex
+from itertools import pairwise
+from typing import NamedTuple
+
+_PROGRAMS = (
+    "pytest py.test unittest doctest tox nox mypy pyright flake8 pylint tsc eslint jest vitest mocha ctest rspec"
+)
+_VERBS = {
+    "ruff": "check",
+    "cargo": "test nextest check clippy build",
+    "go": "test vet build",
+    "deno": "test lint check",
+    "dotnet": "test build",
+    "swift": "test build",
+    "node": "--test --check",
+}
+_TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "make", "just", "mvn", "gradle", "rake", "mix")
+_LAUNCHERS = (["npx"], ["uvx"], ["uv", "run"], ["poetry", "run"], ["pdm", "run"], ["pnpm", "exec"], ["python", "-m"])
+_INTERPRETERS = ("python", "node", "bash", "sh", "ruby", "php", "perl", "tsx")
+_CHECKING = re.compile(r"(?i)(?<![a-z])(?:(?:run|self)?tests?|(?:type)?checks?|spec|lint|verify|ci)(?![a-z])")
+_RUNS_NOTHING = re.compile(r"--version|-V|--help|-h|--co|--collect-only|--list(?:Tests)?|--no-run|--fixtures|--dry-run")
+_HARMLESS = re.compile(
+    r"-[qvxsBu]+|-r\w+|--(?:quiet|verbose|silent|no-fix|noEmit|no-header|exitfirst)|discover|run|\.|\./\.\.\.|--"
+    r"|--(?:tb|color|output-format|maxfail|test-reporter)=.*"
+)
+_HARMLESS_PAIRS = ("-o", "-p", "-n", "--tb")
+
+
+class Identity(NamedTuple):
+    runner: str
+    targets: list[str]
+    """Empty when it checks all that the runner finds."""
+
+
+def split(command: str) -> list[str]:
+    try:
+        return shlex.split(command.replace("\\", "/"))
+    except ValueError:
+        return command.split()
+
+
+def identify(command: str, *, declared: bool = False) -> Identity | None:
+    """None for a command that proves nothing by passing. One that was `declared` a check may be any program."""
+    words = _plain(split(command))
+    if not words or any(map(_RUNS_NOTHING.fullmatch, words)):
+        return None
+    program, *rest = words
+    verb = rest[0] if rest else ""
+    if program in _PROGRAMS.split():
+        return Identity(program, rest)
+    is_task = program in _TASK_RUNNERS and (verb == "build" or _CHECKING.search(verb))
+    is_script = program in _INTERPRETERS and not verb.startswith("-") and _CHECKING.search(verb)
+    if is_task or is_script or verb in _VERBS.get(program, "").split():
+        return Identity(f"{program} {verb}", rest[1:])
+    return Identity(" ".join(words), []) if declared else None
+
+
+def _plain(words: list[str]) -> list[str]:
+    """Without launchers, and without the flags that change only how it reports."""
+    words = [re.sub(r"^(?:python[\d.]*|py)$", "python", word) for word in words]
+    for launcher in _LAUNCHERS:
+        bare = [word for word in words if word not in ("-B", "-u")]
+        if bare[: len(launcher)] == launcher:
+            words = bare[len(launcher) :]
+    kept = words[:1]
+    for before, word in pairwise(words):
+        if not (_HARMLESS.fullmatch(word) or word in _HARMLESS_PAIRS or before in _HARMLESS_PAIRS):
+            kept.append(word.removeprefix("./"))
+    return kept

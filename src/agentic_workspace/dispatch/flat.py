@@ -1,0 +1,101 @@
+"""The `simple` profile's tools: one action each, under the names that models were trained on."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from agentic_workspace.actions import Tool
+
+_HINT = re.compile(r'workspace_(\w+) (?=\{"action":)')
+_LISTS = ("steps",)
+
+
+class Flat(NamedTuple):
+    name: str
+    tool: str
+    action: str
+    description: str
+    fields: Mapping[str, str] = {}
+    """Each published name and the action's own. All are required but those in `optional`."""
+    optional: tuple[str, ...] = ()
+
+    def published(self) -> dict[str, Any]:
+        text = {"type": "string"}
+        properties = {name: {"type": "array", "items": text} if name in _LISTS else text for name in self.fields}
+        properties |= {name: {"type": "integer"} for name in self.fields if name.endswith("_line")}
+        required = [name for name in self.fields if name not in self.optional]
+        schema = {"type": "object", "properties": properties, "required": required}
+        return {"name": self.name, "description": self.description, "inputSchema": schema}
+
+
+TOOLS = (
+    Flat(
+        "fix_or_write_code",
+        "agent",
+        "run",
+        "Fix a bug or failing tests, or write code, from start to finish. It finds the code, edits it and runs the "
+        "tests. Use it first. task is the user's whole request.",
+        {"task": "task"},
+    ),
+    Flat("wait_for_result", "agent", "status", "Wait for fix_or_write_code to finish."),
+    Flat(
+        "read_file",
+        "inspect",
+        "read",
+        "Read a file, or list a folder.",
+        {"path": "path", "start_line": "start_line"},
+        ("start_line",),
+    ),
+    Flat("grep", "inspect", "search", "Search the files for a text.", {"query": "query"}),
+    Flat(
+        "edit_file",
+        "edit",
+        "replace",
+        "Replace text in a file.",
+        {"path": "path", "old_string": "search", "new_string": "replace"},
+    ),
+    Flat(
+        "replace_function",
+        "edit",
+        "define",
+        "Replace a function in a file with its whole new code.",
+        {"path": "path", "code": "content"},
+    ),
+    Flat("write_file", "edit", "rewrite", "Write a whole file.", {"path": "path", "content": "content"}),
+    Flat("undo", "edit", "rollback", "Undo the last edit."),
+    Flat("run_tests", "command", "check", "Run the project's tests."),
+    Flat("run_command", "command", "run", "Run a command.", {"command": "command"}),
+    Flat("command_status", "command", "status", "Wait for a command that is still running."),
+    Flat(
+        "propose_plan",
+        "plan",
+        "propose",
+        "Before any change, propose a plan and wait for the user to accept it.",
+        {"title": "title", "steps": "steps"},
+    ),
+)
+BY_NAME = {flat.name: flat for flat in TOOLS}
+
+
+def listing(available: Sequence[Tool]) -> list[dict[str, Any]]:
+    names = {tool.name for tool in available}
+    return [flat.published() for flat in TOOLS if flat.tool in names]
+
+
+def respelled(text: str) -> str:
+    """With each offered call under its flat name, since a host passes on only the tools that it was shown."""
+    pieces, done = [], 0
+    for start in _HINT.finditer(text):
+        try:
+            sent, end = json.JSONDecoder().raw_decode(text, start.end())
+        except (ValueError, RecursionError):
+            continue
+        action = sent.pop("action")
+        flat = next((each for each in TOOLS if (each.tool, each.action) == (start[1], action)), None)
+        if flat and start.start() >= done:
+            names = {own: published for published, own in flat.fields.items()}
+            fields = {names.get(key, key): value for key, value in sent.items()}
+            pieces += text[done : start.start()], f"{flat.name} {json.dumps(fields, ensure_ascii=False)}"
+            done = end
+    return "".join([*pieces, text[done:]])

@@ -1,0 +1,66 @@
+import pytest
+
+from agentic_workspace import tools
+from agentic_workspace.dispatch import flat
+
+TEST = "from calc import double\n\nassert double(5) == 10\n"
+
+
+@pytest.fixture(autouse=True)
+def files(project):
+    project["calc.py"], project["test_calc.py"] = "def double(x):\n    return x + 2\n", TEST
+
+
+@pytest.mark.parametrize("profile", ["simple", "core", "standard"])
+@pytest.mark.parametrize(
+    ("name", "arguments", "operation"),
+    [
+        ("read_file", {"path": "calc.py"}, "inspect.read"),
+        ("Read", {"file_path": "calc.py"}, "inspect.read"),
+        ("mcp__files__readFile", {"path": "calc.py"}, "inspect.read"),
+        ("list_directory", {"path": "."}, "inspect.list"),
+        ("GREP", {"pattern": "double"}, "inspect.search"),
+        ("write_file", {"path": "new.py", "content": "x = 1\n"}, "edit.rewrite"),
+        ("edit_file", {"path": "calc.py", "old_string": "+", "new_string": "*"}, "edit.replace"),
+        ("Edit", {"file_path": "calc.py", "old_string": "+", "new_string": "*"}, "edit.replace"),
+        ("Bash", {"command": "python --version"}, "command.run"),
+    ],
+)
+def test_familiar_names_work_in_every_profile(project, profile, name, arguments, operation):
+    assert project.session(tool_profile=profile).send(name, arguments).ok().envelope["operation"] == operation
+
+
+def test_a_familiar_name_is_gated_like_any_other(project):
+    project.session("plan").send("write_file", {"path": "a", "content": "a"}).refused("APPROVAL_REQUIRED")
+    project.session().send("delete_file", {"path": "calc.py"}).refused("DESTRUCTIVE_DISABLED")
+
+
+def test_each_flat_tool_is_one_real_action():
+    known = {tool.name: tool for tool in tools.load()}
+    for each in flat.TOOLS:
+        fields = known[each.tool].actions[each.action].args.model_fields
+        assert {name for name in fields if fields[name].is_required()} <= set(each.fields.values()) <= set(fields)
+
+
+def test_the_list_follows_the_mode_and_reads_are_marked(project):
+    served = project.serve("plan", tool_profile="simple")
+    listed = {tool.name: tool for tool in served.portal.call(served.client.list_tools).tools}
+    assert set(listed) == set(flat.BY_NAME) and listed["read_file"].annotations.read_only_hint
+    assert not listed["edit_file"].annotations.read_only_hint
+    assert "propose_plan" not in [tool["name"] for tool in project.session(tool_profile="simple").session.listing()]
+
+
+def test_an_offered_call_has_a_listed_name_and_a_files_text_is_left_alone(project):
+    call = project.session("plan", tool_profile="simple")
+    refusal = call.send("write_file", {"path": "a", "content": "a"}).text
+    assert 'propose_plan {"title"' in refusal and "workspace_" not in refusal
+    project["doc.md"] = line = 'workspace_inspect {"action":"read","path":"a"}'
+    assert line in call.send("read_file", {"path": "doc.md"}).text
+
+
+def test_a_failed_test_shows_the_suspect_and_an_edit_runs_it_again(project):
+    call = project.session(tool_profile="simple")
+    assert "def double(x):\n    return x + 2" in call.send("run_command", {"command": "python test_calc.py"}).text
+    receipt = call.send("replace_function", {"path": "calc.py", "code": "def double(x):\n    return x * 2"}).ok().text
+    assert "run again. Exit 0" in receipt
+    assert "run again" not in call.send("write_file", {"path": "a", "content": "a"}).text
