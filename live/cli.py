@@ -55,7 +55,8 @@ def main(repeat: int, profile: str, driver: str, out: Path, extra: tuple[str, ..
         for name, scenario in wanted.items():
             for number in range(1, repeat + 1):
                 click.secho(f"{name} ({number} of {repeat}): {scenario.title}", bold=True)
-                run = {"scenario": name} | suite | runner.play(scenario, model, driver, profile, _show, settings)
+                run: dict[str, Any] = {"scenario": name, **suite}
+                run |= runner.play(scenario, model, driver, profile, _show, settings)
                 if suite and published:
                     run["transcript"] = []  # It would hold other people's code, which is not ours to publish.
                 runs.append(run)

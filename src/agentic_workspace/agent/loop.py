@@ -203,8 +203,9 @@ class Loop:
         return self._outcome("done", nudges.caveat(self.turn, self._evidence()))
 
     def _evidence(self) -> Evidence:
-        is_ours = isinstance(self.toolbox, Workbench)
-        return evidence.current(Store(self.toolbox.workspace().root)) if is_ours else Evidence()
+        if not isinstance(self.toolbox, Workbench):
+            return Evidence()
+        return evidence.current(Store(self.toolbox.workspace().root))
 
     def _should_test(self) -> bool:
         turn = self.turn

@@ -74,7 +74,7 @@ class Speaker:
         forms = {f"{PREFIX}{each.tool} {each.action}": each for each in self.forms if tool in ("*", each.tool)}
         if not forms:
             return None
-        held = {"tools": tool_specs(listing), "tool_choice": "none"}
+        held: dict[str, Any] = {"tools": tool_specs(listing), "tool_choice": "none"}
         try:
             form = next(iter(forms.values()))
             if tool == "*":
