@@ -21,6 +21,8 @@ from live.suites.base import Part, give_pytest
 CACHE = Path(__file__).parents[2] / ".cache/packages"
 MAX_TRIES = 40
 DOWNLOAD_SECONDS = 300
+ROUNDS = 100
+"""What `run` allows by default."""
 REQUEST = "The tests fail. Find the bug and fix it."
 
 
@@ -74,7 +76,7 @@ class Bug(NamedTuple):
 def tasks(part: Part) -> dict[str, Scenario]:
     packages, seeds = PACKAGES[part]
     return {
-        f"{each.name}/{seed}": Scenario(f"Find a bug in {each.name} {each.version}", partial(_play, each, seed))
+        f"{each.name}/{seed}": Scenario(f"Find a bug in {each.name}", partial(_play, each, seed), rounds=ROUNDS)
         for seed in range(1, seeds + 1)
         for each in packages
     }

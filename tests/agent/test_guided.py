@@ -1,6 +1,7 @@
 """Guided work on real files and real test runs, with a scripted model."""
 
 import json
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -50,7 +51,9 @@ RIGHT, WRONG = block("def double(x):\n    return x * 2"), block("def double(x):\
 
 
 @pytest.fixture
-def guided(looping, project, model):
+def guided(looping, project, model, monkeypatch):
+    # Another pytest on this machine may have plugins that write files.
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     project["calc.py"], project["test_calc.py"] = CALC, TESTS
 
     def make(*replies, kind="repair", files=(), forbids=False, **settings):
@@ -126,8 +129,28 @@ def test_in_a_large_file_only_the_function_that_the_failing_test_ran_is_shown(gu
     def reply(request):
         return block("def _scale(x):\n    return x * 2") if "def _scale" in json.dumps(request) else "No idea."
 
-    assert guided(reply, reply).run("The tests fail.").status == "done" and "unused_" not in model.said()
+    assert guided(*[reply] * 9).run("The tests fail.").status == "done" and "unused_" not in model.said()
     assert project["calc.py"].decode() == source.replace("x + 2", "x * 2", 1).replace("\n", "\r\n")
+
+
+def test_after_a_failed_rewrite_each_version_of_a_suspect_line_is_tested(guided, project, model):
+    project["calc.py"] = CALC + PADDING
+    versions = block("return x + 2\nreturn (x\nreturn x - 2\nreturn x * 2\nreturn 10")
+    assert guided(WRONG, versions).run("The tests fail.").status == "done"
+    assert project["calc.py"] == FIXED + PADDING.encode() and len(model.prompts) == 2
+    assert [each.status for each in transactions.recent(project.store, 9)].count("undone") == 2
+
+
+def test_versions_that_all_fail_count_as_one_attempt_and_leave_nothing(guided, project):
+    project["calc.py"] = CALC + PADDING
+    outcome = guided(WRONG, block("return x - 2\nreturn x * 4"), guided_attempts=2).run("The tests fail.")
+    assert "Gave up after 2 attempts" in outcome.reason and project["calc.py"] == (CALC + PADDING).encode()
+
+
+def test_a_bound_on_repairs_allows_one_edit_for_each(guided, project):
+    project["calc.py"] = CALC + PADDING
+    check = Check("python -m unittest", repairs=1, attempts=2)
+    assert guided(WRONG, block("return x - 2\nreturn x * 2"), check=check).run("Fix it").status == "failed"
 
 
 @needs("node")
@@ -229,7 +252,7 @@ def test_a_small_project_is_built_and_mended_until_its_tests_pass(looping, proje
 def test_its_own_tests_may_be_mended_but_not_thinned(looping, project, model):
     model.answers = {"asks_to": "write", "forbids_running": False, "files": ["calc.py", "test_calc.py"]}
     broken, thin = TESTS.replace("from calc", "from calk"), TESTS.partition("\n    def test_half")[0]
-    replies = block(FIXED.decode()), block(broken), block(thin), "No.", block(TESTS)
+    replies = block(FIXED.decode()), block(broken), block(thin), block(TESTS)
     assert looping(*replies, guided="on").run("Build a calculator, with tests").status == "done"
     assert b"test_half" in project["test_calc.py"]
 

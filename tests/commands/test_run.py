@@ -141,10 +141,12 @@ def test_an_approval_covers_the_arguments_the_folder_and_the_input(project):
 
 
 def test_a_run_is_evidence_unless_an_edit_overtook_it(project, call):
-    answer = script(call, "open('made', 'w')")
+    project["check.py"] = "open('made', 'w')"
+    answer = call("command", "run", command="python check.py")
     assert evidence.current(project.store).passed and evidence.current(project.store).last_edit == answer.id("tx")
     gated(project)
-    job = project.session(reply_seconds=1)("command", "run", command="python a.py").id("job")
+    project["check.py"] = project["a.py"]
+    job = project.session(reply_seconds=1)("command", "run", command="python check.py").id("job")
     assert eventually(lambda: "waiting" in jobs.tail(project.store, job, 100))
     call("edit", "create", path="b.txt", content="b").ok()
     release(project)

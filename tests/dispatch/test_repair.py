@@ -113,9 +113,8 @@ def test_a_tool_is_found_by_what_hosts_and_models_call_it(project, call, name):
     assert project.files() == FIXED
 
 
-def test_another_servers_tool_name_is_pointed_to_ours(call):
-    (suggested,) = call.send("read_file", {"file_path": "src/math.js"}).refused("NOT_FOUND").calls
-    assert "a + b + 1" in call.send(*suggested).ok().text
+def test_another_servers_tool_name_works(call):
+    assert "a + b + 1" in call.send("view_file", {"file_path": "src/math.js"}).ok().text
 
 
 def test_numbers_sent_as_text_and_no_limit_spelled_as_minus_one(call):

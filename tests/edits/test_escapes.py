@@ -37,9 +37,8 @@ def test_a_file_without_a_parser_is_judged_by_its_own_lines(project):
 
 def test_half_escaped_text_is_refused(project):
     project["a.py"] = CODE
-    project.session()("edit", "replace", path="a.py", search=escaped('"one"'), replace='"a\\n"').refused(
-        "INVALID_INPUT"
-    )
+    half = {"search": escaped('return "one"'), "replace": 'x = "a"\\n    return x'}
+    project.session()("edit", "replace", path="a.py", **half).refused("INVALID_INPUT")
     assert project["a.py"].decode() == CODE
 
 

@@ -170,7 +170,7 @@ def test_restoring_files_can_be_undone(repo, vcs):
     repo["a.txt"] = repo["untracked.txt"] = "hours of work\n"
     (repo.root / "src/b.py").unlink()
     before = repo.files()
-    evidence.ran(repo.store, "pytest", 0, "")
+    evidence.ran(repo.store, evidence.CheckRun("pytest", 0, "pytest", []), "")
     transaction = vcs("checkout", paths=["."]).ok().id("tx")
     assert not evidence.current(repo.store).passed
     assert repo.git("status", "--porcelain") == "?? untracked.txt\n"

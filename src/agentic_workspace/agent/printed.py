@@ -72,7 +72,8 @@ def find(text: str, listing: Listing) -> Printed:
     if not calls:
         return Printed((), text, broken)
     words = re.sub(r"(?:```\w*|Call:|\w*\s?to=|[\s`\[])+$", "", _MARKUP.sub("", text[max(0, first - 200) : first]))
-    is_all = not _MARKUP.sub("", text[:first] + text[last:]).strip("[] \n")
+    around = text[:first] + text[last:]
+    is_all = "```" not in around and not _MARKUP.sub("", around).strip("[] \n")
     return Printed(tuple(calls), (text[: max(0, first - 200)] + words).strip(), quoted=not (meant or is_all))
 
 

@@ -85,7 +85,8 @@ def listing(available: Sequence[Tool]) -> list[dict[str, Any]]:
 
 def respelled(text: str) -> str:
     """With each offered call under its flat name, since a host passes on only the tools that it was shown."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start in _HINT.finditer(text):
         try:
             sent, end = json.JSONDecoder().raw_decode(text, start.end())

@@ -8,6 +8,7 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.syntax.check import new_error
 
 _ESCAPE = re.compile(r"""\\([ntr"'`\\$/])""")
+_STRING = re.compile(r'(?<!\\)"(?:[^"\\\n]|\\[^"])*"')
 _MEANINGS = {"n": "\n", "t": "\t", "r": "\r"}
 NOTE = "The new text was escaped once too often, and was written without those escapes."
 
@@ -21,7 +22,9 @@ def like_search(sent: str, matched: str, new: str) -> str:
     while sent != matched and sent != unescaped(sent):
         kinds = set(_ESCAPE.findall(sent))
         plain_too = any(_MEANINGS.get(kind, kind) in _ESCAPE.sub("", new) for kind in kinds - {"\\"})
-        if plain_too and _ESCAPE.search(new):
+        if plain_too and not _ESCAPE.search(_STRING.sub("", new)):
+            return new  # It was sent as it is meant: its only escapes are those of its own string literals.
+        if plain_too:
             message = "search matched only without its backslashes, and replace is escaped in some places only."
             raise Refusal("INVALID_INPUT", f"{message} Nothing was written. Send both as they stand in the file.")
         sent, new = unescaped(sent), unescaped(new)

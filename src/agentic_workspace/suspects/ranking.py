@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, pairwise
 
 from agentic_workspace.suspects.failure import Failure
 from agentic_workspace.suspects.sources import Sources, is_code, is_test
@@ -25,7 +25,12 @@ CALLED = 0.6
 IN_TEST_NAME = 0.4
 IN_REQUEST = 2.0
 NEWEST_FILE = 0.3
+PLAIN_LINE = 0.6
+"""The weight of a line that neither decides nor computes anything."""
 _WORD = re.compile(r"[A-Za-z_]\w*")
+_CONDITION = re.compile(r"(?:if|elif|while|and|or)\b")
+_HEADING = re.compile(r"(?:def|async def|class|try|else|finally|import|from)\b|@")
+_LOGIC = re.compile(r"\b(?:if|elif|while|and|or|not|is|True|False|\d+)\b|[<>]|[=!]=| [-+*/%]=? ")
 _CALL = re.compile(r"([A-Za-z_]\w*)\s*\(")
 
 
@@ -42,6 +47,8 @@ class Spot:
     """The lines in it that the evidence points to."""
     is_part: bool = False
     """It is only some lines from the middle of something."""
+    ran: tuple[int, ...] = field(default=(), compare=False)
+    """The lines in it that a failing test ran, the likeliest first."""
 
     def label(self) -> str:
         return f"{self.title} in {self.file}" if self.title else self.file
@@ -56,9 +63,9 @@ def rank(sources: Sources, failure: Failure, request: str = "", scores: Scores |
     """No test is among them."""
     points: dict[Spot, float] = defaultdict(float)
     hot: dict[Spot, tuple[int, ...]] = {}
-    for spot, score, lines in _executed(sources, scores or {}):
-        points[spot] += SPECTRUM * score
-        hot[spot] = lines
+    for spot, lines in _executed(sources, scores or {}):
+        points[replace(spot, ran=_likeliest(sources.lines(spot.file), lines))] = SPECTRUM * max(lines.values())
+        hot[spot] = _standing_out(lines)
     traced = bool(points)
     frames = dict.fromkeys(frame for frame in failure.frames if not is_test(frame[0]))
     for depth, (file, line) in enumerate(frames):
@@ -88,20 +95,35 @@ def _looks_like_code(name: str, request: str) -> bool:
     return bool(re.search(r"_|\d|.[A-Z]", name)) or f"`{name}" in request or f"{name}(" in request
 
 
-def _executed(sources: Sources, scores: Scores) -> Iterator[tuple[Spot, float, tuple[int, ...]]]:
-    """Each definition that a failing test ran, its best score, and the lines with that score if others have less."""
+def _executed(sources: Sources, scores: Scores) -> Iterator[tuple[Spot, dict[int, float]]]:
+    """Each definition that a failing test ran, with the scores of its lines."""
     known = set(sources.names)
     for file in islice((name for name in scores if name in known and not is_test(name)), MAX_PARSED_FILES):
         by_spot: dict[Spot, dict[int, float]] = defaultdict(dict)
         for line, score in scores[file].items():
             if definition := sources.around(file, line):
                 by_spot[spot_of(file, definition)][line] = score
-        for spot, lines in by_spot.items():
-            top = max(lines.values())
-            best = sorted(line for line, score in lines.items() if score == top)
-            # A branch that only failing tests take may be the fault, or the condition that led into it.
-            before = sorted(line for line in lines if line < best[0])[-1:]
-            yield spot, top, (*before, *best) if len(best) < len(lines) else ()
+        yield from by_spot.items()
+
+
+def _standing_out(scores: dict[int, float]) -> tuple[int, ...]:
+    """The lines with the best score, if others have less."""
+    top = max(scores.values())
+    best = sorted(line for line, score in scores.items() if score == top)
+    # A branch that only failing tests take may be the fault, or the condition that led into it.
+    before = sorted(line for line in scores if line < best[0])[-1:]
+    return (*before, *best) if len(best) < len(scores) else ()
+
+
+def _likeliest(text: list[str], scores: dict[int, float]) -> tuple[int, ...]:
+    """A condition is as suspect as the line that it leads to."""
+    weights = {}
+    for line, following in pairwise([*sorted(scores), 0]):
+        code = "".join(text[line - 1 : line]).strip()
+        score = max(scores[line], scores.get(following, 0)) if _CONDITION.match(code) else scores[line]
+        if _WORD.search(code) and not _HEADING.match(code):
+            weights[line] = score if _LOGIC.search(code) else score * PLAIN_LINE
+    return tuple(sorted(weights, key=lambda line: -weights[line]))
 
 
 def _around(sources: Sources, file: str, line: int) -> Spot:

@@ -65,12 +65,15 @@ class Desk:
         within = most is None or self.progress.attempts < most
         return within and self.progress.failures < self.asker.model.settings.guided_attempts
 
-    def take_round(self) -> None:
-        """Limits bind only between attempts, so that none is left half done."""
+    def mind_limits(self) -> None:
+        """Limits bind only between edits, so that none is left untested."""
         if self.asker.cancelled.is_set():
             raise Cancelled
         if self.calls < CALLS_AN_ATTEMPT:
             raise Paused(Outcome("out_of_rounds", reason=CALL_LIMIT))
+
+    def take_round(self) -> None:
+        self.mind_limits()
         if self.rounds <= 0:
             raise Paused(Outcome("out_of_rounds"))
         self.rounds -= 1

@@ -25,6 +25,10 @@ def fits(desk: Desk, lines: list[str], most: int) -> bool:
     return len(lines) <= most and tokens.estimate("\n".join(lines)) <= desk.asker.model.context // 4
 
 
+def system_of(desk: Desk) -> str:
+    return prompts.joined(prompts.SYSTEM, tokens.shorten(desk.rules, MAX_RULES_TOKENS))
+
+
 def request_of(desk: Desk) -> str:
     progress, room = desk.progress, desk.asker.model.context // 5
     return prompts.joined(progress.background, tokens.shorten(progress.request, room))
@@ -46,8 +50,7 @@ def new_text(desk: Desk, prompt: str, file: str, old: str | None, merge: Callabl
         except Unusable:
             return False
 
-    system = prompts.joined(prompts.SYSTEM, tokens.shorten(desk.rules, MAX_RULES_TOKENS))
-    answer = desk.asker.text(prompt, system, enough=blocks.until(file, usable))
+    answer = desk.asker.text(prompt, system_of(desk), enough=blocks.until(file, usable))
     if found := blocks.found(file, answer.text):
         return vetted(next(filter(usable, found), found[-1]))
     if answer.finish == "length":

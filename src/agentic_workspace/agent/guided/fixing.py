@@ -1,11 +1,11 @@
 """Attempts at failing tests. Each starts from a clean context, and is kept only if the tests improve."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 
 from agentic_workspace.actions import digest_of
-from agentic_workspace.agent.guided import drafting, fairness, merging, prompts, trials
+from agentic_workspace.agent.guided import drafting, fairness, merging, prompts, trials, variants
 from agentic_workspace.agent.guided.desk import Desk
 from agentic_workspace.agent.guided.drafting import MAX_SHOWN_LINES, WHOLE_FILE_LINES, Unusable
 from agentic_workspace.agent.guided.progress import TestRun, Trial
@@ -18,6 +18,8 @@ from agentic_workspace.suspects.sources import Sources, is_code, is_test
 
 ORDER = (0, 0, 1, 0, 1, 2)
 """Which suspect each attempt gets. After these, it is the next one each time."""
+WHOLE_EVERY = 4
+"""Not every fault is in one line, so the first attempt and one in this many rewrite their suspect."""
 WHOLE_FUNCTION_LINES = 40
 """Not counting its docstring. Of a longer one only a window is shown, if it is known where to look."""
 WINDOW_LINES = 24
@@ -28,14 +30,15 @@ def mend(desk: Desk, own_tests: Sequence[str] = ()) -> None:
     progress, case = desk.progress, None
     while (best := progress.best) and not best.green and (progress.trial or desk.may_try_again()):
         try:
-            if not progress.trial:
+            if progress.trial:
+                _keep_one(desk, [progress.trial], best)
+            else:
                 desk.take_round()
                 case = case if case and case.run is best else Case(desk, best, own_tests)
                 if not case.suspects:
                     return desk.note("The failure points to no code that may be changed.")
                 progress.attempts += 1
-                progress.trial = case.draft()
-            _judge(desk, progress.trial, best)
+                _keep_one(desk, case.drafts(), best)
         except Unusable as why:
             progress.failures, progress.misses = progress.failures + 1, progress.misses + 1
             desk.note(f"Attempt {progress.attempts} was dropped: {why}.")
@@ -43,22 +46,31 @@ def mend(desk: Desk, own_tests: Sequence[str] = ()) -> None:
     return None
 
 
-def _judge(desk: Desk, trial: Trial, best: TestRun) -> None:
-    trials.apply(desk, trial)
-    trial.tested = trial.tested or desk.test()
-    if not trial.tested:
-        raise Refusal("UNAVAILABLE", "The tests could not be run again.")
-    if not trial.tested.improves_on(best):
+def _keep_one(desk: Desk, drafts: Iterable[Trial], best: TestRun) -> None:
+    """The first that improves the tests."""
+    progress, why = desk.progress, "it offers no edit that has not been tried"
+    for trial in drafts:
+        progress.trial = trial
+        trials.apply(desk, trial)
+        trial.tested = trial.tested or desk.test()
+        if not trial.tested:
+            raise Refusal("UNAVAILABLE", "The tests could not be run again.")
+        if trial.tested.improves_on(best):
+            progress.kept.append(trial)
+            progress.best, progress.misses = trial.tested, 0
+            return desk.note(f"Attempt {progress.attempts} is kept: {trial.tested.words()}.")
         trials.take_back(desk, trial)
-        raise Unusable("the tests did not improve, so it was rolled back")
-    desk.progress.kept.append(trial)
-    desk.progress.best, desk.progress.misses = trial.tested, 0
-    desk.note(f"Attempt {desk.progress.attempts} is kept: {trial.tested.words()}.")
+        progress.trial, why = None, "the tests did not improve, so it was rolled back"
+    raise Unusable(why)
 
 
-def _turns(suspects: list[Spot]) -> Iterator[Spot]:
+def _turns(suspects: list[Spot], may_vary: bool) -> Iterator[tuple[Spot, tuple[int, ...]]]:
+    """Each attempt's suspect, and the lines of it to vary. With none, it is rewritten whole."""
     order = [at for at in ORDER if at < len(suspects)] + list(range(max(ORDER) + 1, len(suspects)))
-    return (suspects[at] for at in cycle(order))
+    untried = [iter(spot.ran) for spot in suspects]
+    for number, at in enumerate(cycle(order)):
+        most = variants.LINES_AN_ATTEMPT if may_vary and number % WHOLE_EVERY else 0
+        yield suspects[at], tuple(islice(untried[at], most))
 
 
 class Case:
@@ -73,19 +85,28 @@ class Case:
         self.scripts = sources.named_in(" ".join(runners.split(run.command)))
         self.suspects = self._suspects(sources)
 
-    def draft(self) -> Trial:
+    def drafts(self) -> Iterator[Trial]:
+        """The edits of the next attempt."""
         desk, sources = self.desk, self.desk.sources()
-        *earlier, spot = islice(_turns(self.suspects), desk.progress.misses + 1)
+        turns = _turns(self.suspects, variants.are_affordable(desk, self.run))
+        *earlier, (spot, numbers) = islice(turns, desk.progress.misses + 1)
         desk.note(f"Attempt {desk.progress.attempts}: {spot.label()}")
         if not desk.may_show(spot):
             raise Unusable(f"{spot.file} may not be read")
         old = sources.text(spot.file)
-        prompt = self._prompt(sources, spot, earlier.count(spot))
-        new = drafting.new_text(desk, prompt, spot.file, old, lambda code: self._merged(spot, old, code))
-        if (digest := digest_of(spot.file, new)) in desk.progress.tried:
-            raise Unusable("the same edit has been tried")
-        desk.progress.tried.append(digest)
-        return Trial([drafting.operation(sources, spot.file, old, new)], spot.label())
+        turn = earlier.count((spot, ()))
+        for new in self._varied(spot, old, numbers) if numbers else [self._rewritten(sources, spot, old, turn)]:
+            if (digest := digest_of(spot.file, new)) not in desk.progress.tried:
+                desk.progress.tried.append(digest)
+                yield Trial([drafting.operation(sources, spot.file, old, new)], spot.label())
+
+    def _rewritten(self, sources: Sources, spot: Spot, old: str, turn: int) -> str:
+        prompt = self._prompt(sources, spot, turn)
+        return drafting.new_text(self.desk, prompt, spot.file, old, lambda code: self._merged(spot, old, code))
+
+    def _varied(self, spot: Spot, old: str, numbers: Sequence[int]) -> Iterator[str]:
+        texts = variants.texts(self.desk, spot, old, self.failure.text, numbers)
+        return (new for new in texts if not fairness.of_source(old, new, is_check=spot.file in self.scripts))
 
     def _suspects(self, sources: Sources) -> list[Spot]:
         desk, progress = self.desk, self.desk.progress
@@ -112,7 +133,7 @@ class Case:
         """What to show for it: a small file whole, and of a huge function only a window."""
         lines = sources.lines(spot.file)
         if drafting.fits(self.desk, lines, WHOLE_FILE_LINES):
-            return Spot(spot.file, 1, len(lines))
+            return Spot(spot.file, 1, len(lines), ran=spot.ran)
         body = lines[spot.first - 1 : spot.last]
         is_long = len(body) - len(prompts.specification(spot.file, body)) > WHOLE_FUNCTION_LINES
         if drafting.fits(self.desk, body, MAX_SHOWN_LINES) and not (is_long and spot.hot):
