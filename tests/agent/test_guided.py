@@ -56,8 +56,8 @@ def guided(looping, project, model, monkeypatch):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     project["calc.py"], project["test_calc.py"] = CALC, TESTS
 
-    def make(*replies, kind="repair", files=(), forbids=False, **settings):
-        model.answers = {"asks_to": kind, "forbids_running": forbids, "files": list(files)}
+    def make(*replies, kind="repair", files=(), forbids="nothing", **settings):
+        model.answers = {"asks_to": kind, "forbids": forbids, "files": list(files)}
         return looping(*replies, **{"guided": "on"} | settings)
 
     return make
@@ -190,7 +190,7 @@ def test_in_manual_mode_each_step_waits_and_the_model_is_asked_once(guided, proj
 
 
 def test_the_reason_for_a_denial_changes_the_work(guided, project, model):
-    loop = guided(block("Hello", ""), block("Hello", ""), kind="write", files=["a.txt"], forbids=True, mode="manual")
+    loop = guided(block("Hello", ""), block("Hello", ""), kind="write", files=["a.txt"], forbids="running", mode="manual")
     project.cli("deny", loop.run("Write a greeting").waiting, "Put it in b.txt")
     model.answers["files"] = ["b.txt"]
     project.cli("accept", loop.run("Denied.", origin="note").waiting)
@@ -229,7 +229,7 @@ def test_the_users_own_bound_on_repairs_holds(guided, model):
     assert guided(WRONG, RIGHT, check=check).run("Fix it").status == "failed" and len(model.prompts) == 1
 
 
-@pytest.mark.parametrize("forbids", [True, None])
+@pytest.mark.parametrize("forbids", ["running", None])
 def test_tests_that_may_be_forbidden_do_not_run(guided, project, seen, forbids):
     outcome = guided(RIGHT, files=["calc.py"], forbids=forbids).run("Fix double. Run nothing.")
     assert not commands(seen) and b"x * 2" in project["calc.py"] and "Not verified" in outcome.reason
@@ -242,7 +242,7 @@ def test_a_question_or_a_doubt_changes_nothing(guided, project, seen, kind):
 
 
 def test_a_small_project_is_built_and_mended_until_its_tests_pass(looping, project, model):
-    model.answers = {"asks_to": "write", "forbids_running": False, "files": ["test_calc.py", "calc.py", "../x"]}
+    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["test_calc.py", "calc.py", "../x"]}
     outcome = looping(block(CALC), block(TESTS), RIGHT, guided="on").run("Build a calculator, with tests")
     assert outcome.status == "done" and not outcome.reason and b"x * 2" in project["calc.py"]
     assert "def half" in model.said(1) and b"def half" in project["calc.py"]
@@ -250,7 +250,7 @@ def test_a_small_project_is_built_and_mended_until_its_tests_pass(looping, proje
 
 
 def test_its_own_tests_may_be_mended_but_not_thinned(looping, project, model):
-    model.answers = {"asks_to": "write", "forbids_running": False, "files": ["calc.py", "test_calc.py"]}
+    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["calc.py", "test_calc.py"]}
     broken, thin = TESTS.replace("from calc", "from calk"), TESTS.partition("\n    def test_half")[0]
     replies = block(FIXED.decode()), block(broken), block(thin), block(TESTS)
     assert looping(*replies, guided="on").run("Build a calculator, with tests").status == "done"

@@ -133,15 +133,15 @@ def test_a_model_is_not_pushed_on_after_a_denial(looping, seen):
     assert not nudges(seen)
 
 
-@pytest.mark.parametrize("forbids", [True, None])
+@pytest.mark.parametrize("forbids", ["running", None])
 def test_tests_that_may_be_forbidden_are_neither_run_nor_ordered(looping, model, forbids):
-    model.answers["forbids_running"] = forbids
+    model.answers["forbids"] = forbids
     outcome = looping(FIX, "The tests pass.", tests="python check.py").run("Fix m.py, und führe nichts aus.")
     assert outcome.status == "done" and "Not verified" in outcome.reason and len(model.prompts) == 2
 
 
 def test_tests_that_the_model_forgot_are_run_and_it_hears_only_of_a_failure(looping, model):
-    model.answers["forbids_running"] = False
+    model.answers["forbids"] = "nothing"
     outcome = looping(CREATE, "All pass.", FIX, "Fixed.", tests="python check.py").run("Fix m.py")
     assert outcome == events.Outcome("done", "Fixed.") and "still broken" in model.said(2) and len(model.prompts) == 4
 

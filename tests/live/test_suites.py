@@ -28,7 +28,7 @@ def tasks(tmp_path):
 
 def play(scenario, driver, replies, profile="standard"):
     with ScriptedModel(replies) as model:
-        model.answers = {"asks_to": "repair", "forbids_running": False, "files": ["solution.py"]}
+        model.answers = {"asks_to": "repair", "forbids": "nothing", "files": ["solution.py"]}
         connection = cli.connect("", model.url, 8192, 1024, None)
         return runner.play(scenario, connection, driver, profile, lambda *said: None, {"guided": "on"}), model
 

@@ -29,15 +29,20 @@ operate: edit nothing, but run, commit, undo, search the web or keep notes""",
         ("Look this error up online and put it on the to-do list.", "operate"),
     ),
 )
-_RUNNING = Question(
-    "Each message was sent to a coding assistant. Say whether it forbids RUNNING tests, scripts or commands.",
-    "forbids_running",
-    {"type": "boolean"},
+# Asked for a yes or no, a small model says "forbids" of almost anything.
+_FORBIDS = Question(
+    """Each message was sent to a coding assistant. Say what it forbids:
+nothing, editing (some files or changes), or running (tests, scripts or commands).""",
+    "forbids",
+    {"type": "string", "enum": ["nothing", "editing", "running"]},
     (
-        ("Fix the parser. Do not edit the tests.", False),
-        ("Fix the import, but don't execute anything: the suite hits production.", True),
-        ("Add a cache. No new dependencies.", False),
-        ("Corrige el error sin ejecutar las pruebas.", True),
+        ("The build is broken. Repair it.", "nothing"),
+        ("Fix the parser. Do not edit the tests.", "editing"),
+        ("Fix the import, but don't execute anything: the suite hits production.", "running"),
+        ("Ajoute un cache, puis lance les tests.", "nothing"),
+        ("Add paging with no new dependencies.", "editing"),
+        ("Corrige el error sin ejecutar las pruebas.", "running"),
+        ("Keep running make check until it is green.", "nothing"),
     ),
 )
 
@@ -51,4 +56,4 @@ def allow_tests(asker: Asker, request: str, rules: str = "") -> bool:
     said = "\n\n".join(filter(None, (tokens.shorten(rules, MAX_RULES_TOKENS), request)))
     if tokens.estimate(said) > asker.model.context // 2:
         return False  # The part that would be cut may be the one that forbids it.
-    return asker.typed(_RUNNING, said) is False
+    return asker.typed(_FORBIDS, said) in ("nothing", "editing")
