@@ -10,30 +10,30 @@ import psutil
 
 from benchmarks.common import Figure, django, interleave, scratch, serve
 
+LINE = "echo a | cat && true"
 FLOOD = "import sys\nblock = (b'x' * 99 + b'\\n') * 10_000\nfor _ in range(1000): sys.stdout.buffer.write(block)\n"
 
 
 def measure() -> list[Figure]:
     with scratch() as root:
         (root / "flood.py").write_text(FLOOD)
-        small = _overhead(root)
+        small = _overhead(root, "command", "git --version", ["git", "--version"])
+        line = _overhead(root, "shell line", LINE, ["bash", "-c", LINE])
         flood = _flood(root)
     with scratch() as root:
         shutil.copytree(django(), root, dirs_exist_ok=True)
-        return [small, _on_django(root), flood]
+        return [small, line, _on_django(root), flood]
 
 
 def _bare(*argv: str, cwd: Path) -> None:
     subprocess.run(argv, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, check=True)
 
 
-def _overhead(root: Path) -> Figure:
+def _overhead(root: Path, what: str, command: str, argv: list[str]) -> Figure:
     with serve(root, sandbox="auto" if sys.platform == "win32" else "require") as call:
-        ours, bare = interleave(
-            30, lambda: call("command", "run", command="git --version"), lambda: _bare("git", "--version", cwd=root)
-        )
+        ours, bare = interleave(30, lambda: call("command", "run", command=command), lambda: _bare(*argv, cwd=root))
     detail = f"{ours * 1000:.1f} ms against {bare * 1000:.1f} ms"
-    return Figure("A trivial command, over a bare spawn", (ours - bare) * 1000, "ms", 100, detail)
+    return Figure(f"A trivial {what}, over a bare spawn", (ours - bare) * 1000, "ms", 100, detail)
 
 
 def _on_django(root: Path) -> Figure:

@@ -14,7 +14,8 @@ import agentic_workspace
 from agentic_workspace import cli, tools
 from agentic_workspace.actions import Action, Aliases, Tool, Unpublished
 from agentic_workspace.actions.envelope import Envelope
-from agentic_workspace.dispatch import listing, routing
+from agentic_workspace.dispatch import listing
+from agentic_workspace.errors import hint
 from agentic_workspace.settings import Settings, values
 from agentic_workspace.store.records import RECORDS
 from scripts.pages import table
@@ -74,7 +75,7 @@ def action_page(tool: Tool, action: Action) -> Iterator[str]:
         rows.append([f"`{name}`" + (marks and f" *({marks})*"), field.description or "", ", ".join(aliases)])
     if rows:
         yield table(["Field", "Meaning", "Other names"], rows)
-    yield f"    {routing.example(tool, action)}"
+    yield f"    {hint(tool.name, action.name, **action.example)}"
 
 
 def setting_pages() -> Iterator[str]:

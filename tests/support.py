@@ -41,6 +41,10 @@ def suggested_calls(text):
     return [(start[1], json.JSONDecoder().raw_decode(text, start.end())[0]) for start in starts]
 
 
+def is_form(arguments):
+    return '"<the ' in json.dumps(arguments)
+
+
 class Answer:
     def __init__(self, text, envelope, images=()):
         self.text, self.envelope, self.images = text, envelope, images
@@ -53,7 +57,7 @@ class Answer:
     def _check_suggestions(self):
         known = {tool.name: tool for tool in tools.load()}
         for name, arguments in self.calls:
-            if name in known and arguments["action"] in known[name].actions:
+            if name in known and arguments["action"] in known[name].actions and not is_form(arguments):
                 repair = Repair(known[name], [])
                 repair.read(arguments)
                 assert not repair.log, f"a suggested call needs repair: {self.text}"

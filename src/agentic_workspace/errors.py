@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from types import EllipsisType
 from typing import Any, Literal, NamedTuple
 
 Code = Literal[
@@ -30,6 +31,7 @@ Code = Literal[
     "IO_ERROR",
     "INTERNAL",
 ]
+_BLANK_WORDS = {"search": "old text", "replace": "new text", "content": "text", "ref": "name"}
 
 
 class Refusal(Exception):
@@ -68,9 +70,26 @@ def io_refusal(error: OSError) -> Refusal:
     return Refusal("IO_ERROR", f"{error.strerror or error}{where}.")
 
 
-def hint(tool: str, action: str, /, **fields: object) -> str:
-    """A call for the model to copy. Tests find calls by this spelling, so every suggested call comes from here."""
-    return f"workspace_{tool} {json.dumps({'action': action, **fields}, ensure_ascii=False, separators=(',', ':'))}"
+def blank(field: str) -> str:
+    """What stands in an offered call for a value that only the caller knows. A call that still has it is refused."""
+    return f"<the {_BLANK_WORDS.get(field, field.replace('_', ' '))}>"
+
+
+def hint(tool: str, action: str | EllipsisType, /, **fields: object) -> str:
+    """A call for the model to copy. Tests find calls by this spelling, so every suggested call comes from here.
+
+    Each value must be the caller's own or real state. For any other, give `...`.
+    """
+    call = _with_blanks("", {"action": action, **fields})
+    return f"workspace_{tool} {json.dumps(call, ensure_ascii=False, separators=(',', ':'))}"
+
+
+def _with_blanks(field: str, value: object) -> object:
+    if isinstance(value, dict):
+        return {name: _with_blanks(name, its) for name, its in value.items()}
+    if isinstance(value, list):
+        return [_with_blanks(field, item) for item in value]
+    return blank(field) if value is ... else value
 
 
 def command_line(words: Iterable[str]) -> str:

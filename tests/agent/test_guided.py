@@ -1,7 +1,6 @@
 """Guided work on real files and real test runs, with a scripted model."""
 
 import json
-import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -52,8 +51,9 @@ RIGHT, WRONG = block("def double(x):\n    return x * 2"), block("def double(x):\
 
 @pytest.fixture
 def guided(looping, project, model, monkeypatch):
-    # Another pytest on this machine may have plugins that write files.
-    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    # The machine's own pytest may have plugins that are slow, or write files.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("AGENTIC_INHERIT_ENVIRONMENT", "on")
     project["calc.py"], project["test_calc.py"] = CALC, TESTS
 
     def make(*replies, kind="repair", files=(), forbids="nothing", **settings):
@@ -190,7 +190,9 @@ def test_in_manual_mode_each_step_waits_and_the_model_is_asked_once(guided, proj
 
 
 def test_the_reason_for_a_denial_changes_the_work(guided, project, model):
-    loop = guided(block("Hello", ""), block("Hello", ""), kind="write", files=["a.txt"], forbids="running", mode="manual")
+    loop = guided(
+        block("Hello", ""), block("Hello", ""), kind="write", files=["a.txt"], forbids="running", mode="manual"
+    )
     project.cli("deny", loop.run("Write a greeting").waiting, "Put it in b.txt")
     model.answers["files"] = ["b.txt"]
     project.cli("accept", loop.run("Denied.", origin="note").waiting)

@@ -81,7 +81,7 @@ def test_the_users_check_needs_no_approval_but_the_model_still_does(run, model, 
 
 
 def test_a_check_that_cannot_run_is_refused_before_any_work(run, model):
-    done = run("Hello", demands=Demands(check="make test"))
+    done = run("Hello", demands=Demands(check="bazel test"))
     assert done.code == 1 and "allowed_executables" in done.result["reason"] and not model.prompts
 
 

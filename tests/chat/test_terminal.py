@@ -110,3 +110,16 @@ def test_blocks_are_the_same_however_the_text_arrives(size):
     text, stream = "\n\n".join(blocks), Blocks()
     finished = [block for start in range(0, len(text), size) for block in stream.feed(text[start : start + size])]
     assert [*finished, stream.rest()] == blocks
+
+
+@posix
+def test_one_key_allows_a_refused_call_once(project, model):
+    project["a.txt"], delete = "mine\n", ("edit", {"action": "delete", "path": "a.txt"})
+    model.replies = [delete, "I may not.", delete, "It is gone."]
+    with Terminal(project, model, AGENTIC_PERMISSION_MODE="auto") as terminal:
+        terminal.expect("›")
+        terminal.type("Delete a.txt\r")
+        terminal.expect("DESTRUCTIVE: ", "Allow it once?")
+        terminal.type("y\r")
+        terminal.expect("It is gone.")
+    assert "a.txt" not in project

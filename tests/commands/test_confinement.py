@@ -146,12 +146,13 @@ os.execv(sys.argv[2], sys.argv[2:])"""
 
 
 @confined
-def test_a_git_write_is_pointed_to_the_vcs_tool(project, call):
+def test_without_the_shell_a_git_write_is_pointed_to_the_vcs_tool(project):
+    call = project.session(sandbox="require", shell=False)
     project["a.txt"] = "a"
     project.git("init", "-q")
     assert "a.txt" in call("command", "run", command="git status").text
-    assert call("command", "run", command="git add .").calls == [("vcs", {"action": "add", "paths": ["."]})]
-    assert call("command", "run", command="git reset a.txt").calls[0][1]["staged"]
+    assert "Use workspace_vcs" in call("command", "run", command="git add .").text
+    assert not project.git("ls-files")
 
 
 @confined

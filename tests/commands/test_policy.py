@@ -80,7 +80,8 @@ def test_denied_commands(project, rule, command, denied):
         assert judge(project, command, denied_commands=(rule,)).meanings
 
 
-def test_a_refusal_says_how_to_allow_the_program_or_what_to_call(call):
+def test_a_refusal_says_how_to_allow_the_program_or_what_to_call(project):
+    call = project.session(shell=False)
     assert "config set allowed_executables make --add" in call("command", "run", command="make").text
     for command, instead in {
         "bash -c 'npm test'": ("command", {"action": "run", "command": "npm test"}),

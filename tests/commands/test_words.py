@@ -43,7 +43,8 @@ def test_splitting(text, windows, expected):
         ("python $(which x)", {"action": "run", "command": "python"}),
     ],
 )
-def test_shell_syntax_is_refused_with_the_call_that_does_it(call, project, command, instead):
+def test_without_the_shell_its_syntax_is_refused_with_the_call_that_does_it(project, command, instead):
+    call = project.session(shell=False)
     assert call("command", "run", command=command).refused("INVALID_INPUT").calls == [("command", instead)]
     assert ".agentic/jobs" not in project
 

@@ -83,7 +83,6 @@ def test_one_meaning_lands(project, call, arguments):
         ({"action": "apply", "operations": '[{"action": "replace"'}, "valid JSON list"),
         ({"action": "apply", "operations": [{"action": "apply", "operations": [CALL]}]}, "no operation apply"),
         ({"action": "replase", **EDIT}, '"action":"replace"'),
-        ({"action": "read", "path": "src/math.js"}, 'workspace_inspect {"action":"read","path":"src/math.js"}'),
         ({"action": "commit", "message": "Fix"}, 'workspace_vcs {"action":"commit","message":"Fix"}'),
         ({"action": "run", "command": "npm test"}, 'workspace_command {"action":"run","command":"npm test"}'),
     ],

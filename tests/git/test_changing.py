@@ -195,8 +195,8 @@ def test_deleting_a_branch_guards_its_commits(repo, vcs):
     vcs("branch", ref="old", delete=True).ok()
     commit = repo.git("rev-parse", "HEAD")[:10]
     vcs("checkout", ref="main").ok()
-    way = vcs("branch", ref="other", delete=True).refused("NOT_ALLOWED").calls[0][1]
-    assert commit in vcs(**way).ok().text and repo.git("branch") == "* main\n"
+    assert not vcs("branch", ref="other", delete=True).refused("NOT_ALLOWED").calls
+    assert commit in vcs("branch", ref="other", delete=True, force=True).ok().text and repo.git("branch") == "* main\n"
 
 
 def test_a_stash_comes_back_whole(repo, vcs):

@@ -140,3 +140,9 @@ def test_an_answer_counts_once_and_only_for_the_call_that_asked(project, connect
     assert not project.files()
     send(CREATE, **yes, request_state=send(CREATE).request_state)
     assert project.files() == {"a.txt": b"hello\n"}
+
+
+def test_a_yes_lifts_the_ceiling_for_that_call(project, connect, era):
+    project["a.txt"], person = "mine\n", Person()
+    connect("auto", era=era, client=person.client)("edit", "delete", path="a.txt").ok()
+    assert "a.txt" not in project and "Refused unless you allow it" in person.seen[0].message

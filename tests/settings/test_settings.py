@@ -101,8 +101,8 @@ def test_a_config_keeps_its_comments_however_it_was_saved(encoding):
 
 
 def test_a_list_grows_and_a_misspelled_key_can_be_removed(project):
-    project.cli("config", "set", "allowed_executables", "make", "--add")
-    assert json.loads(project.cli("config", "get", "allowed_executables", "--json").stdout)[-2:] == ["go", "make"]
+    project.cli("config", "set", "allowed_executables", "bazel", "--add")
+    assert json.loads(project.cli("config", "get", "allowed_executables", "--json").stdout)[-2:] == ["./*", "bazel"]
     write_config("sandbx = 1\n")
     assert "sandbox" in project.cli("config", ok=False).stderr
     project.cli("config", "unset", "sandbx")

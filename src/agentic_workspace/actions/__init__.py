@@ -1,6 +1,6 @@
 from agentic_workspace.actions.calls import Call, Form, Scope, Toolbox
 from agentic_workspace.actions.declare import Action, Aliases, Args, Step, Telling, Tool, Unpublished, Verbatim
-from agentic_workspace.actions.effects import Effect, Kind, digest_of
+from agentic_workspace.actions.effects import Bar, Effect, Kind, digest_of
 from agentic_workspace.actions.results import Artifact, Reply, Result
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "Aliases",
     "Args",
     "Artifact",
+    "Bar",
     "Call",
     "Effect",
     "Form",

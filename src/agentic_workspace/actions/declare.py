@@ -62,7 +62,7 @@ class Action:
     name: str
     help: str
     example: Mapping[str, Any]
-    """Arguments of a correct call, shown in refusals and run by the tests."""
+    """Arguments of a correct call, run by the tests. A refusal shows only their names."""
     function: Callable[..., Result | Effect]
     aliases: tuple[str, ...] = ()
     gated: bool = False
@@ -72,6 +72,10 @@ class Action:
     polls: bool = False
     """Repeating it is no loop."""
     step: bool = False
+
+    @property
+    def changes(self) -> bool:
+        return self.gated or self.writes
 
     @cached_property
     def args(self) -> type[Args]:

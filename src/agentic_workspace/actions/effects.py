@@ -7,8 +7,24 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from agentic_workspace.actions.results import Result
+from agentic_workspace.errors import Code, Refusal
 
 Kind = Literal["edit", "command", "git", "publish", "web", "agent"]
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A limit that refuses an effect, unless the person allows that one effect."""
+
+    code: Code
+    message: str
+    way: str = ""
+    """What else can be done."""
+    programs: tuple[str, ...] = ()
+    """Those that `accept --always` would put on the allowlist."""
+
+    def refusal(self) -> Refusal:
+        return Refusal(self.code, f"{self.message} {self.way}".rstrip())
 
 
 @dataclass(frozen=True)
@@ -35,6 +51,9 @@ class Effect:
     """It needs an approval of its own in every mode."""
     hold: Callable[[], tuple[Result, dict[str, Any]]] | None = None
     """Saves an edit as a planned transaction, and gives that result and the short arguments that apply it."""
+    bar: Bar | None = None
+    reads_only: bool = False
+    """It can change nothing, so only `always_ask` and a denial stop it."""
 
 
 def digest_of(*parts: object) -> str:

@@ -63,6 +63,11 @@ class Reply(NamedTuple):
         return re.findall(rf"(?m)^{SYNTAX_ERROR} .*", self.text) if self.data.get("syntaxErrors") else []
 
     @property
+    def offered(self) -> dict[str, Any]:
+        """The approval with which the user can allow this refused call once, if any."""
+        return dict(self.envelope.get("error", {}).get("details", {}).get("approval", ()))
+
+    @property
     def waiting(self) -> str:
         """The id of the plan or approval that now waits for the user, if any."""
         return str(self.data["approval"]["id"]) if self.data.get("status") == "pending_approval" else ""

@@ -33,6 +33,7 @@ class Check:
         arguments |= {"timeout_seconds": self.seconds} if self.seconds else {}
         call = ToolCall(new_call_id(), TOOL, json.dumps(arguments))
         emit(Called(call))
+        arguments |= {"cwd": "."}  # Whatever folder the model has moved to.
         arguments |= {"input": self.input} if self.input else {}
         reply = toolbox.call(TOOL, arguments, cancelled=cancelled)
         output = reply.text

@@ -32,14 +32,14 @@ def accept(book: Book, id: str | None = None, note: str = "", *, only: Sequence[
         if not request.is_plan:
             raise Refusal("INVALID_INPUT", f"--only limits a plan, and {request.id} is a single {request.kind}.")
         matcher(tuple(only))
-    return _decide(book, request.id, "accepted", ("pending",), note, only, via)
+    return _decide(book, request.id, "accepted", ("pending", "offered"), note, only, via)
 
 
 def deny(book: Book, id: str | None = None, reason: str = "", *, via: str = "cli") -> Request:
     """Also takes back an acceptance. With no id and nothing pending, that of the plan in force."""
     if not id and not book.pending() and (plan := book.plan()) and plan.status == "accepted":
         id = plan.id
-    return _decide(book, choose(book, id, reason).id, "denied", ("pending", "accepted"), reason, (), via)
+    return _decide(book, choose(book, id, reason).id, "denied", ("pending", "offered", "accepted"), reason, (), via)
 
 
 def choose(book: Book, id: str | None, note: str = "") -> Request:
@@ -60,7 +60,12 @@ def check_note(note: str, default: Request, pending: Sequence[Request]) -> None:
 
 
 def rule_for(request: Request, prefix: str = "") -> str:
-    """The rule that `accept --always` would keep: the whole command, or a `prefix` of it."""
+    """The rule that `accept --always` would keep: the whole command, or a `prefix` of it.
+
+    Of a refused command it keeps the programs.
+    """
+    if request.programs and not prefix:
+        return " ".join(request.programs)
     if request.kind != "command" or request.destructive or not request.argv:
         raise Refusal("INVALID_INPUT", f"--always is for a plain command, and {request.id} is not one.")
     try:
@@ -77,8 +82,14 @@ def rules(root: Path) -> list[str]:
     return list(Source(root).stored("approved_commands"))
 
 
-def keep_rule(root: Path, rule: str) -> None:
+def keep_rule(root: Path, request: Request, rule: str) -> str:
+    """Returns what the user should be told."""
+    if request.programs:
+        allowed = [*Source(root).stored("allowed_executables"), *request.programs]
+        config_file.save("allowed_executables", list(dict.fromkeys(allowed)), root)
+        return f"Commands may now start {', '.join(request.programs)} here."
     config_file.save("approved_commands", list(dict.fromkeys([*rules(root), rule])), root)
+    return f"Commands that start with `{rule}` now run here without asking."
 
 
 def _decide(

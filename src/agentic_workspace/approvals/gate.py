@@ -4,9 +4,10 @@ import shlex
 from typing import Any, NamedTuple
 
 from agentic_workspace.actions import Effect, Scope
+from agentic_workspace.approvals import once
 from agentic_workspace.approvals.book import Book
 from agentic_workspace.approvals.request import Request
-from agentic_workspace.errors import Refusal, clip, hint, setting_cure
+from agentic_workspace.errors import Refusal, clip, hint
 from agentic_workspace.files.rules import matcher
 from agentic_workspace.settings import Settings
 
@@ -19,18 +20,21 @@ class Verdict(NamedTuple):
 
 def judge(effect: Effect, resume: dict[str, Any], book: Book, settings: Settings, scope: Scope) -> Verdict:
     """Refuses, stages, or lets it go. A single approval is used up before the effect runs."""
-    check_ceiling(effect, settings)
+    if allowed := _allowed_once(effect, resume, book, settings):
+        return Verdict(True, allowed)
     known = book.for_digest(effect.digest)
     if known and known.status == "denied":
         raise denial(known)
     kinds = {effect.kind, *effect.also, *(["destructive"] if effect.destructive else [])}
-    ruled = kinds == {"command"} and _has_rule(effect, settings)
-    asked = effect.singly or (not ruled and not kinds.isdisjoint(settings.always_ask))
+    ruled = kinds in ({"command"}, {"command", "git"}) and _has_rule(effect, settings)
+    asked = effect.singly or not (kinds - {"command"} if ruled else kinds).isdisjoint(settings.always_ask)
+    if effect.reads_only and not asked:
+        return Verdict(True)
     mode, plan = settings.permission_mode, None
     if mode == "plan" and not asked and not (known and known.status == "accepted"):
         plan = _accepted_plan(book, effect)
     # A run that can use neither commands nor the web only reads and plans edits, which Manual allows anyway.
-    granted = ruled or effect.kind in scope.granted or kinds == {"agent"}
+    granted = ruled or kinds == {"agent"} or {effect.kind, *kinds & {"git"}} <= scope.granted
     singly = asked or (mode != "auto" and "publish" in kinds) or (mode == "manual" and not granted)
     if not singly and not known:
         return Verdict(True, plan)
@@ -45,10 +49,26 @@ def judge(effect: Effect, resume: dict[str, Any], book: Book, settings: Settings
         return Verdict(False, known or _stage(effect, resume, book))
 
 
-def check_ceiling(effect: Effect, settings: Settings) -> None:
-    if effect.destructive and not settings.allow_destructive:
-        message = f"This would {clip(effect.destructive, 200)}, and destructive changes are off."
-        raise Refusal("DESTRUCTIVE_DISABLED", f"{message} {setting_cure('allow_destructive', 'on')}")
+def check_limits(effect: Effect, settings: Settings) -> None:
+    if bar := once.bar_on(effect, settings):
+        raise bar.refusal()
+
+
+def _allowed_once(effect: Effect, resume: dict[str, Any], book: Book, settings: Settings) -> Request | None:
+    """Uses up the person's leave for this effect. Without that, it refuses what a limit bars."""
+    if not settings.allow_once:
+        check_limits(effect, settings)
+        return None
+    if book.for_digest(once.digest(effect)):
+        with book.store.lock():
+            known = book.for_digest(once.digest(effect))
+            if known and known.status == "denied":
+                raise denial(known)
+            if known and known.status == "accepted":
+                return book.update(known, status="used")
+    if bar := once.bar_on(effect, settings):
+        raise once.offer(bar, effect, resume, book)
+    return None
 
 
 def denial(request: Request) -> Refusal:

@@ -17,7 +17,7 @@ from agentic_workspace.settings import home
 from agentic_workspace.store.records import age_seconds
 
 MAX_OPEN = 200
-OPEN = ("pending", "accepted", "denied")
+OPEN = ("offered", "pending", "accepted", "denied")
 
 
 class Entry(NamedTuple):
@@ -47,7 +47,7 @@ class Ledger:
         entries[request.id] = Entry(request.digest, request.status, request.created, request.seal)
         entries = {id: entry for id, entry in entries.items() if entry.status in OPEN}
         # A flood of staged calls must not push out what the user decided.
-        for id in sorted(entries, key=lambda id: entries[id].status != "pending")[:-MAX_OPEN]:
+        for id in sorted(entries, key=lambda id: min(2, OPEN.index(entries[id].status)))[:-MAX_OPEN]:
             if id != request.id:
                 del entries[id]
         path = Path(self._path)

@@ -8,7 +8,7 @@ from agentic_workspace.errors import user_command
 from agentic_workspace.store.records import record
 
 LIFE_SECONDS = 24 * 3600
-Status = Literal["pending", "accepted", "denied", "used", "completed", "superseded", "lapsed"]
+Status = Literal["pending", "offered", "accepted", "denied", "used", "completed", "superseded", "lapsed"]
 
 
 @record("plan", "plans/plan_*.json")
@@ -32,11 +32,17 @@ class Request:
     decided: str = ""
     note: str = ""
     only: list[str] = field(default_factory=list)
+    programs: list[str] = field(default_factory=list)
+    """Those that the allowlist refused."""
     seal: str = ""
 
     @property
     def is_plan(self) -> bool:
         return self.kind == "plan"
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.status in ("pending", "offered")
 
     def line(self) -> str:
         return f"{self.id} {self.status}: {self.title}"

@@ -96,7 +96,7 @@ def select(board: Board, which: str) -> list[Item]:
             "; ".join(f"{item.number}. {clip(item.text, 40)}" for item in board.open_items() or board.items), 350
         )
         problem = f"{board.id} has no item {clip(which, 40)}" if which else f"{board.id} has no next item"
-        way = hint("tasks", "update", item_id="1", status="done") if real else hint("tasks", "add", items=["Fix it"])
+        way = hint("tasks", "update", item_id=..., status=...) if real else hint("tasks", "add", items=[...])
         raise Refusal("NOT_FOUND", f"{problem}. It has: {real or 'no items'}. Example: {way}")
     return found
 

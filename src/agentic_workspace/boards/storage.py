@@ -7,7 +7,7 @@ from agentic_workspace.boards.board import Board
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.store import Catalog, Store, now
 
-CREATE = hint("tasks", "create", title="Fix the bug", items=["Find the cause", "Edit the file", "Run the tests"])
+CREATE = hint("tasks", "create", title=..., items=[...])
 
 
 def catalog(store: Store) -> Catalog:

@@ -147,4 +147,4 @@ class Tabs:
 
 
 def no_page() -> Refusal:
-    return Refusal("NOT_FOUND", f"No page is open. Open one: {hint('browser', 'open', url='index.html')}")
+    return Refusal("NOT_FOUND", f"No page is open. Open one: {hint('browser', 'open', url=...)}")

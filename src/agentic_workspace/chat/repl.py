@@ -168,6 +168,7 @@ class Repl:
 
     def _turn(self, work: Callable[[], Outcome]) -> None:
         self.chat.loop()
+        self.screen.offered = ""
         with self.screen.working():
             outcome = stoppable(work, self.chat.cancelled)
         if outcome.status == "waiting":
@@ -178,3 +179,11 @@ class Repl:
             self._fail(outcome.reason)
         elif outcome.reason:
             self.screen.warn(outcome.reason)
+        if self.screen.offered and self.screen.ask and outcome.status not in ("waiting", "cancelled"):
+            self._offer(self.screen.offered)
+
+    def _offer(self, id: str) -> None:
+        if (request := self.chat.book.get(id)).status == "offered":
+            self.screen.request(request)
+            if self.screen.confirm("Allow it once?"):
+                self._shared("/accept", id)

@@ -42,6 +42,8 @@ class Screen:
         self.ask: Callable[[str], str] | None = None
         self.seen: set[str] = set()
         """The requests that the user has been shown."""
+        self.offered = ""
+        """The approval that would allow this turn's last refused call once."""
         self.draft = ""
         """What the next prompt starts with."""
         self._drawing, self._spinner = threading.RLock(), Spinner("dots", style="cyan")
@@ -110,7 +112,8 @@ class Screen:
             self.say(request.preview.rstrip("\n"), indent=2)
         if request.destructive:
             self.say(visible_line(f"DESTRUCTIVE: {request.destructive}"), "bold red")
-        self.console.rule(Text("── /accept [note]  or  /deny [reason]", "yellow"), align="left", style="yellow")
+        keys = "it was refused" if request.status == "offered" else "/accept [note]  or  /deny [reason]"
+        self.console.rule(Text(f"── {keys}", "yellow"), align="left", style="yellow")
 
     def _plan(self, plan: Request) -> None:
         if plan.objective:
@@ -201,6 +204,7 @@ class Screen:
 
     def _replied(self, event: events.Replied) -> None:
         reply, well = event.reply, lines.went_well(event)
+        self.offered = reply.offered.get("id", self.offered)
         mark = ("…", "yellow") if reply.waiting else ("✓", "green") if well else ("✗", "red")
         summary = clip(str(event.envelope.get("summary", "")), 200).removesuffix(":")
         label, outcome = lines.reply_label(event), f"  {summary}" if well and not reply.waiting else ""

@@ -7,7 +7,7 @@ from agentic_workspace.cli._requests import say_decided
 
 @click.command("accept")
 @click.argument("words", nargs=-1, metavar="[ID] [NOTE...]")
-@click.option("--always", is_flag=True, help="Let this command run in this folder from now on. See `rules`.")
+@click.option("--always", is_flag=True, help="Let this command, or a refused program, run here from now on.")
 @click.option("--prefix", default="", metavar="WORDS", help="With --always: any command that starts like this.")
 @click.option("--only", multiple=True, metavar="GLOB", help="Limit a plan's edits to these paths.")
 def command(words: tuple[str, ...], always: bool, prefix: str, only: tuple[str, ...]) -> None:
@@ -20,5 +20,5 @@ def command(words: tuple[str, ...], always: bool, prefix: str, only: tuple[str, 
     rule = decisions.rule_for(request, prefix) if always else ""
     say_decided(decisions.accept(book, request.id, note, only=only))
     if rule:
-        decisions.keep_rule(book.store.root, rule)
-        say(f"Commands that start with `{rule}` now run here without asking. See: agentic-workspace rules")
+        kept = decisions.keep_rule(book.store.root, request, rule)
+        say(f"{kept} See: agentic-workspace {'config' if request.programs else 'rules'}")

@@ -94,8 +94,7 @@ def _accept(typed: _Typed) -> Outcome:
     request = decisions.accept(book, request.id, note, only=options.get("--only", ()), via=typed.via)
     shown = f"Accepted {request.id}: {request.title}"
     if rule:
-        decisions.keep_rule(book.store.root, rule)
-        shown += f". Commands that start with `{rule}` now run here without asking."
+        shown += f". {decisions.keep_rule(book.store.root, request, rule)}"
     told = wording.accepted(request, _run_waiting_for(request, book.store))
     return Outcome(visible_line(shown), told, go=True, decided=request)
 

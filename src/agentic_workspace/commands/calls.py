@@ -1,17 +1,18 @@
 """What each action does once it may."""
 
-from agentic_workspace.actions import Call, Result
+from agentic_workspace.actions import Call, Effect, Result, digest_of
 from agentic_workspace.commands import jobs, launching, recording, reports, waiting
 from agentic_workspace.commands.jobs import Job
 from agentic_workspace.commands.launching import Request
-from agentic_workspace.errors import clip, count, hint
+from agentic_workspace.errors import Refusal, clip, count, hint
 from agentic_workspace.settings import Settings
+from agentic_workspace.spawn import supervisor
 from agentic_workspace.store import Store
 
 TAIL_CHARS, MAX_TAIL_CHARS = 2000, 20_000
 FIRST_LOOK_SECONDS = 0.7
 """`start` waits this long, so that a program which fails at once is not reported as running."""
-SEEN_BEFORE_SECONDS = 2.0
+SEEN_BEFORE_SECONDS = ANSWER_SECONDS = 2.0
 STOP_SECONDS = 10.0
 LISTED = 15
 
@@ -60,6 +61,30 @@ def status(store: Store, settings: Settings, call: Call, job: Job, until: str, s
     result = reports.news(store, settings, job, chars, sentence)
     result.ranged = bool(tail)
     return result
+
+
+def send(store: Store, settings: Settings, call: Call, job: Job, text: str, close: bool, until: str) -> Effect:
+    """Input can make a program do anything, so it is gated as a command is."""
+    name = f"jobs/{job.id}/{supervisor.INPUT}"
+    earlier = store.read(name) or b""
+    if job.status != "running" or not job.takes_input or supervisor.END_OF_INPUT in earlier:
+        way = "Only a running job of start does, until its input is closed."
+        raise Refusal("INVALID_INPUT", f"{job.line()}\nIt takes no input. {way}")
+    line = text if text.endswith("\n") or (close and not text) else f"{text}\n"
+    data = line.encode(errors="replace") + supervisor.END_OF_INPUT * close
+
+    def sizes() -> list[int]:
+        return [log.size for log in jobs.logs(store, job.id)]
+
+    def run() -> Result:
+        before = sizes()
+        store.disk.append(store.path(name), data)
+        if not until:
+            waiting.wait(store, job, call, seconds=ANSWER_SECONDS, found=lambda: sizes() != before)
+        return status(store, settings, call, jobs.refreshed(store, job), until, 0, 0)
+
+    preview = f"To {job.command}:\n{text}"
+    return Effect("command", clip(f"send to {job.id}: {text}", 200), preview, digest_of("send", job.id, data), run)
 
 
 def cancel(store: Store, call: Call, job: Job) -> Result:

@@ -8,6 +8,9 @@ from pathlib import Path
 
 MAX_BYTES = 500_000
 MAX_NAMES = 2000
+MAX_FOLDERS = 50
+MAX_CHECKS = 12
+_NO_PROJECT = re.compile(r"\..*|node_modules|venv|env|build|dist|target|vendor|third_party|docs?|examples?")
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|conftest\.py")
 _NODE_TEST_FILE = re.compile(r".*[.\-_]test\.[cm]?js|test(?:-.*)?\.[cm]?js")
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
@@ -26,7 +29,34 @@ def detect(root: Path) -> list[list[str]]:
         found += [["cargo", lint, "--quiet"], ["cargo", "test", "--quiet"]]
     if "go.mod" in names:
         found += [["go", "vet", "./..."], ["go", "test", "./..."]]
-    return found
+    return found or _builds(root, names)
+
+
+def nearby(root: Path) -> list[tuple[Path, list[str]]]:
+    """Each check and its folder: those of `root`, or else of the folders in it."""
+    if found := detect(root):
+        return [(root, words) for words in found]
+    folders = [root / name for name in _names(root) if not _NO_PROJECT.fullmatch(name) and (root / name).is_dir()]
+    real = [folder for folder in folders if not folder.is_symlink()][:MAX_FOLDERS]
+    return [(folder, words) for folder in real for words in detect(folder)][:MAX_CHECKS]
+
+
+def _builds(root: Path, names: set[str]) -> list[list[str]]:
+    """Only where no other check is found, since a Makefile mostly wraps those."""
+    if "pom.xml" in names:
+        return [["./mvnw" if "mvnw" in names else "mvn", "--batch-mode", "--quiet", "test"]]
+    if any(re.fullmatch(r"(build|settings)\.gradle(\.kts)?", name) for name in names):
+        return [["./gradlew" if "gradlew" in names else "gradle", "--no-daemon", "--console=plain", "test"]]
+    if any(name.endswith((".sln", ".slnx", ".csproj", ".fsproj")) for name in names):
+        return [["dotnet", "build", "--nologo"], ["dotnet", "test", "--nologo", "--no-build"]]
+    if makefile := next((name for name in ("GNUmakefile", "makefile", "Makefile") if name in names), None):
+        targets = re.findall(r"(?m)^(test|check)\s*:(?!=)", _text(root / makefile))
+        return [["make", *sorted(targets)[-1:]]]
+    if "CMakeLists.txt" in names:
+        has_tests = re.search(r"(?i)enable_testing|include\s*\(\s*CTest", _text(root / "CMakeLists.txt"))
+        tests = [["ctest", "--test-dir", "build", "--output-on-failure"]] if has_tests else []
+        return [["cmake", "-S", ".", "-B", "build"], ["cmake", "--build", "build"], *tests]
+    return []
 
 
 def test_commands(root: Path) -> list[list[str]]:

@@ -27,6 +27,11 @@ _MESSAGE = re.compile(
     r"E {3}\s*+(?!File |\^)(.+)|\s*((?:\w+\.)*\w*(?:Error|Exception)\b.*:.*|assertion.*"
     r"|(?:Expected|Received|left|right)\b.*:.+|\S+ [!=]== \S+|error: '.+)|\s+\S+\.go:\d+: (.+)"
 )
+_LABEL = re.compile(r"\s+\|[\s|_-]*\^+[\s^-]* (\S.*)")
+"""What rustc writes under the code at fault."""
+_MAVEN = re.compile(r"^\[ERROR\] (?:(\S.*?\.\w+):\[(\d+),\d+\])?")
+_EXPLAINS = re.compile(r"\s+(?:symbol|required|found|reason):.*|\s{2,}(?:Type|Property|Argument) .*")
+_LINKER = re.compile(r"(?:undefined reference to|multiple definition of) .*")
 _COMPARED = re.compile(r"(?m)^ +(expected|actual): +(?:\|-?\n +)?(.+)")
 _FOREIGN = re.compile(r"(^|/)(node_modules|site-packages|\.venv)/")
 
@@ -88,18 +93,24 @@ def _failure(title: str, lines: list[str], root: Path, cwd: Path) -> str | None:
     if not any("==" in each or each.startswith("error: ") for each in said):
         said = [f"{name}: {value}" for name, value in _COMPARED.findall("\n".join(lines))[:2]] or said
     said = said or [after for line, after in itertools.pairwise(lines) if "panicked at" in line]
+    said += [match[1] for line in lines if title.startswith("error") and (match := _LABEL.match(line))]
     message = "; ".join(list(dict.fromkeys(said))[:3])
     return f"{place}: {clip(': '.join(filter(None, (title, message))), MESSAGE_CHARS)}"
 
 
 def _diagnostics(lines: list[str], root: Path, cwd: Path) -> Iterator[str]:
     heading = None
-    for line in lines:
+    lines = [_MAVEN.sub(lambda found: f"{found[1]}:{found[2]}:" if found[1] else " ", line) for line in lines]
+    for at, line in enumerate(lines):
         if (match := _ESLINT.match(line)) and heading:
             yield f"{heading}:{match[1]}: {clip(match[2], MESSAGE_CHARS)}"
         elif (match := _DIAGNOSTIC.match(line)) and (name := _name(match[1], root, cwd)):
             if not re.match(r"note:|in \S+$|\w*Warning:", match[4]):
-                yield f"{name}:{match[2] or match[3]}: {clip(match[4], MESSAGE_CHARS)}"
+                following = itertools.takewhile(lambda each: not _DIAGNOSTIC.match(each), lines[at + 1 : at + 6])
+                message = "; ".join([match[4], *filter(_EXPLAINS.fullmatch, following)])
+                yield f"{name}:{match[2] or match[3]}: {clip(message, MESSAGE_CHARS)}"
+        elif match := _LINKER.search(line):
+            yield clip(match[0], MESSAGE_CHARS)
         elif os.path.isabs(line):
             heading = _name(line, root, cwd)
 

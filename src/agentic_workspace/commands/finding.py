@@ -71,7 +71,7 @@ def _running_first(store: Store) -> Iterator[Job]:
 def _by_command(store: Store, command: str | list[str]) -> Job:
     line = command_line(command if isinstance(command, list) else (token.text for token in words.tokens(command)))
     for job in _running_first(store):
-        if (job.command + " ").startswith(line + " "):
+        if (job.command + " ").startswith(line + " ") or job.command == command:
             return job
     known = "; ".join(job.line() for job in jobs.recent(store, 3)) or "none yet"
     raise Refusal("NOT_FOUND", f"No job runs `{clip(line)}`. The newest: {known}.")

@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from agentic_workspace.commands.words import UNKNOWN
+
+_MAY_BE_AN_OPTION = re.compile(rf'(?s)(?:"?[-$`{{].*)?{UNKNOWN}')
 Test = Callable[[Sequence[str]], bool]
 _GH_READS = frozenset(
     {"list", "ls", "view", "status", "diff", "checks", "download", "watch", "clone", "checkout", "get"}
@@ -22,7 +25,11 @@ class Rule(NamedTuple):
 
     def fits(self, words: Sequence[str]) -> bool:
         size = 2 if words[0] == "git" else 1
-        return bool(re.fullmatch(self.start, " ".join(words[:size]))) and self.applies(words[size:])
+        if not re.fullmatch(self.start, " ".join(words[:size])):
+            return False
+        # A word that only bash can know may be the option that destroys.
+        is_open = size == 2 and bool(self.destroys) and any(map(_MAY_BE_AN_OPTION.fullmatch, words))
+        return is_open or self.applies(words[size:])
 
 
 def has(words: Sequence[str], letters: str, *names: str) -> bool:
@@ -146,6 +153,13 @@ RULES = (
         "delete or overwrite a branch",
         ("git branch -D x", "git branch --del x", "git branch -rd o/x", "git update-ref -d refs/heads/x"),
         ("git branch", "git branch -avv", "git branch feature-d", "git branch --format=x"),
+    ),
+    Rule(
+        "git tag",
+        _option("df", "--delete", "--force"),
+        "delete or move a tag",
+        ("git tag -d v1", "git tag -f v1"),
+        ("git tag", "git tag -a v1 -m done"),
     ),
     Rule(
         "git (push|send-pack)",

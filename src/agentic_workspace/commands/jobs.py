@@ -72,6 +72,9 @@ class Job:
     """Its changes have been looked for; `transaction` and `changes` say what was found."""
     transaction: str = ""
     changes: str = ""
+    folders: list[str] = field(default_factory=list)
+    """Where each command runs, if that is recorded."""
+    takes_input: bool = False
 
     @property
     def command(self) -> str:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from agentic_workspace.commands import finding, jobs, recording
+from agentic_workspace.commands import finding, jobs, recording, secret_values
 from agentic_workspace.commands.jobs import Job, Kind
+from agentic_workspace.commands.orders import Orders
 from agentic_workspace.commands.resolving import Command
 from agentic_workspace.errors import Refusal, hint, io_refusal
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import sandbox, supervisor
-from agentic_workspace.spawn.environment import environment
 from agentic_workspace.spawn.guard import MARKER
 from agentic_workspace.spawn.watching import detach
 from agentic_workspace.store import Store
@@ -35,6 +35,16 @@ class Request:
     key: str = ""
     notes: list[str] = field(default_factory=list)
     failure_hint: str = ""
+    variables: dict[str, str] = field(default_factory=dict)
+    """To add to its environment."""
+
+    @property
+    def reads_only(self) -> bool:
+        return self.kind == "run" and not self.input and all(command.reads_only for command in self.commands)
+
+    @property
+    def takes_input(self) -> bool:
+        return self.kind == "start" and not self.input
 
 
 class Attendant:
@@ -76,29 +86,20 @@ class Attendant:
         self.ordered.set()
 
     def _make_order(self) -> supervisor.Order:
-        root, request = self.store.root, self.request
-        env = environment(root, self.settings, request.cwd) | {MARKER: self.mark}
-        # CI=true ends watch modes and prompts, but makes pnpm and Yarn refuse to update a lock file.
-        if not any(_installs(command.words) for command in request.commands):
-            env.setdefault("CI", "true")
-        steps = [command.argv for command in request.commands]
-        if confinement := sandbox.confinement(root, self.settings):
-            steps, env = [confinement.wrap(argv, request.cwd) for argv in steps], {**env, **confinement.env}
-            if confinement.note:
-                self.job = replace(self.job, notes=[*self.job.notes, confinement.note])
-                jobs.save(self.store, self.job)
-        elif self.job.sandbox:
-            raise Refusal("UNAVAILABLE", f"{self.job.sandbox} has just stopped working, so nothing ran.")
+        store, request = self.store, self.request
+        orders = Orders(store, self.settings, self.job, self.mark, request.variables, request.reads_only)
+        if orders.note:
+            self.job = replace(self.job, notes=[*self.job.notes, orders.note])
+            jobs.save(store, self.job)
         return supervisor.Order(
-            folder=str(self.store.path(f"jobs/{self.job.id}")),
-            steps=steps,
-            cwd=str(request.cwd),
-            env=env,
+            folder=str(store.path(f"jobs/{self.job.id}")),
+            commands=[orders.steps(command) for command in request.commands],
             input=request.input.encode(errors="replace") if request.input else None,
+            takes_input=request.takes_input,
             seconds=request.seconds,
             cap=self.settings.max_command_artifact_bytes,
-            wrapped=bool(confinement),
-            afterwards=recording.afterwards(root, self.job.id),
+            masks=secret_values.masks(store.root, self.settings.secret_patterns),
+            afterwards=recording.afterwards(store.root, self.job.id),
         )
 
     def _wait(self) -> None:
@@ -121,7 +122,7 @@ class Attendant:
 def launch(store: Store, settings: Settings, request: Request) -> Attendant | Job:
     """The earlier job, if the request's idempotency key has been used meanwhile."""
     unconfined = sandbox.check_required(store.root, settings)
-    program = Path(request.commands[0].argv[0])
+    program = Path(request.commands[0].steps[0].argv[0])
     job = Job(
         "",
         request.kind,
@@ -133,6 +134,8 @@ def launch(store: Store, settings: Settings, request: Request) -> Attendant | Jo
         sandbox="" if unconfined else sandbox.NAME,
         notes=[*request.notes, *([f"Not confined: {unconfined}."] if unconfined else [])],
         failure_hint=request.failure_hint,
+        folders=[os.path.relpath(command.steps[0].cwd, store.root) for command in request.commands],
+        takes_input=request.takes_input,
     )
     with store.lock():
         if earlier := finding.by_key(store, request.key, request.digest):
@@ -152,7 +155,3 @@ def launch(store: Store, settings: Settings, request: Request) -> Attendant | Jo
             raise
     attendant.begin()
     return attendant
-
-
-def _installs(words: list[str]) -> bool:
-    return words[0] in ("pnpm", "yarn") and words[1:2] in ([], ["install"], ["i"])

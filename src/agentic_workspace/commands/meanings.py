@@ -6,7 +6,8 @@ This reads arguments, not programs: `python x.py` can do anything, and only the 
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from agentic_workspace.commands.words import segments
+from agentic_workspace.commands import wrappers
+from agentic_workspace.commands.words import UNKNOWN, segments
 from agentic_workspace.errors import Refusal, clip
 
 MAX_DEPTH = 8
@@ -18,8 +19,8 @@ GitConfig = Callable[[Sequence[str]], dict[str, str]]
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "fish", "cmd", "powershell", "pwsh"})
 # A program, and the subcommands after which it starts another. None is for one that always does.
 _LAUNCHERS: dict[str, tuple[str, ...] | None] = {
-    **dict.fromkeys(("npx", "pnpx", "bunx", "uvx", "yarn", "pnpm", "corepack", "env", "sudo", "xargs", "exec")),
-    **dict.fromkeys(("nohup", "nice", "time", "timeout", "command", "cross-env", "dotenv", *SHELLS)),
+    **dict.fromkeys(("npx", "pnpx", "bunx", "uvx", "yarn", "pnpm", "corepack", "sudo", "eval")),
+    **dict.fromkeys(("cross-env", "dotenv", *SHELLS)),
     **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "conda", "rustup"), ("run",)),
     "npm": ("exec", "exe", "x", "explore"),
 }
@@ -109,6 +110,9 @@ def _inner(words: Words) -> Iterator[Words]:
             if module := re.fullmatch(r"-[A-Za-z]*?m(.*)", word):
                 yield (module[1], *rest[at + 1 :]) if module[1] else rest[at + 1 :]
                 return
+    elif name in wrappers.WRAPPERS or name == "find":
+        for inner in wrappers.started(words):
+            yield from _started(rest) if inner == [UNKNOWN] else [tuple(inner)]
     elif name in _LAUNCHERS:
         verbs = _LAUNCHERS[name]
         start = 0 if verbs is None else next((at + 1 for at, word in enumerate(rest) if word in verbs), len(rest))

@@ -1,34 +1,20 @@
-"""Whether a command may start at all, and what the gate must know about it."""
+"""Whether the user has ruled a command out, and what the gate must know about it."""
 
 import itertools
-import os
 import re
 import shlex
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace.commands import hazards
-from agentic_workspace.commands.meanings import SHELLS, Words, meanings, program_name, spelled_out
-from agentic_workspace.errors import Refusal, clip, command_line, hint, setting_cure
+from agentic_workspace.commands.meanings import Words, meanings, program_name, spelled_out
+from agentic_workspace.commands.words import UNKNOWN
+from agentic_workspace.errors import Refusal, clip
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import programs, running
 from agentic_workspace.spawn.environment import environment
-
-_OTHER_WAYS = {
-    ("ls", "dir", "tree", "pwd"): hint("inspect", "list"),
-    ("cat", "head", "tail", "type", "less"): hint("inspect", "read", path="src/main.py"),
-    ("grep", "rg", "findstr"): hint("inspect", "search", query="text"),
-    ("find",): hint("inspect", "find", glob="*.py"),
-    ("rm", "del"): hint("edit", "delete", path="old.txt"),
-    ("mv", "move"): hint("edit", "move", path="old.txt", destination="new.txt"),
-    ("cp", "copy"): hint("edit", "copy", path="old.txt", destination="new.txt"),
-    ("mkdir",): hint("edit", "mkdir", path="folder"),
-    ("touch", "echo"): hint("edit", "create", path="new.txt", content="text"),
-    ("kill", "pkill", "taskkill"): hint("command", "cancel"),
-}
 
 
 class Verdict(NamedTuple):
@@ -37,49 +23,47 @@ class Verdict(NamedTuple):
     publishes: bool
 
 
-def allowed_name(words: Sequence[str], settings: Settings, action: str) -> str:
-    """The program's bare name, as the setting spells it."""
-    spelled = re.sub(r"\.(exe|cmd)$", "", words[0].lower()) if sys.platform == "win32" else words[0]
-    if found := next((name for name in settings.allowed_executables if name in (spelled, words[0])), None):
-        return found
-    bare, allowed = re.split(r"[/\\]", words[0])[-1], settings.allowed_executables
-    way = next((call for names, call in _OTHER_WAYS.items() if bare in names), "")
-    runner = {".py": "python", ".js": "node", ".mjs": "node"}.get(os.path.splitext(bare)[1])
-    if runner in allowed:
-        way = _again(action, command_line([runner, *words]))
-    elif program_name(bare) in allowed:
-        way = _again(action, command_line([program_name(bare), *words[1:]]))
-    elif program_name(bare) in SHELLS and len(words) == 3 and words[1].endswith("c"):
-        way = _again(action, words[2]) if words[2].partition(" ")[0] in allowed else ""
-    way = f"Instead call: {way}" if way else f"Allowed: {clip(', '.join(allowed), 200) or 'none'}."
-    if bare != words[0]:
-        message = "Name a program without its folder: those in .venv and node_modules/.bin are found first."
-        cure = "" if bare in allowed or runner else f" {setting_cure('allowed_executables', clip(bare, 40), add=True)}"
-        raise Refusal("NOT_ALLOWED", f"{clip(words[0])} is a path. {message} {way}{cure}")
-    cure = setting_cure("allowed_executables", clip(bare, 40), add=True)
-    raise Refusal("NOT_ALLOWED", f"{clip(bare, 40)} is not an allowed program. {way}\n{cure}")
-
-
-def judge(words: Sequence[str], root: Path, cwd: Path, settings: Settings) -> Verdict:
+def judge(
+    words: Sequence[str],
+    root: Path,
+    cwd: Path,
+    settings: Settings,
+    spares: Callable[[Words], bool] = lambda words: False,
+) -> Verdict:
+    """`spares` says whether a command that can destroy work loses nothing this time."""
     found = meanings(words, partial(_git_config, root, cwd, settings))
     for rule in settings.denied_commands:
         if any(is_denied(each, shlex.split(rule)) for each in found):
             message = f"The user has ruled out `{clip(rule)}` (the denied_commands setting), so nothing ran."
             raise Refusal("NOT_ALLOWED", f"{message} Do not try another spelling; ask the user to run it.")
     fitting = [rule for rule in hazards.RULES if any(map(rule.fits, found))]
-    destroys = next((rule.destroys for rule in fitting if rule.destroys), "")
+    harmful = (
+        rule.destroys for rule in fitting for each in found if rule.destroys and rule.fits(each) and not spares(each)
+    )
+    destroys = next(harmful, "")
     publishes = any(not rule.destroys for rule in fitting)
     if publishes and any(re.match(r"(?i)remote\..*\.(mirror|push=[+:])", word) for word in words):
         destroys = "overwrite or delete a remote branch"
     return Verdict(found, destroys, publishes)
 
 
+def hides_its_verb(words: Sequence[str]) -> bool:
+    """Whether only bash can know which subcommand it is, of a program that has dangerous ones."""
+    name, verb = program_name(words[0]), "".join(hazards.operands(meanings(words, lambda options: {})[0][1:])[:1])
+    return UNKNOWN in verb and (name == "git" or any(re.fullmatch(rule.start, name) for rule in hazards.RULES))
+
+
 def is_denied(words: Words, rule: Sequence[str]) -> bool:
-    """The rule's words in order, whatever options come between. Its own options may be anywhere."""
+    """The rule's words in order, whatever options come between. Its own options may be anywhere.
+
+    A word that only bash can know may be any of them.
+    """
     if not rule or words[0] != (rule := spelled_out(rule))[0]:
         return False
     wanted = hazards.operands(rule[1:])
     for before, word in itertools.pairwise(words):
+        if UNKNOWN in word:
+            return True
         if wanted and word == wanted[0]:
             del wanted[0]
         elif wanted and not word.startswith(("-", "+")) and not before.startswith("-"):
@@ -96,10 +80,6 @@ def _has_option(words: Words, option: str) -> bool:
     return all(hazards.has(words, letter) for letter in option[1:])
 
 
-def _again(action: str, command: str) -> str:
-    return hint("command", action, command=command) if len(command) <= 200 else ""
-
-
 def _git_config(root: Path, cwd: Path, settings: Settings, options: Sequence[str]) -> dict[str, str]:
     if not (git := programs.own_program("git", root)):
         return {}
@@ -107,6 +87,7 @@ def _git_config(root: Path, cwd: Path, settings: Settings, options: Sequence[str
     kept = [word for word in options if word.startswith(("--git-dir=", "--config-env="))]
     for at, word in enumerate(options[:-1]):
         kept += options[at : at + 2] if word in ("-C", "-c", "--git-dir", "--config-env") else []
+    kept = [] if any(UNKNOWN in word for word in kept) else kept
     argv = [git, *kept, "--no-pager", "config", "-z", "--get-regexp", r"^(alias\.|help\.autocorrect$)"]
     done = running.run(argv, cwd=cwd, env=environment(root, settings, project=False), timeout=10, max_bytes=1_000_000)
     if done.timed_out or done.truncated:

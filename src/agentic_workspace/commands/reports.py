@@ -129,13 +129,14 @@ def _check(store: Store, job: Job, ending: Ending, logs: list[Log], chars: int) 
     failing = len(verdicts) - verdicts.count("passed")
     each = max(200, (chars - 150 * len(job.commands)) // max(1, failing))
     lines, found, cut = [], list[str](), set[Log]()
-    for command, step, start, verdict in zip(job.commands, ending.steps, starts, verdicts, strict=False):
+    folders = job.folders or [job.cwd] * len(job.commands)
+    for command, cwd, step, start, verdict in zip(job.commands, folders, ending.steps, starts, verdicts, strict=False):
         spans = [(log, first, last) for log, first, last in zip(logs, start, step.ends, strict=True) if last > first]
         text = "\n".join(output.excerpt(*span, PARSED_BYTES, failed=True).text for span in spans)
         last = next((line.strip("= ") for line in reversed(text.split("\n")) if _TALLY.search(line, 0, 200)), "")
         lines.append(f"{verdict}: {clip(command, 60)}{last and f' ({clip(last, 60)})'}")
         if verdict != "passed":
-            places, told = failures.parse(text, store.root, store.root / job.cwd), set(found)
+            places, told = failures.parse(text, store.root, store.root / cwd), set(found)
             found += (new := [place for place in places if place not in told])
             if places:
                 lines += (shown := _fitted(new, each)) or ["The same failures as above."]

@@ -2,8 +2,11 @@
 
 import re
 import shlex
-from itertools import pairwise
+from itertools import dropwhile, groupby, pairwise, takewhile
 from typing import NamedTuple
+
+from agentic_workspace.commands.words import tokens
+from agentic_workspace.errors import Refusal
 
 _PROGRAMS = (
     "pytest py.test unittest doctest tox nox mypy pyright flake8 pylint tsc eslint jest vitest mocha ctest rspec"
@@ -16,6 +19,7 @@ _VERBS = {
     "dotnet": "test build",
     "swift": "test build",
     "node": "--test --check",
+    "cmake": "--build",
 }
 _TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "make", "just", "mvn", "gradle", "rake", "mix")
 _LAUNCHERS = (["npx"], ["uvx"], ["uv", "run"], ["poetry", "run"], ["pdm", "run"], ["pnpm", "exec"], ["python", "-m"])
@@ -23,8 +27,8 @@ _INTERPRETERS = ("python", "node", "bash", "sh", "ruby", "php", "perl", "tsx")
 _CHECKING = re.compile(r"(?i)(?<![a-z])(?:(?:run|self)?tests?|(?:type)?checks?|spec|lint|verify|ci)(?![a-z])")
 _RUNS_NOTHING = re.compile(r"--version|-V|--help|-h|--co|--collect-only|--list(?:Tests)?|--no-run|--fixtures|--dry-run")
 _HARMLESS = re.compile(
-    r"-[qvxsBu]+|-r\w+|--(?:quiet|verbose|silent|no-fix|noEmit|no-header|exitfirst)|discover|run|\.|\./\.\.\.|--"
-    r"|--(?:tb|color|output-format|maxfail|test-reporter)=.*"
+    r"-[qvxsBu]+|-r\w+|--(?:quiet|verbose|silent|no-fix|noEmit|no-header|exitfirst|batch-mode|no-daemon|nologo)|discover|run|\.|\./\.\.\.|--"
+    r"|--(?:tb|color|console|output-format|maxfail|test-reporter)=.*"
 )
 _HARMLESS_PAIRS = ("-o", "-p", "-n", "--tb")
 
@@ -44,14 +48,36 @@ def split(command: str) -> list[str]:
 
 def identify(command: str, *, declared: bool = False) -> Identity | None:
     """None for a command that proves nothing by passing. One that was `declared` a check may be any program."""
-    words = _plain(split(command))
+    if (place := _deciding(command)) is None:
+        return Identity(command, []) if declared else None
+    folders, found = place
+    identity = _identify(_plain(found), declared)
+    return identity and identity._replace(runner=" ".join([*folders, identity.runner]))
+
+
+def _deciding(command: str) -> tuple[list[str], list[str]] | None:
+    """The folders that a line moves to, and the command without which it cannot end well, if that is its last."""
+    try:
+        found = tokens(command.replace("\\\n", " ").replace("\\", "/"), windows=False)
+    except Refusal:
+        return [], command.split()
+    if any(token.is_operator and token.text in ("||", ";", "\n", "&", "$(", "`") for token in found):
+        return None
+    runs = groupby(found, lambda token: token.is_operator and token.text == "&&")
+    groups = [list(group) for is_between, group in runs if not is_between]
+    folders = [f"{group[1].text}:" for group in groups if group[0].text == "cd" and group[1:]]
+    last = [token.text for token in takewhile(lambda token: not token.is_operator, groups[-1])] if groups else []
+    return folders, list(dropwhile(lambda word: re.match(r"\w+=", word), last))
+
+
+def _identify(words: list[str], declared: bool) -> Identity | None:
     if not words or any(map(_RUNS_NOTHING.fullmatch, words)):
         return None
     program, *rest = words
     verb = rest[0] if rest else ""
     if program in _PROGRAMS.split():
         return Identity(program, rest)
-    is_task = program in _TASK_RUNNERS and (verb == "build" or _CHECKING.search(verb))
+    is_task = program in _TASK_RUNNERS and (verb == "build" or words == ["make"] or _CHECKING.search(verb))
     is_script = program in _INTERPRETERS and not verb.startswith("-") and _CHECKING.search(verb)
     if is_task or is_script or verb in _VERBS.get(program, "").split():
         return Identity(f"{program} {verb}", rest[1:])
@@ -60,6 +86,7 @@ def identify(command: str, *, declared: bool = False) -> Identity | None:
 
 def _plain(words: list[str]) -> list[str]:
     """Without launchers, and without the flags that change only how it reports."""
+    words = [re.sub(r"^.*/bin/|^\./(mvn|gradle)w$", r"\1", word) for word in words[:1]] + words[1:]
     words = [re.sub(r"^(?:python[\d.]*|py)$", "python", word) for word in words]
     for launcher in _LAUNCHERS:
         bare = [word for word in words if word not in ("-B", "-u")]

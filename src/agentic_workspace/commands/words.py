@@ -1,12 +1,19 @@
-"""Splits a command into words. No shell ever sees it, so what only a shell could do is refused with another way."""
+"""Splits one plain call into words. With the shell off, what only a shell could do is refused with another way."""
 
+import glob
+import os
 import re
 import sys
+from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace.errors import Refusal, clip, hint
 
 MAX_CHARS = 100_000
+MAX_MATCHES = 10_000
+UNKNOWN = "\0"
+"""Ends a word whose value only bash can know. No real word holds it."""
 _OPERATOR = r"&&|\|\||(?<![^\s])\d>>?(?:&\d)?|&>|>>?(?:&\d)?|<<?|\$\(|[|;&`\n]"
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SEQUENCES = ("&&", "||", ";", "\n")
@@ -16,6 +23,8 @@ class Token(NamedTuple):
     text: str
     start: int
     is_operator: bool = False
+    pattern: str = ""
+    """If it has a wildcard that is not quoted."""
 
 
 def tokens(text: str, *, windows: bool = sys.platform == "win32") -> list[Token]:
@@ -26,21 +35,40 @@ def tokens(text: str, *, windows: bool = sys.platform == "win32") -> list[Token]
         rf"""|"(?P<double>(?:\\[{quoted_escape}]|[^"])*+)"|\\(?P<escaped>[{escape}])|(?P<plain>[\w./-]+|[^'"])"""
     )
     found: list[Token] = []
-    parts: list[str] = []
+    parts: list[tuple[str, bool]] = []
     start = position = 0
     while position < len(text):
         if not (match := piece.match(text, position)):
             raise Refusal("INVALID_INPUT", f"A quote is not closed in: {clip(text[position:], 60)} Send it again.")
         if match.lastgroup in ("operator", "space"):
-            found += [Token("".join(parts), start)] if parts else []
+            found += [_word(parts, start)] if parts else []
             found += [Token(match[0], position, True)] if match["operator"] else []
             parts, start = [], match.end()
         elif match["double"]:
-            parts.append(re.sub(rf"\\([{quoted_escape}])", r"\1", match["double"]))
+            parts.append((re.sub(rf"\\([{quoted_escape}])", r"\1", match["double"]), True))
         else:
-            parts.append(match[match.lastgroup or 0])
+            parts.append((match[match.lastgroup or 0], match.lastgroup != "plain"))
         position = match.end()
-    return found + ([Token("".join(parts), start)] if parts else [])
+    return found + ([_word(parts, start)] if parts else [])
+
+
+def _word(parts: list[tuple[str, bool]], start: int) -> Token:
+    """Each part is a text, and whether it was quoted."""
+    is_wild = any(text in ("*", "?", "[") for text, is_quoted in parts if not is_quoted)
+    pattern = "".join(glob.escape(text) if is_quoted else text for text, is_quoted in parts)
+    return Token("".join(text for text, _ in parts), start, pattern=pattern * is_wild)
+
+
+def expanded(found: list[Token], cwd: Path, root: Path) -> list[str]:
+    """A pattern that matches nothing stays as it is. So does one outside `root`: the sandbox hides names there."""
+    result = []
+    for token in found:
+        is_inside = token.pattern and Path(os.path.normpath(cwd / token.text)).is_relative_to(root)
+        matches = glob.iglob(token.pattern, root_dir=cwd, recursive=True) if is_inside else iter(())
+        if len(names := sorted(islice(matches, MAX_MATCHES + 1))) > MAX_MATCHES:
+            raise Refusal("TOO_LARGE", f"{clip(token.text)} matches over {MAX_MATCHES:,} paths. Name a folder instead.")
+        result += names or [token.text]
+    return result
 
 
 def segments(script: str) -> list[list[str]]:
@@ -67,8 +95,7 @@ def split(text: str, action: str, cwd: str = "") -> list[str]:
 
 def gather(command: str | list[str], executable: str, args: str | list[str], action: str, cwd: str) -> list[str]:
     """The words of a call. Those in a list are taken as they are."""
-    if sum(len(word) + 1 for part in (command, executable, args) for word in _listed(part)) > MAX_CHARS:
-        raise Refusal("TOO_LARGE", f"A command may have {MAX_CHARS:,} characters at most. Put the script in a file.")
+    check([word for part in (command, executable, args) for word in _listed(part)])
     whole = _listed(command)
     words = split(whole[0], action, cwd) if len(whole) == 1 else whole
     if (program := split(executable, action, cwd)) and words[: len(program)] != program:
@@ -78,10 +105,15 @@ def gather(command: str | list[str], executable: str, args: str | list[str], act
     rest = split(args, action, cwd) if isinstance(args, str) else args
     words = words if rest == words[1:] else words + rest
     if not words or not words[0]:
-        raise Refusal("INVALID_INPUT", f"command is missing. Example: {hint('command', action, command='npm test')}")
-    if any(re.search("[\0\ud800-\udfff]", word) for word in words):
-        raise Refusal("INVALID_INPUT", "The command holds a character that no argument can. Send it again.")
+        raise Refusal("INVALID_INPUT", f"command is missing. Send: {hint('command', action, command=...)}")
     return words
+
+
+def check(texts: list[str]) -> None:
+    if sum(len(text) + 1 for text in texts) > MAX_CHARS:
+        raise Refusal("TOO_LARGE", f"A command may have {MAX_CHARS:,} characters at most. Put the script in a file.")
+    if any(re.search("[\0\ud800-\udfff]", text) for text in texts):
+        raise Refusal("INVALID_INPUT", "The command holds a character that no argument can. Send it again.")
 
 
 def _listed(value: str | list[str]) -> list[str]:
@@ -112,7 +144,7 @@ def _shell_refusal(text: str, found: list[Token], action: str, cwd: str) -> Refu
     if operator:
         reasons.append(_reason(operator.text))
         action = "start" if operator.text == "&" or (found[-1].is_operator and found[-1].text == "&") else action
-    fields = {"command": command if 0 < len(command) <= 300 else "npm test"} | ({"cwd": cwd[:100]} if cwd else {})
+    fields: dict[str, object] = {"command": command if 0 < len(command) <= 300 else ...} | ({"cwd": cwd} if cwd else {})
     why = " ".join(dict.fromkeys(reasons))
     return Refusal(
         "INVALID_INPUT", f"There is no shell, so nothing ran. {why} Call: {hint('command', action, **fields)}"

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from agentic_workspace.actions import Aliases, Args, Verbatim
 from agentic_workspace.dispatch.coerce import Nested, Unfit, coerce, is_blank, squash
 from agentic_workspace.dispatch.listing import is_marked, options
-from agentic_workspace.errors import clip, nearest
+from agentic_workspace.errors import blank, clip, nearest
 
 COMMENTARY = frozenset(
     {"description", "reason", "reasoning", "explanation", "thought", "thoughts", "comment", "purpose", "rationale"}
@@ -95,6 +95,8 @@ def _settle(
     (key, value), *others = offer.items()
     if rival := next((other for other, its in others if its != value), None):
         raise Unclear(f"{clip(key, 40)} and {clip(rival, 40)} disagree. Send only {name}.")
+    if blank(name) in (value if isinstance(value, list) else [value]):
+        raise Unclear(f"{name} is still {blank(name)}, so nothing was done. Put the real value in its place.")
     if key != name:
         log.append(f"{clip(key, 40)} is {name}")
     if (name in _NAMES or name.endswith("_id")) and MARKUP.search(str(value)):

@@ -5,11 +5,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from agentic_workspace.actions import Action, Args, Step, Tool
-from agentic_workspace.dispatch import routing
+from agentic_workspace.dispatch import offers, routing
 from agentic_workspace.dispatch.binding import MARKUP, Unclear, bind, lacking, spellings
 from agentic_workspace.dispatch.coerce import Unfit, coerce, is_blank, parse_text, squash
 from agentic_workspace.dispatch.listing import options
-from agentic_workspace.errors import Refusal, clip, nearest
+from agentic_workspace.errors import Refusal, blank, clip, nearest
 
 WRAPPERS = frozenset({"arguments", "args", "params", "parameters", "input", "kwargs", "properties", "payload"})
 ACTION_KEYS = frozenset({"action", "type", "op", "operation", "command", "method", "subcommand", "kind"})
@@ -52,6 +52,8 @@ class Repair:
         self.log: list[str] = []
         self.dry_run = False
         self.action: Action | None = None
+        self.meant_for: Tool | None = None
+        """The tool that a refused call is certainly a read of."""
         self._shape = _shape(tool)
         self._inherited: dict[str, Any] = {}
 
@@ -63,7 +65,7 @@ class Repair:
             arguments = arguments if parsed is None else parsed
         if not isinstance(arguments := {} if arguments is None else arguments, Mapping):
             first = next(iter(self.tool.actions.values()))
-            raise _refusal("The arguments are not a JSON object.", routing.example(self.tool, first))
+            raise _refusal("The arguments are not a JSON object.", offers.call(self.tool, first, {}))
         sent = self._unwrap(dict(arguments))
         action, word = self._choose(list(self.tool.actions.values()), sent, word)
         self.action = action = self._as_batch(action, sent)
@@ -112,7 +114,7 @@ class Repair:
                 words += [str(each) for each in (value if isinstance(value, list) else [value]) if not is_blank(each)]
         if any(MARKUP.search(each) for each in words):
             message = "action holds chat markup, so nothing was done. Send the call again."
-            raise _refusal(where + message, routing.example(self.tool, actions[0]))
+            raise _refusal(where + message, offers.call(self.tool, actions[0], {}))
         if not words:
             return self._infer(actions, sent, where), ""
         found = [routing.named(actions, each) for each in words]
@@ -120,7 +122,7 @@ class Repair:
             raise self._unknown(words[found.index(None)], actions, sent, where)
         if any(other is not found[0] for other in found):
             message = f"{where}Two actions were named ({clip(' and '.join(words))}). Send one."
-            raise _refusal(message, routing.suggestion(self.tool, found[0], sent))
+            raise _refusal(message, offers.call(self.tool, found[0], sent))
         action = routing.meant(found[0], self._shape.steps, self._inherited | sent)
         if words[0] != action.name:
             self.log.append(f"action {clip(words[0], 40)} is {action.name}")
@@ -132,19 +134,25 @@ class Repair:
         if len(fits) == 1 and (not fits[0].gated or set(lacking(fits[0].args, {})) - {"path"}):
             self.log.append(f"action is {fits[0].name}")
             return fits[0]
-        if not fits and not where and (call := routing.elsewhere(self.others, "", sent)):
+        if not fits and not where and (call := offers.elsewhere(self.others, "", sent)):
             raise Refusal("INVALID_INPUT", f"Those fields belong to another tool. Call: {call}")
         message = f"{where}action is missing. Choose from: {', '.join(action.name for action in fits or actions)}."
-        raise _refusal(message, routing.suggestion(self.tool, (fits or actions)[0], sent))
+        raise _refusal(message, offers.call(self.tool, (fits or actions)[0], sent))
 
     def _unknown(self, word: str, actions: list[Action], sent: dict[str, Any], where: str) -> Refusal:
         message = f"{where}workspace_{self.tool.name} has no {'operation' if where else 'action'} {clip(word, 40)}."
-        if call := routing.elsewhere(self.others, word, sent):
-            return Refusal("INVALID_INPUT", f"{message} It belongs to another tool. Call: {call}")
+        if blank("action") != word and (call := offers.elsewhere(self.others, word, sent)):
+            refusal = Refusal("INVALID_INPUT", f"{message} It belongs to another tool. Call: {call}")
+            tool, action = offers.owner(self.others, word, sent) or (self.tool, actions[0])
+            # A change is only offered: the user's client may trust this tool, and not that one.
+            if not (where or action.changes) and action.name == word and routing.takes_all(action, sent):
+                self.meant_for = tool
+            return refusal
         near = [self.tool.actions[name] for name in nearest(word, [action.name for action in actions])]
         best = (near or routing.fitting(actions, sent) or actions)[0]
         message += f" Choose from: {', '.join(action.name for action in actions)}."
-        return _refusal(message, routing.suggestion(self.tool, best, sent))
+        is_slip = not where and _is_slip(word, best.name) and routing.takes_all(best, sent)
+        return _refusal(message, offers.call(self.tool, best, sent, is_meant=bool(is_slip)))
 
     def _as_batch(self, action: Action, sent: dict[str, Any]) -> Action:
         """`replace` with a list of operations, and too few fields of its own, means those operations."""
@@ -153,7 +161,7 @@ class Repair:
             if batch and value and str(value).strip().lower() not in ("[]", "null", "none"):
                 if not lacking(action.args, {name: its for name, its in sent.items() if not is_blank(its)}):
                     message = f"Both {action.name} and {clip(key, 40)} were sent. Send one or the other."
-                    raise _refusal(message, routing.example(self.tool, batch))
+                    raise _refusal(message, offers.call(self.tool, batch, {}))
                 self.log.append(f"action {action.name} is {batch.name}")
                 self._inherited["action"] = action.name
                 return batch
@@ -167,9 +175,9 @@ class Repair:
             return bind(action.args, sent, self._shape.fields, action.gated, self._nested, self.log)
         except Unclear as problem:
             owners = [tool for tool in self.others if word != action.name and word in tool.actions]
-            if call := routing.elsewhere(owners, word, sent):
+            if call := offers.elsewhere(owners, word, sent):
                 raise Refusal("INVALID_INPUT", f"{clip(word, 40)} belongs to another tool. Call: {call}") from None
-            raise _refusal(f"{where}{action.name}: {problem}", routing.example(self.tool, action)) from None
+            raise _refusal(f"{where}{action.name}: {problem}", offers.call(self.tool, action, sent)) from None
 
     def _nested(self, kind: Any, value: Mapping[str, Any]) -> Any:
         if kind is not Step:
@@ -195,5 +203,10 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value] if isinstance(value, list) else value
 
 
+def _is_slip(word: str, name: str) -> bool:
+    """By one letter, since `undelete` is no way to spell `delete`."""
+    return abs(len(word) - len(name)) <= 1 and bool(nearest(word, [name], cutoff=0.8))
+
+
 def _refusal(message: str, call: str) -> Refusal:
-    return Refusal("INVALID_INPUT", f"{message} Example: {call}")
+    return Refusal("INVALID_INPUT", f"{message} Send: {call}")

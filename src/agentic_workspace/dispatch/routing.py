@@ -1,6 +1,5 @@
-"""Finds the tool and the action that a call means, or the call to suggest in its place."""
+"""Finds the tool and the action that a call means."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -10,9 +9,8 @@ from agentic_workspace.dispatch import flat
 from agentic_workspace.dispatch.binding import COMMENTARY, lacking, spellings
 from agentic_workspace.dispatch.coerce import is_blank, squash
 from agentic_workspace.dispatch.listing import marker
-from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.errors import Refusal
 
-MAX_ECHO_CHARS = 200
 FAMILIAR = ("inspect", "edit", "command")
 
 
@@ -44,7 +42,7 @@ def named(actions: Iterable[Action], word: object) -> Action | None:
 
 def fitting(actions: Iterable[Action], sent: Mapping[str, Any]) -> list[Action]:
     """The actions that take every field sent and need no other. Those that take them by their own names lead."""
-    keys = {squash(key) for key, value in sent.items() if not is_blank(value) and value is not False}
+    keys = _filled(sent)
     found = []
     for action in actions:
         taken = spellings(action.args).keys()
@@ -68,31 +66,15 @@ def meant(action: Action, steps: Iterable[Action], sent: Mapping[str, Any]) -> A
     return action
 
 
-def elsewhere(tools: Iterable[Tool], word: object, sent: Mapping[str, Any]) -> str:
-    """The right call, when `word` is an action of one of `tools` or, with no word, the fields are."""
-    found = [
-        (tool, action)
-        for tool in tools
-        for action in (
-            filter(None, [named(tool.actions.values(), word)]) if word else fitting(tool.actions.values(), sent)
-        )
-    ]
-    found.sort(key=lambda pair: (not fitting([pair[1]], sent), squash(pair[1].name) != squash(word)))
-    return suggestion(*found[0], sent) if found else ""
+def takes_all(action: Action, sent: Mapping[str, Any]) -> bool:
+    return _filled(sent) - COMMENTARY <= spellings(action.args).keys()
 
 
-def suggestion(tool: Tool, action: Action, sent: Mapping[str, Any]) -> str:
-    """A correct call: the model's own fields where they make one, else the declared example."""
-    names = spellings(action.args)
-    own = {names[squash(key)]: value for key, value in sent.items() if squash(key) in names and not is_blank(value)}
-    try:
-        if own and len(json.dumps(own)) <= MAX_ECHO_CHARS:
-            action.args.model_validate(own, strict=True)
-            return hint(tool.name, action.name, **own)
-    except ValueError:
-        pass
-    return example(tool, action)
+def needs_more(action: Action, sent: Mapping[str, Any]) -> bool:
+    """Some actions check for themselves that one of several fields is there. Their example names the usual one."""
+    usual = {squash(name) for name in action.example}
+    return bool(lacking(action.args, sent)) or (action.changes and not usual <= _filled(sent))
 
 
-def example(tool: Tool, action: Action) -> str:
-    return hint(tool.name, action.name, **action.example)
+def _filled(sent: Mapping[str, Any]) -> set[str]:
+    return {squash(key) for key, value in sent.items() if not is_blank(value) and value is not False}

@@ -13,7 +13,8 @@ from typing import Any
 
 from agentic_workspace.actions import Call, Effect, Form, Reply, Result, Scope, Tool
 from agentic_workspace.approvals import Book, Request, gate
-from agentic_workspace.dispatch import flat, listing, render, routing
+from agentic_workspace.commands.shell.carried import Carried
+from agentic_workspace.dispatch import flat, listing, offers, render, routing
 from agentic_workspace.dispatch.aids import Aids
 from agentic_workspace.dispatch.loops import Loops
 from agentic_workspace.dispatch.repair import Repair, plain
@@ -49,6 +50,7 @@ class Session:
         self.tools, self.source, self.scope = tools, source, scope or Scope()
         self._root: Path | None = None
         self._reads = Reads()
+        self.carried = Carried()
         self._loops = Loops()
         self._aids = Aids()
         self._told = ""
@@ -137,7 +139,7 @@ class Session:
         trip.settings = self.source.settings()
         root = self.scope.root or self.source.root()
         if self._root not in (None, root):
-            self._reads = Reads()
+            self._reads, self.carried = Reads(), Carried()
             trip.notes.append(f"The user changed the workspace to {root}.")
         self._root = root
         self._reads.idle_seconds = trip.settings.idle_minutes * 60
@@ -155,7 +157,7 @@ class Session:
         settings, available = trip.settings, self.available(trip.settings)
         tool, word = routing.split_tool_name(name, self.tools)
         if tool is None:
-            right = routing.elsewhere(available, name, arguments if isinstance(arguments, Mapping) else {})
+            right = offers.elsewhere(available, name, arguments if isinstance(arguments, Mapping) else {})
             way = f"Call: {right}" if right else f"Use {', '.join(listing.PREFIX + each.name for each in available)}."
             raise Refusal("NOT_FOUND", f"There is no tool {clip(name, 40)}. {way}")
         if reason := listing.absence(tool, settings, self.scope):
@@ -164,10 +166,15 @@ class Session:
         trip.operation, trip.repairs = tool.name, repair.log
         try:
             action, args = repair.read(arguments, word)
+        except Refusal:
+            if not repair.meant_for:
+                raise
+            trip.notes.append(f"That is an action of {listing.PREFIX}{repair.meant_for.name}, which answered.")
+            return self._act(trip, store, repair.meant_for.name, arguments, call)
         finally:
             if found := repair.action:
                 trip.operation = f"{tool.name}.{found.name}"
-                trip.mutating, trip.polls = found.gated or found.writes, found.polls
+                trip.mutating, trip.polls = found.changes, found.polls
 
         # The reply needs a moment of its own to be rendered and sent.
         call.deadline = time.monotonic() + settings.reply_seconds - 0.4
@@ -180,6 +187,8 @@ class Session:
         def prepare() -> Result | Effect:
             outcome = action.function(args, **needs)
             if isinstance(outcome, Effect) and repair.dry_run:
+                if outcome.bar:
+                    raise outcome.bar.refusal()
                 return Result(f"Dry run, so nothing was done: {outcome.title}", outcome.preview, data={"dryRun": True})
             return outcome
 
@@ -198,7 +207,7 @@ class Session:
         if isinstance(effect := prepare(), Result):
             return effect
         if self.scope.hold_edits and effect.kind == "edit":
-            gate.check_ceiling(effect, trip.settings)
+            gate.check_limits(effect, trip.settings)
             if not effect.hold:
                 raise Refusal("NOT_ALLOWED", "This run may only plan edits.")
             trip.event = "staged"

@@ -140,6 +140,8 @@ def reversal(
     if not any(chosen) and only:
         raise Refusal("NOT_FOUND", f"{targets[0].id} did not change {clip(', '.join(only), 200)}.")
     for target, changes in reversed(list(zip(targets, chosen, strict=True))):
+        was_allowed = target.origin == "edit" and target.is_sealed()
+        overlay.workspace = workspace.with_client_configs_open() if was_allowed else workspace
         _Reverser(overlay, store, target.id, force, notes).reverse(changes)
     whole = [
         target

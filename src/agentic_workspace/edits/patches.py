@@ -8,7 +8,7 @@ import codecs
 import re
 from dataclasses import dataclass, field
 
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.errors import Refusal, clip
 
 EXAMPLE = "--- a/src/main.py\n+++ b/src/main.py\n@@\n def main():\n-    return 1\n+    return 2\n"
 MAX_ANCHORS = 8
@@ -61,7 +61,7 @@ def parse(content: str, path: str = "") -> list[FilePatch]:
 
 
 def _malformed(cause: str) -> Refusal:
-    return Refusal("INVALID_INPUT", f"{cause} Nothing was done. Example: {hint('edit', 'patch', content=EXAMPLE)}")
+    return Refusal("INVALID_INPUT", f"{cause} Nothing was done. A patch looks like this:\n{EXAMPLE}")
 
 
 def _unfenced(content: str) -> str:

@@ -91,7 +91,7 @@ def planned(workspace: Workspace, store: Store, settings: Settings, reads: Reads
     newest = (each for each in transactions.recent(store, 20) if each.status == "planned") if not id else iter(())
     transaction = transactions.get(store, id) if id else next(newest, None)
     if transaction is None:
-        example = [{"action": "replace", "path": "src/main.py", "search": "return 1", "replace": "return 2"}]
+        example = [{"action": "replace", "path": ..., "search": ..., "replace": ...}]
         message = (
             f"There is no planned transaction to apply. Send operations: {hint('edit', 'apply', operations=example)}"
         )

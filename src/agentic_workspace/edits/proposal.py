@@ -1,7 +1,7 @@
 """A worked-out transaction, and the three things that can be done with it: gate it, save it, commit it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from agentic_workspace.edits.texts import shrinkage
 from agentic_workspace.errors import Changed, Refusal, clip, hint
 from agentic_workspace.files.reads import Reads, Seen
 from agentic_workspace.settings import Settings
-from agentic_workspace.store import Store, commit, keys, records, showing, transactions
+from agentic_workspace.store import Store, commit, keys, ownership, records, showing, transactions
 from agentic_workspace.store.changes import Blobs
 from agentic_workspace.store.transactions import Status, Transaction
 
@@ -58,17 +58,24 @@ class Proposal:
 
     def destroys(self) -> str:
         """Judged by the changes themselves, so that no operation gets round the ceiling."""
-        if self.transaction.destructive:
-            return self.transaction.destructive
-        gone = [change.path for change in self.transaction.changes if change.removes]
-        if gone:
-            return f"delete {gone[0]}" + (f" and {len(gone) - 1:,} more" if gone[1:] else "")
+        changes, cuts = self.transaction.changes, dict(self._cuts())
+        gone = [change.path for change in changes if change.removes]
+        what = self.transaction.destructive or next(iter(cuts.values()), "")
+        if gone and not self.transaction.destructive:
+            what = f"delete {gone[0]}" + (f" and {len(gone) - 1:,} more" if gone[1:] else "")
+        if not what:
+            return ""
+        own = ownership.made(self.store)
+        at_risk = (each for each in changes if self.transaction.destructive or each.removes or each.path in cuts)
+        loses = any(each.before.exists and not ownership.is_own(own, each.path, each.before) for each in at_risk)
+        return what if loses else ""
+
+    def _cuts(self) -> Iterator[tuple[str, str]]:
         for each in self.shown:
             # Clearing a cell's outputs may well halve a notebook.
             shrunk = each.diff and each.diff.removed > each.diff.added and not is_notebook(each.change.path)
             if shrunk and each.old and each.new and (cut := shrinkage(each.change.path, each.old.text, each.new.text)):
-                return cut
-        return ""
+                yield each.change.path, cut
 
     def effect(self, destructive: str) -> Effect:
         changes = self.transaction.changes

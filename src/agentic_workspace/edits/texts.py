@@ -126,6 +126,17 @@ def splice(draft: Draft, path: str, first: int, last: int, content: str, expecte
         draft.seen[name] = draft.seen[name].adding((first, first + count_lines(content) - 1))
 
 
+def append(draft: Draft, path: str, content: str, expected: str = "") -> None:
+    if not draft.overlay.state(draft.overlay.place(path, near=True).name).exists:
+        return rewrite(draft, path, content, expected)
+    document = draft.open(path, expected)
+    if _notebook(document, required=False):
+        raise Refusal("INVALID_INPUT", f"{clip(document.name, 200)} is a notebook. Use insert, with cell.")
+    content = _cleaned(draft, document.name, document.text, content, document.lines + 1)
+    end = len(document.text)
+    return draft.edit(document, _as_lines(Endings(document.text), end, end, content))
+
+
 def _as_lines(endings: Endings, start: int, end: int, content: str) -> list[Span]:
     """`content` as whole lines, in a file that ends with a line end only if it did before."""
     text = endings.text

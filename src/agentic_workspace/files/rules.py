@@ -47,13 +47,13 @@ def is_under(name: str, folders: Iterable[str]) -> bool:
     return any((fold(name) + "/").startswith(fold(folder) + "/") for folder in folders)
 
 
-def always_protected(name: str) -> str:
+def always_protected(name: str, client_configs: bool = True) -> str:
     parts = fold(name).split("/")
     if ".git" in parts or "git~1" in parts:
         return "it is git's own data"
     if STORE in parts or "agenti~1" in parts:
         return "it is this server's own record"
-    return "it configures an MCP client" if matcher(CLIENT_CONFIGS)(name) else ""
+    return "it configures an MCP client" if client_configs and matcher(CLIENT_CONFIGS)(name) else ""
 
 
 def git_setup(root: Path) -> list[Path]:

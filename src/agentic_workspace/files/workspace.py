@@ -10,6 +10,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from copy import copy
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
@@ -45,6 +46,13 @@ class Workspace:
         self.secret_patterns = tuple(secret)
         self.private = tuple(private)
         self.notes: list[str] = []
+        self.guards_client_configs = True
+
+    def with_client_configs_open(self) -> "Workspace":
+        """For an edit that the person allows singly, and for its undo."""
+        opened = copy(self)
+        opened.guards_client_configs = False
+        return opened
 
     def resolve(self, raw: str, *, follow: bool = True, near: bool = True) -> Place:
         """The place need not exist. `follow=False` means a final link itself; `near=False` forbids guessing."""
@@ -102,7 +110,7 @@ class Workspace:
 
     def protection(self, name: str) -> str:
         """Why `name` may not be written, or nothing."""
-        if reason := rules.always_protected(name):
+        if reason := rules.always_protected(name, self.guards_client_configs):
             return reason
         if rules.is_under(name, self.private_names):
             return "it holds this server's own settings"

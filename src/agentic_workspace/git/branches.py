@@ -5,7 +5,7 @@ import re
 
 from agentic_workspace.actions import Result
 from agentic_workspace.errors import Refusal, clip, count, hint, nearest
-from agentic_workspace.git import index, patches, paths, process, refs, remotes
+from agentic_workspace.git import index, patches, paths, process, refs, remotes, status
 from agentic_workspace.git.effects import Change
 from agentic_workspace.git.repository import Repository, text
 
@@ -58,8 +58,8 @@ def delete(repo: Repository, name: str, force: bool) -> Change:
 
     def run() -> Result:
         if lost and not force:
-            way = hint("vcs", "branch", ref=name, delete=True, force=True)
-            raise Refusal("NOT_ALLOWED", f"{name} has commits that no other branch has. To lose them: {way}")
+            way = "Merge it first. Only if the user wants them lost, send force."
+            raise Refusal("NOT_ALLOWED", f"{name} has commits that no other branch has. {way}")
         repo.write("branch", "--delete", "--force", name)
         return Result(f"Deleted the branch {name}. It was at {commit[:10]}.", data={"commit": commit})
 
@@ -88,8 +88,22 @@ def checkout(repo: Repository, ref: str) -> Change | Result:
     def preview() -> str:
         return f"Go from {head} to {target}. Uncommitted work is kept.\n{patches.diff(repo, start, commit).preview()}"
 
-    words, destructive = ("git", "checkout", ref), f"replace the working files with those of {target}"
+    words = ("git", "checkout", ref)
+    destructive = "" if can_leave(repo) else f"replace the working files with those of {target}"
     return Change(words, f"Check out {target}", preview, (head, commit), run, destructive, moves_files=True)
+
+
+def can_leave(repo: Repository) -> bool:
+    """Whether all that is checked out is on some branch or tag, so that switching loses nothing."""
+    head = refs.head(repo)
+    stranded = not head.branch and refs.subjects(repo, head.commit, "--not", "--branches", "--tags", most=1)
+    return not (stranded or status.read(repo, untracked="no").entries)
+
+
+def ignored_in_the_way(repo: Repository, commit: str) -> list[str]:
+    """Files that `commit` has, and that are here untracked. git overwrites those that are ignored without a word."""
+    added = index.changed(repo, "--cached", "--diff-filter=D", commit)
+    return [name for name in added if os.path.lexists(repo.top / name)]
 
 
 def differing(repo: Repository, before: str, after: str) -> str:

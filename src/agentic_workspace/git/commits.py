@@ -110,6 +110,31 @@ def commit(repo: Repository, message: str, names: Sequence[str]) -> Change | Res
     return Change(("git", "commit"), title, shown, (head, message, contents, merging), run, programs=programs)
 
 
+def amend(repo: Repository, message: str, names: Sequence[str]) -> Change:
+    """Adds what is staged, and `names`, to the last commit. Without `message` it keeps its own."""
+    head, parent = refs.head(repo), refs.commit(repo, "HEAD")
+    if repo.line("for-each-ref", "--count=1", "--contains", parent, "refs/remotes"):
+        raise Refusal("NOT_ALLOWED", "The last commit has been pushed, so others may have it. Make a new commit.")
+    if any(repo.inside(name) is None for name in index.staged(repo)):
+        raise Refusal("NOT_ALLOWED", "Files outside the workspace are staged. Ask the user to amend this commit.")
+    to_stage = index.choose(repo, names).unstaged if names else []
+    chosen = [*(entry.name for entry in to_stage), *(name.removeprefix(repo.prefix) for name in index.staged(repo))]
+    contents, patch = preview(repo, to_stage, chosen)
+
+    def run() -> Result:
+        index.stage(repo, to_stage, partial(repo.write, outcome="Nothing was amended."))
+        wording = ["--cleanup=whitespace", "--file=-"] if message else ["--no-edit"]
+        repo.write("commit", "--quiet", "--amend", *wording, input=message.encode(), outcome="Nothing was amended.")
+        made = refs.head(repo).commit
+        return Result(f"Amended: {parent[:7]} is now {made[:7]} ({patch.totals()}).", data={"commit": made})
+
+    def shown() -> str:
+        return "\n".join([f"Amend {parent[:10]} on {head}", "", message or "The message stays.", "", patch.preview()])
+
+    words, title = ("git", "commit", "--amend"), f"Amend the last commit on {head}"
+    return Change(words, title, shown, (head, message, contents), run, programs=hooks.unconfined(repo))
+
+
 def preview(repo: Repository, to_stage: Sequence[Entry], chosen: Sequence[str]) -> tuple[dict[str, str], patches.Patch]:
     """The hashes and the diff that `chosen` would have in the index, once `to_stage` is staged."""
     wanted = set(chosen)
@@ -138,7 +163,7 @@ def _commit(repo: Repository, message: str, only: Sequence[str]) -> str:
 
 def _nothing_to_commit(repo: Repository, message: str, names: Sequence[str], skipped: str) -> Result:
     if not names and (changed := [entry.name for entry in index.choose(repo, []).entries]):
-        way = hint("vcs", "commit", message=message if len(message) < 200 else clip(message), paths=["."])
+        way = hint("vcs", "commit", message=message if len(message) < 200 else ..., paths=["."])
         raise Refusal("INVALID_INPUT", f"Nothing is staged. To commit {clip(paths.files(changed), 200)}, send: {way}")
     return Result(f"Nothing was committed, since nothing has changed. {skipped}".strip(), data={"commit": None})
 

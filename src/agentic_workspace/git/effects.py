@@ -10,7 +10,6 @@ from agentic_workspace.errors import Refusal, clip, hint
 from agentic_workspace.git import background, hooks
 from agentic_workspace.git.repository import Repository
 from agentic_workspace.settings import Settings
-from agentic_workspace.spawn import sandbox
 from agentic_workspace.store import Store, evidence
 
 
@@ -42,8 +41,7 @@ def gated(repo: Repository, store: Store, work_out: Callable[[], Change | Result
         return change
     refuse_denied(change.words, repo.settings)
     digest = change.digest
-    # A config that a confined command may have written would be its way out of the sandbox.
-    suspect = repo.top == repo.root and sandbox.could_have_made_git(repo.root)
+    suspect = hooks.is_suspect(repo)
     programs = hooks.unconfined(repo) if suspect else change.programs
 
     def carry_out() -> Result:

@@ -147,7 +147,7 @@ class GitHub:
 
 
 def _no_branch(cause: str) -> Refusal:
-    way = hint("vcs", "branch", ref="my-work")
+    way = hint("vcs", "branch", ref=...)
     return Refusal("INVALID_INPUT", f"{cause}, and a pull request needs a branch of its own. Make one: {way}")
 
 

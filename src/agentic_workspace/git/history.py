@@ -8,7 +8,7 @@ from itertools import accumulate
 from agentic_workspace.actions import Result
 from agentic_workspace.errors import Refusal, clip, count, hint
 from agentic_workspace.files import text as codec
-from agentic_workspace.git import patches, paths, refs, status
+from agentic_workspace.git import filtered, patches, paths, refs, status, submodules
 from agentic_workspace.git.patches import LINE_CHARS, Patch
 from agentic_workspace.git.repository import MAX_OUTPUT_BYTES, Repository
 
@@ -22,6 +22,8 @@ def diff(repo: Repository, names: Sequence[str], ref: str, staged: bool) -> Resu
     what = f"Changes in {clip(ref)}" if between else "Staged changes" if staged else "Unstaged changes"
     what = what if between or not ref else f"{'Staged changes' if staged else 'Changes'} since {clip(ref)}"
     patch = patches.diff(repo, *(["--cached"] if staged and not between else []), *span, specs=specs)
+    if not (ref or staged):
+        patch = _of_working_files(repo, names, patch)
     if not (patch.files or ref or staged) and (patch := patches.diff(repo, "--cached", specs=specs)).files:
         what, staged = "Nothing is unstaged. Staged changes", True
     if not patch.files:
@@ -36,6 +38,16 @@ def diff(repo: Repository, names: Sequence[str], ref: str, staged: bool) -> Resu
             rest.append(f"Other changes are staged: {hint('vcs', 'diff', staged=True)}")
         result.more = "\n".join(filter(None, rest))
     return result
+
+
+def _of_working_files(repo: Repository, names: Sequence[str], patch: Patch) -> Patch:
+    same, _ = filtered.sort_out(repo, [file.name for file in patch.files])
+    files = [file for file in patch.files if file.name not in same]
+    for folder, submodule, own in submodules.within(repo, names):
+        inner = patches.diff(submodule, "HEAD", specs=paths.specs(submodule, own)).files
+        renamed = (file._replace(name=f"{folder}/{file.name}") for file in inner)
+        files += [file for file in renamed if not repo.workspace.is_secret(file.name)]
+    return patch._replace(files=files)
 
 
 def paged(

@@ -19,6 +19,7 @@ from agentic_workspace.git.process import without_passwords
 from agentic_workspace.settings import home
 from agentic_workspace.spawn import sandbox
 from agentic_workspace.spawn.environment import environment
+from agentic_workspace.spawn.layout import Confinement
 
 if TYPE_CHECKING:
     from agentic_workspace.git.repository import Repository
@@ -31,17 +32,31 @@ _TRUSTED = (
     r"^(gpg\.(.*\.)?program|gpg\.ssh\.defaultkeycommand|core\.(sshcommand|gitproxy|alternaterefscommand)"
     r"|credential\.(.*\.)?helper|remote\..*\.(uploadpack|receivepack|vcs)|lfs\.(.*\.)?(extension|customtransfer)\..*)$"
 )
+_READERS = r"^(filter\..*\.(clean|smudge|process)|diff\.(external|.*\.(command|textconv))|gpg\..*program)$"
 # Each of these decides which config or hooks git obeys.
 _SET_UP = ("commondir", "config.worktree", "gitdir", "hooks", "info", "modules", "worktrees")
 # The sandbox can make read-only only what exists, so a new one of these is deleted before git can read it.
 _REDIRECTS = _SET_UP[:2]
 
 
+def is_suspect(repo: "Repository") -> bool:
+    """Whether a command may have written its config, which would be that command's way out of the sandbox."""
+    return repo.root != repo.outer.root or (repo.top == repo.root and sandbox.could_have_made_git(repo.root))
+
+
+def runs_on_a_read(repo: "Repository") -> bool:
+    """Whether the repository's own config names a program that even a read can start."""
+    return any(not _LFS.fullmatch(entry.partition("\n")[2]) for entry in _own_entries(repo, _READERS))
+
+
+def _own_entries(repo: "Repository", keys: str) -> list[str]:
+    words = repo.line("config", "-z", "--show-scope", "--get-regexp", keys).split("\0")[:-1]
+    return [entry for scope, entry in zip(words[::2], words[1::2], strict=True) if scope in ("local", "worktree")]
+
+
 def unconfined(repo: "Repository") -> str:
     """For an approval: the programs that the repository's own config names for signing, signing in and Git LFS."""
-    words = repo.line("config", "-z", "--show-scope", "--get-regexp", _TRUSTED).split("\0")[:-1]
-    own = [entry for scope, entry in zip(words[::2], words[1::2], strict=True) if scope in ("local", "worktree")]
-    found = "\n".join(entry.replace("\n", " ") for entry in own)
+    found = "\n".join(entry.replace("\n", " ") for entry in _own_entries(repo, _TRUSTED))
     return found and f"The repository's config runs these outside the sandbox:\n{without_passwords(found)}\n\n"
 
 
@@ -75,7 +90,7 @@ def confined(repo: "Repository") -> Iterator[dict[str, str]]:
     if not scripts and not programs:
         yield {}
         return
-    obstacle = sandbox.check_required(repo.root, repo.settings)
+    obstacle = sandbox.check_required(repo.outer.root, repo.settings)
     if obstacle and (remark := f"Hooks and filters are not confined: {obstacle}.") not in repo.remarks:
         repo.remarks.append(remark)
     if sys.platform == "win32":
@@ -83,20 +98,33 @@ def confined(repo: "Repository") -> Iterator[dict[str, str]]:
     else:
         # Not the system's temporary folder, which may forbid running programs or be open to commands.
         home.cache_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="hooks-", dir=home.cache_dir()) as stand_ins:
-            absent = [path for path in _set_up(repo, _REDIRECTS) if not os.path.lexists(path)]
+        scratch = tempfile.TemporaryDirectory(prefix="hooks-", dir=home.cache_dir())
+        with scratch as stand_ins, no_redirects(repo) as absent:
             launcher = _script(Path(stand_ins, "launch.sh"), _launcher(repo, absent))
             for hook in scripts:
                 # A checkout can take a tracked hook away before it is due.
                 _script(Path(stand_ins, hook.name), f'[ -x {_q(hook)} ] || exit 0\nexec {launcher} {_q(hook)} "$@"')
             wrapped = {key: _through(launcher, key, command) for key, command in programs.items()}
-            try:
-                yield {"core.hooksPath": stand_ins, **wrapped}
-            finally:
-                # The launcher does this after each program, unless a time-out ended it first.
-                for path in absent:
-                    with suppress(OSError):
-                        path.unlink()
+            yield {"core.hooksPath": stand_ins, **wrapped}
+
+
+@contextmanager
+def no_redirects(repo: "Repository") -> Iterator[list[Path]]:
+    """Deletes afterwards the files with which a confined program could give git another config."""
+    absent = [path for path in _set_up(repo, _REDIRECTS) if not os.path.lexists(path)]
+    try:
+        yield absent
+    finally:
+        for path in absent:
+            with suppress(OSError):
+                path.unlink()
+
+
+def with_repository(repo: "Repository") -> Confinement | None:
+    """A command's sandbox, in which the repository too can be written, less its config and hooks."""
+    (repo.common / "hooks").mkdir(exist_ok=True)  # Only what exists can be made read-only.
+    writable, protected = [repo.own, repo.common], _set_up(repo, _SET_UP)
+    return sandbox.confinement(repo.outer.root, repo.settings, writable, protected, readable=[folder(repo)])
 
 
 def _set_up(repo: "Repository", names: tuple[str, ...]) -> list[Path]:
@@ -105,11 +133,8 @@ def _set_up(repo: "Repository", names: tuple[str, ...]) -> list[Path]:
 
 def _launcher(repo: "Repository", absent: list[Path]) -> str:
     """A script that runs its arguments as a confined command."""
-    set_up = _set_up(repo, _SET_UP)
-    confinement = sandbox.confinement(
-        repo.root, repo.settings, writable=[repo.own, repo.common], protected=set_up, readable=[folder(repo)]
-    )
-    env = environment(repo.root, repo.settings) | dict(confinement.env if confinement else {})
+    confinement = with_repository(repo)
+    env = environment(repo.outer.root, repo.settings) | dict(confinement.env if confinement else {})
     dropped = [name for name in ("GIT_CONFIG_PARAMETERS", *repo.env) if name not in env and name.isidentifier()]
     lines = [f"unset {' '.join(dropped)}"]
     lines += [

@@ -5,6 +5,8 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache, partial
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from agentic_workspace.git.repository import Repository, joined
 from agentic_workspace.git.status import Entry
 
 MAX_FILES = 10_000
+INSTALLED = ("node_modules", ".venv", "__pycache__")
 
 
 class Choice(NamedTuple):
@@ -28,10 +31,17 @@ class Choice(NamedTuple):
 
 
 def choose(repo: Repository, names: Sequence[str]) -> Choice:
-    """A secret file is taken only by its exact name, and a repository inside this one never."""
-    entries, secret, nested = [], [], []
+    """A secret file is taken only by its exact name, and a repository inside this one never.
+
+    New files of a virtualenv or of node_modules are taken only by a name in that folder.
+    """
+    entries, secret, nested, installed = [], [], [], dict[str, None]()
+    installed_at = cache(partial(_installed_at, repo.root))
     for entry in status.read(repo, names).entries:
-        if entry.name.endswith("/"):
+        top = installed_at(entry.name.rpartition("/")[0]) if entry.unstaged == "?" else ""
+        if top and not any(f"{name}/".startswith(f"{top}/") for name in names):
+            installed[top] = None
+        elif entry.name.endswith("/"):
             nested.append(entry.name)
         elif entry.name not in names and repo.workspace.is_secret(entry.name):
             secret.append(entry.name)
@@ -43,8 +53,14 @@ def choose(repo: Repository, names: Sequence[str]) -> Choice:
         raise Refusal("TOO_LARGE", f"{message} Put generated folders in .gitignore, or name fewer paths.")
     found = {entry.name for entry in entries}
     _check_names(repo, [name for name in names if name != "." and name not in found])
-    reasons = (("secret files", secret), ("other repositories", nested))
+    reasons = (("secret files", secret), ("other repositories", nested), ("installed or cached", list(installed)))
     return Choice(entries, " ".join(f"Left out {what}: {paths.listed(left, 4)}." for what, left in reasons if left))
+
+
+def _installed_at(root: Path, folder: str) -> str:
+    """The outermost folder at or above this one that a package manager or Python filled, or nothing."""
+    above = accumulate(folder.split("/"), lambda parent, name: f"{parent}/{name}") if folder else ()
+    return next((each for each in above if Path(each).name in INSTALLED or (root / each / "pyvenv.cfg").exists()), "")
 
 
 def stage(repo: Repository, entries: Sequence[Entry], git: Callable[..., object]) -> None:

@@ -46,8 +46,18 @@ def check_not_ours(repo: Repository, remote: Remote) -> None:
     for url in remote.urls:
         path = unquote(url[7:]) if url.startswith("file://") else os.path.expanduser(url)
         is_local = os.path.isabs(path) or ":" not in path.partition("/")[0]
-        if is_local and repo.workspace.name_of(os.path.realpath(repo.top / path)):
+        if is_local and repo.outer.name_of(os.path.realpath(repo.top / path)):
             raise Refusal("NOT_ALLOWED", f"The remote {remote.name} lies inside the workspace. Ask the user to do it.")
+
+
+def check_all(repo: Repository) -> None:
+    """For a command that leaves it to git which remote is meant. A branch's own may be an address."""
+    for key, value in repo.config.items():
+        if re.fullmatch(r"branch\..*\.(push)?remote|remote\.pushdefault", key) and value not in (*names(repo), "."):
+            check_not_ours(repo, Remote(key, [value]))
+    for name in names(repo):
+        for pushing in (False, True):
+            check_not_ours(repo, choose(repo, name, pushing=pushing))
 
 
 def hosted(repo: Repository, remote: Remote) -> str:

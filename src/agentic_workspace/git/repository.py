@@ -21,6 +21,7 @@ from agentic_workspace.git.describe import top_folder
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import running
 from agentic_workspace.spawn.running import Finished
+from agentic_workspace.store.opening import workspace_at
 
 MAX_OUTPUT_BYTES = 20_000_000
 _ALWAYS = {
@@ -35,6 +36,8 @@ _ALWAYS = {
     "diff.suppressBlankEmpty": "false",
     "diff.ignoreSubmodules": "dirty",
     "submodule.recurse": "false",
+    "fetch.recurseSubmodules": "false",
+    "push.recurseSubmodules": "no",
     "protocol.ext.allow": "never",
     # A collection would go on in the background, and be ended half way with the rest of the process tree.
     "gc.auto": "0",
@@ -44,20 +47,24 @@ _ALWAYS = {
 _READING = _ALWAYS | {"diff.autoRefreshIndex": "false", "core.splitIndex": "false"}
 # A partial clone would otherwise fetch what a read misses, through the config's ssh command.
 _READING_ENV = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+KEEP_MESSAGE = {"GIT_EDITOR": "true"}
+"""Where git would open an editor, it takes the message that it has prepared."""
 
 
 class Repository:
-    def __init__(self, workspace: Workspace, settings: Settings, call: Call) -> None:
-        self.workspace, self.settings, self.call = workspace, settings, call
-        self.root = workspace.root
+    def __init__(self, workspace: Workspace, settings: Settings, call: Call, inner: Path | None = None) -> None:
+        """`inner` is the top of a submodule or another repository inside the workspace, to open in its place."""
+        self.outer, self.settings, self.call = workspace, settings, call
+        self.workspace = workspace_at(inner, settings) if inner else workspace
+        self.root = self.workspace.root
         self.deadline = call.deadline
-        self.program = process.program("git", self.root)
+        self.program = process.program("git", workspace.root)
         if (top := top_folder(self.root)) is None:
             raise Refusal("NOT_FOUND", f"This folder is not in a git repository. To make one: {hint('vcs', 'init')}")
         self.top = top
         self.prefix = "" if top == self.root else self.root.relative_to(top).as_posix() + "/"
         self.own, self.common = _git_folders(top, self.program)
-        self.env = process.own_environment(self.root, settings)
+        self.env = process.own_environment(workspace.root, settings)
         self.remarks: list[str] = []
         """What the answer should add about how hooks ran."""
 
@@ -102,7 +109,7 @@ class Repository:
     def attempt(self, *words: str, input: bytes | None = None, config: Mapping[str, str] | None = None) -> Finished:
         """A change whose failure the caller explains."""
         with hooks.confined(self) as wrapped:
-            return self._run(words, {**_ALWAYS, **wrapped, **(config or {})}, {}, input)
+            return self._run(words, {**_ALWAYS, **wrapped, **(config or {})}, KEEP_MESSAGE, input)
 
     def write(self, *words: str, input: bytes | None = None, outcome: str = "", code: Code = "IO_ERROR") -> Finished:
         return process.check(self.attempt(*words, input=input), f"git {words[0]}", outcome, code)

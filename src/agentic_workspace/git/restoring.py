@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from agentic_workspace.actions import Result
 from agentic_workspace.errors import Refusal, clip, hint
@@ -13,6 +14,24 @@ from agentic_workspace.store import Store, transactions
 from agentic_workspace.store.transactions import Blobs, State
 
 MAX_KEPT_BYTES = 50_000_000
+
+
+class Kept:
+    """Copies of working files that git is about to replace."""
+
+    def __init__(self, repo: Repository, names: Sequence[str]) -> None:
+        self._repo, self._blobs, self.id = repo, Blobs(), ""
+        self.before = {name: _state(repo, name, self._blobs) for name in names}
+
+    @contextmanager
+    def recorded(self, store: Store, title: str) -> Iterator[None]:
+        """What the block did to them becomes the transaction `id`, even if it fails."""
+        repo, blobs = self._repo, self._blobs
+        try:
+            yield
+        finally:
+            changes = [transactions.Change(name, was, _state(repo, name, blobs)) for name, was in self.before.items()]
+            self.id = transactions.record_done(store, repo.settings, title, changes, blobs).id
 
 
 def restore(repo: Repository, store: Store, ref: str, names: Sequence[str]) -> Change | Result:
@@ -28,26 +47,22 @@ def restore(repo: Repository, store: Store, ref: str, names: Sequence[str]) -> C
     if not chosen:
         return Result(f"Nothing to restore: no tracked file there differs from {where}.", data={"files": 0})
     _check_replaceable(repo, chosen, patch.cut)
-    blobs: Blobs = {}
-    before = {name: _state(repo, name, blobs) for name in chosen}
+    kept = Kept(repo, chosen)
     title = f"Restore from {where} {paths.files(chosen)}"
 
     def run() -> Result:
         options = [*(f"--source={commit}" for commit in source), "--pathspec-from-file=-", "--pathspec-file-nul"]
         listing = joined([paths.literal(repo.prefix + name) for name in chosen])
-        try:
+        with kept.recorded(store, title):
             repo.write("restore", "--quiet", "--worktree", *options, input=listing)
-        finally:
-            changes = [transactions.Change(name, before[name], _state(repo, name, blobs)) for name in chosen]
-            done = transactions.record_done(store, repo.settings, title, changes, blobs)
-        more = f"To undo: {hint('edit', 'rollback', transaction_id=done.id)}"
-        summary = f"Restored {paths.files(chosen)} from {where} ({done.id})."
-        return Result(summary, more=more, data={"files": len(chosen), "transactionId": done.id})
+        more = f"To undo: {hint('edit', 'rollback', transaction_id=kept.id)}"
+        summary = f"Restored {paths.files(chosen)} from {where} ({kept.id})."
+        return Result(summary, more=more, data={"files": len(chosen), "transactionId": kept.id})
 
     def preview() -> str:
         return f"These changes are taken back:\n{patch.preview()}"
 
-    state = (source, before, [hashes.get(repo.prefix + name, "").split()[2:3] for name in chosen])
+    state = (source, kept.before, [hashes.get(repo.prefix + name, "").split()[2:3] for name in chosen])
     destructive = f"replace {paths.listed(chosen, 3)} with what {where} has"
     return Change(("git", "restore"), title, preview, state, run, destructive, moves_files=True)
 

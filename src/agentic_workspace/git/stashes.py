@@ -15,7 +15,7 @@ MOST_LISTED = 20
 
 def listing(repo: Repository) -> Result:
     if not (lines := _entries(repo)):
-        return Result(f"No stashes. To make one: {hint('vcs', 'stash', message='Half-done work')}", data={"stashes": 0})
+        return Result(f"No stashes. To make one: {hint('vcs', 'stash', message=...)}", data={"stashes": 0})
     more = f"To bring one back: {hint('vcs', 'stash', ref='stash@{0}')}"
     summary = f"{count(len(lines), 'stash', 'stashes')}, newest first."
     return Result(summary, "\n".join(lines[:MOST_LISTED]), more, data={"stashes": len(lines)})
@@ -105,7 +105,7 @@ def _chosen(repo: Repository, ref: str) -> tuple[str, str]:
         numbers = [number for number, line in enumerate(entries) if line.endswith(f": {clip(ref, 100)}")]
     if not numbers or numbers[0] >= len(entries):
         known = f"There are: {clip('; '.join(entries), 300)}." if entries else "There are none."
-        way = hint("vcs", "stash", message="Half-done work")
+        way = hint("vcs", "stash", message=...)
         raise Refusal("NOT_FOUND", f"There is no stash {clip(ref) or 'to take'}. {known} To make one: {way}")
     return f"stash@{{{numbers[0]}}}", refs.commit(repo, f"refs/stash@{{{numbers[0]}}}")
 

@@ -1,14 +1,14 @@
 """What differs between the last commit, the index and the working tree, inside the workspace."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from agentic_workspace.actions import Result
 from agentic_workspace.errors import count, hint
-from agentic_workspace.git import paths
+from agentic_workspace.git import filtered, paths
 from agentic_workspace.git.repository import Repository
 
-_WORDS = {"A": " (new)", "D": " (deleted)", "T": " (type changed)"}
+_WORDS = {"A": " (new)", "D": " (deleted)", "T": " (type changed)", "F": " (behind a filter; may be unchanged)"}
 _UNFINISHED = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "rebase", "REVERT_HEAD": "revert"}
 _UNFINISHED |= {"CHERRY_PICK_HEAD": "cherry-pick", "BISECT_LOG": "bisection"}
 _FIELDS = {"1": 8, "2": 9, "u": 10}
@@ -22,6 +22,8 @@ class Entry(NamedTuple):
     """The same for the working tree, with `?` for a file that is not tracked."""
     was: str = ""
     submodule: bool = False
+    is_unsure: bool = False
+    """It is behind a filter, and may only have been touched."""
 
 
 class Status(NamedTuple):
@@ -50,7 +52,10 @@ def read(repo: Repository, names: Sequence[str] = (), *, untracked: str = "all",
     found.entries[:] = [
         entry for entry in found.entries if entry.name and not (entry.unstaged == "?" and paths.is_reserved(entry.name))
     ]
-    return found
+    same, unsure = filtered.sort_out(repo, [entry.name for entry in found.entries if entry.unstaged == "M"])
+    entries = (entry._replace(unstaged=".") if entry.name in same else entry for entry in found.entries)
+    changed = (entry for entry in entries if (entry.staged, entry.unstaged) != (".", "."))
+    return found._replace(entries=[entry._replace(is_unsure=entry.name in unsure) for entry in changed])
 
 
 def unfinished(repo: Repository) -> str:
@@ -58,13 +63,21 @@ def unfinished(repo: Repository) -> str:
     return next((what for name, what in _UNFINISHED.items() if (repo.own / name).exists()), "")
 
 
-def report(repo: Repository, names: Sequence[str]) -> Result:
+def report(repo: Repository, names: Sequence[str], inner: Iterable[tuple[str, Repository, list[str]]] = ()) -> Result:
+    """`inner` are the submodules to look into."""
     branch, entries = read(repo, names, untracked="all" if names else "normal", renames=True)
+    for folder, submodule, own in inner:
+        found = read(submodule, own, untracked="normal").entries
+        entries += [entry._replace(name=f"{folder}/{entry.name}") for entry in found]
     settled = [entry for entry in entries if entry.staged != "U"]
     groups = {
         "conflicted": [paths.shown(entry.name) for entry in entries if entry.staged == "U"],
         "staged": [_label(entry.name, entry.staged, entry.was) for entry in settled if entry.staged != "."],
-        "unstaged": [_label(entry.name, entry.unstaged) for entry in settled if entry.unstaged not in ".?"],
+        "unstaged": [
+            _label(entry.name, "F" if entry.is_unsure else entry.unstaged)
+            for entry in settled
+            if entry.unstaged not in ".?"
+        ],
         "untracked": [paths.shown(entry.name) for entry in entries if entry.unstaged == "?"],
     }
     filled = {word: labels for word, labels in groups.items() if labels}
@@ -75,8 +88,8 @@ def report(repo: Repository, names: Sequence[str]) -> Result:
             fitting += 1
         lines.append(f"{word}: {paths.listed(labels, max(1, fitting))}")
         if fitting < len(labels):
-            folder = next((entry.name.rpartition("/")[0] for entry in reversed(entries) if "/" in entry.name), "src")
-            more = f"For one folder: {hint('vcs', 'status', paths=[folder])}"
+            above = (entry.name.rpartition("/")[0] for entry in reversed(entries) if "/" in entry.name)
+            more = f"For one folder: {hint('vcs', 'status', paths=[next(above, ...)])}"
     counts = ", ".join(f"{len(labels):,} {word}" for word, labels in filled.items()) or "nothing to commit"
     during = f" A {what} is in progress." if (what := unfinished(repo)) else ""
     detached = branch["head"] == "(detached)"

@@ -1,4 +1,4 @@
-"""pull and push."""
+"""fetch, pull and push."""
 
 import re
 
@@ -12,6 +12,19 @@ from agentic_workspace.store import Store
 MAX_COMMITS_SHOWN = 200
 
 
+def fetch(repo: Repository, ref: str, remote_name: str) -> Change:
+    remote = remotes.choose(repo, _split(repo, remote_name, ref)[0], refs.head(repo).branch)
+    remotes.check_not_ours(repo, remote)
+
+    def run() -> Result:
+        spec = f"+refs/heads/*:refs/remotes/{remote.name}/*"
+        done = repo.write("fetch", "--no-recurse-submodules", "--no-prune", "--refmap=", remote.name, spec)
+        return Result(f"Fetched from {remote.name}. No file or branch of yours changed.", process.said(done)[-800:])
+
+    title, programs = f"Fetch from {remote}", hooks.unconfined(repo)
+    return Change(("git", "fetch", remote.name), title, lambda: title, remote, run, programs=programs)
+
+
 def pull(repo: Repository, store: Store, ref: str, remote_name: str) -> Change:
     if not (head := refs.head(repo)).branch:
         raise Refusal("INVALID_INPUT", f"HEAD is detached, so no branch can move. See: {hint('vcs', 'branch')}")
@@ -21,7 +34,7 @@ def pull(repo: Repository, store: Store, ref: str, remote_name: str) -> Change:
     tracked = repo.config.get(f"branch.{head.branch}.merge", "").removeprefix("refs/heads/")
     source = ref or (repo.config.get(f"branch.{head.branch}.remote") == remote.name and tracked) or head.branch
     if not refs.is_branch_name(repo, source):
-        raise Refusal("INVALID_INPUT", f"{clip(source)!r} is no branch's name. Example: {hint('vcs', 'pull')}")
+        raise Refusal("INVALID_INPUT", f"{clip(source)!r} is no branch's name. Send: {hint('vcs', 'pull', ref=...)}")
     theirs = f"{remote.name}/{source}"
 
     def run() -> Result:
@@ -33,7 +46,7 @@ def pull(repo: Repository, store: Store, ref: str, remote_name: str) -> Change:
             return Result(f"{head} already has all of {theirs}.", data={"commits": 0})
         if ahead:
             sides = f"{head} has {count(ahead, 'commit')} of its own and {theirs} has {behind:,}"
-            raise Refusal("STALE", f"Not pulled: {sides}. pull only fast-forwards. Ask the user to merge or rebase.")
+            raise Refusal("STALE", f"Not pulled: {sides}. pull only fast-forwards. Merge {theirs}, or rebase.")
         if refs.head(repo) != head:
             raise Refusal("STALE", f"HEAD moved during the fetch, so nothing was merged. See: {hint('vcs', 'status')}")
         forget_test_runs(store, "git pull")
@@ -130,10 +143,10 @@ def _split(repo: Repository, remote: str, ref: str) -> tuple[str, str]:
 def _source(repo: Repository, ref: str) -> tuple[str, str, str]:
     """The short name, the full name and the object to send."""
     if ref in ("", "HEAD") and not (ref := refs.head(repo).branch):
-        way = hint("vcs", "branch", ref="my-work")
+        way = hint("vcs", "branch", ref=...)
         raise Refusal("INVALID_INPUT", f"HEAD is detached, so there is no branch to push. Make one: {way}")
     if not refs.is_branch_name(repo, ref):
-        raise Refusal("INVALID_INPUT", f"ref takes the name of one branch or tag. Example: {hint('vcs', 'push')}")
+        raise Refusal("INVALID_INPUT", f"ref takes the name of one branch or tag. Send: {hint('vcs', 'push', ref=...)}")
     for full in (f"refs/heads/{ref}", f"refs/tags/{ref}"):
         if found := repo.line("rev-parse", "--verify", "--quiet", full):
             return ref, full, found

@@ -21,7 +21,7 @@ def unfinished(ledger: Ledger, question: str, id: str) -> Run | None:
     """The run that a call means to go on with: the one named, or a recent one with the same question."""
     if id:
         if not (run := runs.find(ledger.store, id := ledger.get(id).id)) and not question:
-            way = hint("research", "deep", query="your question")
+            way = hint("research", "deep", query=...)
             raise Refusal("NOT_FOUND", f"{id} is no deep run that was started in this folder. Start one: {way}")
         return run if run and question.casefold() in ("", run.question.casefold()) else None
     found = filter(None, (runs.find(ledger.store, id) for id in ledger.researches.recent(LOOK_BACK)))
@@ -115,4 +115,4 @@ def _is_running(ledger: Ledger, id: str) -> bool:
 
 
 def _again(run: Run) -> str:
-    return hint("research", "deep", query=run.question) if len(run.question) < 120 else hint("research", "deep")
+    return hint("research", "deep", query=run.question if len(run.question) < 120 else ...)

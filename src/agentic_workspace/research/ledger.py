@@ -106,7 +106,7 @@ class Ledger:
 
     def source(self, id: str = "") -> Source:
         if not self.sources.recent(1):
-            way = hint("research", "fetch", url="https://example.com/page")
+            way = hint("research", "fetch", url=...)
             raise Refusal("NOT_FOUND", f"There are no sources yet. A page becomes one when it is fetched: {way}")
         id = self.sources.pick(id)
         found = self.store.load(self.sources.name(id), Source)

@@ -43,7 +43,7 @@ def search(
         return Result(f"No results from {answer.provider} ({research.id}). Try fewer or other words.", data=data)
     summary = f"{count(len(shown), 'result')} from {answer.provider} ({research.id})."
     first = shown[0].url.text
-    more = f"To cite one, fetch it: {hint('research', 'fetch', url=first if len(first) < 300 else 'its address')}"
+    more = f"To cite one, fetch it: {hint('research', 'fetch', url=first if len(first) < 300 else ...)}"
     detail = "\n".join([*passed, untrusted.framed("\n".join(lines))])
     facts = [summary, *(clip(hit.url.text, 200) for hit in shown[:3])]
     return Result(summary, detail, more, data, {"results": results, "untrusted": True, "passed": passed}, facts)
@@ -69,7 +69,7 @@ def fetch(
         research.cite(source.id)
     result = window(ledger, source, query, offset, call.budget, f"Fetched {source.id} ({research.id})")
     result.data["researchId"] = research.id
-    result.more += f"\nKeep a finding: {hint('research', 'note', source_id=source.id, content='what it says')}"
+    result.more += f"\nKeep a finding: {hint('research', 'note', source_id=source.id, content=...)}"
     result.more = result.more.lstrip()
     return result
 

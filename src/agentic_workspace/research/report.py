@@ -20,7 +20,7 @@ def write(ledger: Ledger, id: str, conclusion: str = "", title: str = "") -> Res
     with ledger.store.lock():
         research = ledger.get(id)
         if not research.sources:
-            way = hint("research", "fetch", url="https://example.com/page")
+            way = hint("research", "fetch", url=...)
             raise Refusal("NOT_FOUND", f"{research.id} has no sources to report on. Fetch a page first: {way}")
         for cited in _SOURCE_ID.findall(conclusion):
             research.cite(ledger.source(cited).id)

@@ -64,7 +64,7 @@ class Desk:
         only = [glob.strip() for glob in order.only.split(",") if glob.strip()]
         decisions.accept(book, request.id, order.note, only=only, via="review")
         if rule:
-            decisions.keep_rule(store.root, rule)
+            decisions.keep_rule(store.root, request, rule)
         return f"Accepted {request.id}. Tell the model to go on."
 
     def undo(self, order: Undo) -> str:

@@ -68,7 +68,7 @@ class Dialogs:
         if asked and asked.call == call and time.monotonic() < asked.deadline:
             return to_result(await self._conclude(ctx, asked, (params.input_responses or {}).get(KEY)))
         reply = await self._calls.run(ctx, *call)
-        if not reply.waiting or not _has_forms(ctx):
+        if not (reply.waiting or reply.offered) or not _has_forms(ctx):
             return to_result(reply)
         if not (question := await anyio.to_thread.run_sync(self._question, call, reply)):
             return to_result(reply)
@@ -80,7 +80,8 @@ class Dialogs:
         source = self._calls.session.source
         with suppress(Refusal, OSError):  # The reply already says how to decide without a dialog.
             settings, book = source.settings(), open_book(source)
-            if settings.client_dialogs and (request := book.get(reply.waiting)).status == "pending":
+            request = book.get(reply.waiting or reply.offered["id"])
+            if settings.client_dialogs and request.is_undecided:
                 return _Question(call, reply, book, settings, request, time.monotonic() + WAIT_SECONDS)
         return None
 
@@ -101,7 +102,7 @@ class Dialogs:
         except (Refusal, OSError) as error:
             refusal = error if isinstance(error, Refusal) else io_refusal(error)
             return render.failure(question.reply.operation, refusal, [], question.settings)
-        if request.status == "accepted" and (resume := question.reply.data["approval"].get("resume")):
+        if request.status == "accepted" and (resume := request.resume):
             return await self._calls.run(ctx, resume["tool"], resume["arguments"])
         return _report(question, request, note)
 
@@ -141,7 +142,7 @@ async def _ask(ctx: Context, question: _Question) -> types.ElicitResult | None:
 
 def _is_pending(question: _Question) -> bool:
     with suppress(Refusal, OSError):
-        return question.book.get(question.request.id).status == "pending"
+        return question.book.get(question.request.id).is_undecided
     return False
 
 
@@ -149,11 +150,11 @@ def _decide(question: _Question, yes: bool, note: str) -> Request:
     request = question.book.get(question.request.id)
     if request.status == "denied":
         raise gate.denial(request)
-    if request.status not in ("pending", "accepted"):
+    if not request.is_undecided and request.status != "accepted":
         raise Refusal(
             "STALE", f"{request.id} became {request.status} while the dialog was open. This call did nothing."
         )
-    if yes and request.status == "pending":
+    if yes and request.is_undecided:
         return decisions.accept(question.book, request.id, note, via="dialog")
     return request
 
@@ -163,6 +164,10 @@ def _report(question: _Question, request: Request, note: str) -> Reply:
     if request.status == "accepted":
         summary, _, detail = wording.accepted(request).partition("\n")
         data = {key: value for key, value in reply.data.items() if key != "approval"} | {"status": "accepted"}
+    elif note and reply.offered:
+        error = reply.envelope["error"]
+        refusal = Refusal(error["code"], error["message"], details=error["details"])
+        return render.failure(reply.operation, refusal, [f"The user wrote: {note}"], question.settings)
     elif note:
         summary = f"Not done: the user has not accepted {request.id}, and wrote: {note}"
         detail, data = "Answer them, or change course to fit it.", reply.data

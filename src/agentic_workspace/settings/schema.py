@@ -8,10 +8,25 @@ Asked = Literal["edit", "command", "git", "publish", "web", "agent", "destructiv
 T = TypeVar("T")
 
 PROTECTED = (".env", ".env.*", "**/*.pem", "**/*.key")
-EXECUTABLES = (
+ANY, PROJECTS_OWN = "*", "./*"
+LANGUAGE_TOOLS = (
     *("node", "npm", "npx", "pnpm", "python", "python3", "pytest", "git", "gh", "tsc", "deno"),
     *("uv", "ruff", "eslint", "prettier", "py", "pip", "yarn", "mypy", "cargo", "go"),
 )
+UTILITIES = (
+    *("ls", "cat", "head", "tail", "grep", "rg", "sed", "awk", "find", "wc", "sort", "uniq", "cut", "tr", "diff"),
+    *("echo", "printf", "pwd", "which", "test", "true", "false", "date", "sleep", "seq", "yes", "tee", "xargs", "env"),
+    *("timeout", "nohup", "nice", "printenv", "basename", "dirname", "realpath", "readlink", "stat", "file", "du"),
+    *("df", "tree", "uname", "whoami", "nproc", "mktemp", "nl", "paste", "od", "xxd", "base64", "sha256sum", "shasum"),
+    *("md5sum", "jq", "mkdir", "rmdir", "touch", "cp", "mv", "rm", "ln", "chmod", "patch", "tar", "gzip", "gunzip"),
+    *("zip", "unzip", "curl", "wget", "cmp"),
+)
+BUILD_TOOLS = (
+    *("make", "cmake", "ctest", "ninja", "meson", "gcc", "g++", "cc", "c++", "clang", "clang++", "ar", "pkg-config"),
+    *("java", "javac", "jar", "mvn", "gradle", "dotnet", "rustc", "rustfmt", "gofmt", "swift", "ruby", "bundle", "php"),
+    *("composer", "bun", "pip3", "uvx", "poetry", "sqlite3"),
+)
+EXECUTABLES = (*LANGUAGE_TOOLS, *UTILITIES, *BUILD_TOOLS, PROJECTS_OWN)
 
 
 def _is(default: T, text: str, within: tuple[int, int] | None = None, form: str = "") -> T:
@@ -29,6 +44,7 @@ class Settings:
     workspace: str = _is("", "The folder that `serve` uses when it is given none.")
     permission_mode: Mode = _is("plan", "What a gated call needs: its own approval, an accepted plan, or nothing.")
     allow_destructive: bool = _is(False, "Allow deleting, moving, overwriting and the like.")
+    allow_once: bool = _is(True, "Let you allow, by its id, one effect that the ceiling or the allowlist refused.")
     always_ask: tuple[Asked, ...] = _is((), "Kinds of effect that are staged singly in every mode.")
     approved_commands: tuple[str, ...] = _is(
         (), "Command prefixes that run without asking, as kept by `accept --always`.", form="commands"
@@ -56,7 +72,10 @@ class Settings:
     commands_enabled: bool = _is(True, "Publish `workspace_command`. Off also turns git off.")
     inherit_environment: bool = _is(False, "Give commands the server's whole environment.")
     denied_commands: tuple[str, ...] = _is((), "Refused argument prefixes, such as `npm publish`.", form="commands")
-    allowed_executables: tuple[str, ...] = _is(EXECUTABLES, "Programs that a command may start.", form="names")
+    shell: bool = _is(True, "Run pipes, `&&` and the like in bash. Off takes one listed program in each call.")
+    allowed_executables: tuple[str, ...] = _is(
+        EXECUTABLES, "Programs that a command may start. `*` is any, and `./*` the project's own.", form="names"
+    )
     max_command_seconds: int = _is(180, "Time limit of `run` and `check`.", (1, 3600))
     max_command_preview_chars: int = _is(10_000, "Cap on the output in a result, per stream.", (1000, 100_000))
     max_command_artifact_bytes: int = _is(20_000_000, "Cap on a stored log, per stream.", (10_000, 200_000_000))

@@ -103,7 +103,7 @@ def _is_url(text: str) -> bool:
 
 _FORMS = {
     "url": ("an http:// or https:// address", _is_url),
-    "names": ("bare program names, without a folder", lambda text: bool(re.fullmatch(r"[^/\\\s]+", text))),
+    "names": ("bare program names, without a folder", lambda text: bool(re.fullmatch(r"[^/\\\s]+|\./\*", text))),
     "commands": ("commands with balanced quotes", lambda text: bool(shlex.split(text))),
     "patterns": ("patterns as in .gitignore", lambda text: text not in ("", "!") and not text.endswith("\\")),
 }

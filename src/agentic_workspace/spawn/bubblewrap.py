@@ -10,6 +10,7 @@ from agentic_workspace.spawn.guard import MARKER
 from agentic_workspace.spawn.layout import Layout
 
 NAME, PROGRAM = "bubblewrap", "bwrap"
+CAN_REDIRECT = True
 CURE = "Install the bubblewrap package, and allow it unprivileged user namespaces."
 # Each is replaced by an empty folder: they hold the sockets of the desktop, of agents and of container engines.
 EMPTIED = ("/tmp", "/var/tmp", "/run", "/var/run")
@@ -49,6 +50,7 @@ def wrap(program: str, layout: Layout, argv: Sequence[str], cwd: Path | str) -> 
             mounts[path] = ["--dev-bind", "/dev/null"]
     for path in sorted(mounts, key=lambda path: len(path.parts)):
         words += [*mounts[path], str(path)]
+    sealed += ["--bind", *map(str, layout.redirect)] if layout.redirect else []
     # The sandbox's first process keeps these words, and is the one ancestor that the guard can see from inside.
     return [*words, *sealed, "--setenv", MARKER, "1", "--chdir", str(cwd), "--", *argv]
 

@@ -15,12 +15,16 @@ _KEPT = re.compile(
     |PIP_(CERT|CONFIG_FILE|FIND_LINKS|(EXTRA_)?INDEX_URL|TRUSTED_HOST)|UV_(DEFAULT_INDEX|INDEX_URL|NATIVE_TLS)
     |NPM_CONFIG_(REGISTRY|CAFILE)|COREPACK_NPM_REGISTRY|GO(PATH|ROOT|PROXY|FLAGS|PRIVATE|TOOLCHAIN)
     |PYENV_(ROOT|VERSION)|NVM_DIR|(VOLTA|CARGO|RUSTUP|JAVA|PNPM)_HOME|RUSTUP_TOOLCHAIN|ASDF_(DATA_)?DIR
+    |CONDA_(PREFIX|DEFAULT_ENV|EXE)|DOTNET_ROOT|CUDA_(HOME|PATH|VISIBLE_DEVICES)|CC|CXX|(C|CXX|CPP|LD)FLAGS|CPATH
+    |(LIBRARY|PKG_CONFIG|CMAKE_PREFIX)_PATH|(ANDROID|GEM|M2|MAVEN|GRADLE)_HOME
     |DEVELOPER_DIR|SDKROOT|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)
     |SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|PATHEXT|OS|USER(NAME|PROFILE)|HOME(DRIVE|PATH)|(LOCAL)?APPDATA
     |PROGRAM(DATA|FILES|FILES\(X86\)|W6432)|PROCESSOR_ARCHITECTURE|NUMBER_OF_PROCESSORS""",
     re.VERBOSE | re.IGNORECASE,
 )
 _PASSWORD_IN_URL = re.compile(r"://[^/\s]*@|^[^/\s@]+:[^/\s]*@")
+LOADER_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH")
+"""These may name the workspace, so they are set only inside the sandbox, and never for git or the sandbox itself."""
 UNATTENDED = {
     "TERM": "dumb",
     "NO_COLOR": "1",
@@ -54,7 +58,7 @@ def environment(root: Path, settings: Settings, cwd: Path | None = None, *, proj
     env = {name: value for name, value in os.environ.items() if settings.inherit_environment or _is_safe(name, value)}
     if env.get("VIRTUAL_ENV") == sys.prefix:
         del env["VIRTUAL_ENV"]
-    folders = programs.system_folders(root)
+    folders = programs.system_folders(root, cwd)
     if project:
         folders = programs.project_folders(root, cwd or root) + folders
         if python := programs.virtualenv(root, cwd or root):

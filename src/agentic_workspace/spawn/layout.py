@@ -12,6 +12,8 @@ class Layout(NamedTuple):
 
     rules: Mapping[Path, Access]
     network: bool
+    redirect: tuple[Path, Path] | None = None
+    """A folder, and the path at which it is seen. Only a sandbox that `CAN_REDIRECT` heeds it."""
 
     def ordered(self) -> list[tuple[Path, Access]]:
         return sorted(self.rules.items(), key=lambda rule: (len(rule[0].parts), rule[0]))

@@ -1,11 +1,12 @@
 """Finds programs. A desktop host gives its servers a bare PATH, so the usual user folders are searched too."""
 
 import os
-import re
 import shutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+
+from agentic_workspace.spawn import toolchains
 
 USER_FOLDERS = (
     *("~/.local/bin", "~/.cargo/bin", "~/go/bin", "~/.pyenv/shims", "~/.volta/bin", "~/.asdf/shims", "~/.deno/bin"),
@@ -45,10 +46,11 @@ def project_folders(root: Path, cwd: Path) -> list[str]:
     return [str(path) for path in (*([python / SCRIPTS] if python else []), *node) if os.path.isdir(path)]
 
 
-def system_folders(root: Path) -> list[str]:
-    """PATH and the usual folders, less this server's own virtualenv and anything in the workspace."""
+def system_folders(root: Path, cwd: Path | None = None) -> list[str]:
+    """The toolchains that the project asks for, PATH and the usual folders. Not our virtualenv, nor the workspace."""
     ours = os.path.realpath(os.path.join(sys.prefix, SCRIPTS)) if sys.prefix != sys.base_prefix else None
-    real = {folder: os.path.realpath(folder) for folder in _user_folders() if os.path.isdir(folder)}
+    folders = [*toolchains.chosen_in(_upwards(root, cwd or root)), *_user_folders()]
+    real = {folder: os.path.realpath(folder) for folder in folders if os.path.isdir(folder)}
     return [folder for folder, path in real.items() if path != ours and not Path(path).is_relative_to(root)]
 
 
@@ -58,14 +60,9 @@ def _is_virtualenv(path: Path) -> bool:
 
 def _user_folders() -> list[str]:
     usual = [os.path.expanduser(folder) for folder in USER_FOLDERS]
-    return [folder for folder in dict.fromkeys([*os.get_exec_path(), *_newest_nvm(), *usual]) if os.path.isabs(folder)]
-
-
-def _newest_nvm() -> list[str]:
-    versions = os.path.expanduser("~/.nvm/versions/node")
-    names = os.listdir(versions) if os.path.isdir(versions) else []
-    names.sort(key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
-    return [os.path.join(versions, name, "bin") for name in names[-1:]]
+    path = os.get_exec_path()
+    folders = [*toolchains.missing_from(path), *path, *toolchains.newest_node(), *usual]
+    return [folder for folder in dict.fromkeys(folders) if os.path.isabs(folder)]
 
 
 def _upwards(root: Path, cwd: Path) -> list[Path]:

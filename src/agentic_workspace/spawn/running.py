@@ -46,7 +46,8 @@ def run(
         argv, env = confinement.wrap(argv, cwd), {**env, **confinement.env}
     tree = Tree(argv, str(cwd), env, piped=input is not None, alone=False)
     stop = (cancelled or threading.Event()).is_set
-    how = watch(tree, (keep_start, keep_end), input=input, timeout=timeout, cancelled=stop, wrapped=bool(confinement))
+    sent = None if input is None else [input]
+    how = watch(tree, (keep_start, keep_end), input=sent, timeout=timeout, cancelled=stop, wrapped=bool(confinement))
     return Finished(
         tree.exit_code, bytes(out[:max_bytes]), bytes(err), how == "timed_out", how == "cancelled", len(out) > max_bytes
     )

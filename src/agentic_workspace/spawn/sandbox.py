@@ -18,7 +18,7 @@ if sys.platform == "darwin":
 else:
     from agentic_workspace.spawn import bubblewrap as backend
 
-NAME, CURE = backend.NAME, backend.CURE
+NAME, CURE, CAN_REDIRECT = backend.NAME, backend.CURE, backend.CAN_REDIRECT
 MAX_PROTECTED = 300
 CACHES = {
     "XDG_CACHE_HOME": "xdg",
@@ -31,6 +31,10 @@ CACHES = {
     "COREPACK_HOME": "corepack",
     "DENO_DIR": "deno",
     "CARGO_HOME": "cargo",
+    "GRADLE_USER_HOME": "gradle",
+    "NUGET_PACKAGES": "nuget",
+    "DOTNET_CLI_HOME": "dotnet",
+    "CCACHE_DIR": "ccache",
     "GOCACHE": "go-build",
     "GOPATH": "go",
     "GOMODCACHE": "go/pkg/mod",
@@ -62,22 +66,24 @@ def confinement(
     writable: Sequence[Path] = (),
     protected: Sequence[Path] = (),
     readable: Sequence[Path] = (),
+    stand_in: Path | None = None,
 ) -> Confinement | None:
     """None when commands run unconfined; `obstacle` says why.
 
     `writable` paths are so even if they are protected, such as `.git`; `protected` ones are read-only even inside
     those. `readable` is for what the program needs from a folder that the sandbox replaces, such as /tmp.
+    `stand_in` is a folder to show in place of `root`.
     """
     if check_required(root, settings) or not (program := programs.own_program(backend.PROGRAM, root)):
         return None
-    own = home.cache_dir() / "sandbox" / home.folder_key(root)
-    for folder in (*home.private_dirs(), own / "packages"):
+    for folder in (*home.private_dirs(), cache_of(root)):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # What is made later could not be hidden.
     if not os.path.lexists(root / ".git"):
         _gitless(root).parent.mkdir(exist_ok=True)
         _gitless(root).touch()
-    packages = Path(os.path.realpath(own / "packages"))
+    packages = Path(os.path.realpath(cache_of(root)))
     env = {name: str(packages / folder) for name, folder in CACHES.items()}
+    env["MAVEN_OPTS"] = f"-Dmaven.repo.local={packages / 'maven'}"
     env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(backend.temp_folder(packages)))
     hidden, opened = _real([*protections.credentials(), *home.private_dirs()]), [root, packages, *_real(writable)]
     if npmrc := protections.npmrc_without_tokens(packages.parent / "npmrc"):
@@ -96,9 +102,15 @@ def confinement(
         *(([path], access) for path, access in bare.rules.items()),
         (_real(protected), "read"),
     ]
-    layout = Layout({path: access for paths, access in layers for path in paths}, settings.sandbox_network)
+    rules = {path: access for paths, access in layers for path in paths}
+    layout = Layout(rules, settings.sandbox_network, (stand_in, root) if stand_in else None)
     note = f"Only the first {MAX_PROTECTED} protected files were read-only." if inside[MAX_PROTECTED:] else ""
     return Confinement(NAME, partial(backend.wrap, program, layout), env, note)
+
+
+def cache_of(root: Path) -> Path:
+    """The one folder outside the workspace that its commands can write."""
+    return home.cache_dir() / "sandbox" / home.folder_key(root) / "packages"
 
 
 def could_have_made_git(root: Path) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 from agentic_workspace.spawn.layout import Layout
 
 NAME, PROGRAM = "Seatbelt", "/usr/bin/sandbox-exec"
+CAN_REDIRECT = False
 CURE = "Start the server outside any other sandbox: Seatbelt does not nest."
 _BASE = """(version 1)
 (allow default)

@@ -2,7 +2,7 @@
 
 It starts for every command, so it imports only the standard library, and little of that.
 
-1. The server sends the order on stdin. The supervisor takes nothing from the workspace but a `cancel` file's presence.
+1. The server sends the order on stdin. From the workspace it takes only a `cancel` file's presence, and a job's input.
 2. It runs the steps, writes `exit.json` and sends a line on stdout.
 3. The server answers with a line once it has recorded the outcome. If stdin ends instead, the server is gone, and
    the supervisor runs the order's `afterwards` command to do that.
@@ -15,39 +15,55 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from agentic_workspace.spawn.logs import Writer
-from agentic_workspace.spawn.watching import Tree, watch
+from agentic_workspace.spawn.masking import Masker
+from agentic_workspace.spawn.watching import POLL_SECONDS, Tree, watch
 
-CANCEL, EXIT = "cancel", "exit.json"
+CANCEL, EXIT, INPUT = "cancel", "exit.json", "stdin.log"
+END_OF_INPUT = b"\x04"
 STREAMS = ("stdout", "stderr")
 AFTERWARDS_SECONDS = 600
 CANNOT_START = 127
 
 
-class Order:
-    """A plain class, since `dataclasses` and `typing` are slow to import."""
+class Step:
+    """One process. These are plain classes, since `dataclasses` and `typing` are slow to import."""
 
     def __init__(
         self,
         *,
-        folder: str,
-        steps: list[list[str]],
+        argv: list[str],
         cwd: str,
         env: dict[str, str],
+        wrapped: bool,
+        after: str,
+        moves: tuple[str, str] | None,
+    ) -> None:
+        """`after` is the operator that joins it to the step before. It fills one folder, which then `moves`."""
+        self.argv, self.cwd, self.env, self.wrapped, self.after, self.moves = argv, cwd, env, wrapped, after, moves
+
+
+class Order:
+    def __init__(
+        self,
+        *,
+        folder: str,
+        commands: list[list[Step]],
         input: bytes | None,
+        takes_input: bool,
         seconds: int | None,
         cap: int,
-        wrapped: bool,
+        masks: dict[bytes, bytes],
         afterwards: list[str],
     ) -> None:
-        self.folder, self.steps, self.cwd, self.env, self.input = folder, steps, cwd, env, input
-        self.seconds, self.cap, self.wrapped, self.afterwards = seconds, cap, wrapped, afterwards
+        self.folder, self.commands, self.input, self.takes_input = folder, commands, input, takes_input
+        self.seconds, self.cap, self.masks, self.afterwards = seconds, cap, masks, afterwards
 
     def dumps(self) -> bytes:
-        return marshal.dumps(vars(self))
+        return marshal.dumps(vars(self) | {"commands": [list(map(vars, steps)) for steps in self.commands]})
 
 
 def command(*marks: str) -> list[str]:
@@ -61,9 +77,10 @@ def main() -> None:
     stopped = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopped.set())
     try:
-        order = Order(**marshal.load(sys.stdin.buffer))
+        fields = marshal.load(sys.stdin.buffer)
     except EOFError:
         return  # The server died before it gave the order.
+    order = Order(**fields | {"commands": [[Step(**step) for step in steps] for steps in fields["commands"]]})
     ending = _run(order, lambda: stopped.is_set() or os.path.lexists(os.path.join(order.folder, CANCEL)))
     with suppress(OSError):
         os.makedirs(order.folder, exist_ok=True)  # `git clean -x` removes it.
@@ -80,21 +97,62 @@ def main() -> None:
 def _run(order: Order, cancelled: Callable[[], bool]) -> str:
     """Returns `commands.jobs.Ending` as JSON."""
     out, err = (Writer(order.folder, stream, order.cap) for stream in STREAMS)
-    started, outcome, steps = time.monotonic(), "cancelled" if cancelled() else "exited", []
-    for argv in order.steps:
+    started, outcome, ended = time.monotonic(), "cancelled" if cancelled() else "exited", []
+    deadline = None if order.seconds is None else started + order.seconds
+    for steps in order.commands:
         if outcome != "exited":
             break
-        left = None if order.seconds is None else started + order.seconds - time.monotonic()
-        try:
-            tree = Tree(argv, order.cwd, order.env, piped=order.input is not None, alone=True)
-        except OSError as error:
-            err.write(f"The program could not be started: {error}\n".encode(errors="replace"))
-            code = CANNOT_START
-        else:
-            sinks = out.write, err.write
-            outcome = watch(tree, sinks, input=order.input, timeout=left, cancelled=cancelled, wrapped=order.wrapped)
-            code = tree.exit_code
-        steps.append(f'{{"exit_code":{code},"ends":[{out.size},{err.size}]}}')
+        code = 0
+        for step in steps:
+            if outcome == "exited" and step.after != ("&&" if code else "||"):
+                outcome, code = _take(step, order, (out, err), deadline, cancelled)
+        ended.append(f'{{"exit_code":{code},"ends":[{out.size},{err.size}]}}')
     torn = "true" if out.error or err.error else "false"
     seconds = time.monotonic() - started
-    return f'{{"outcome":"{outcome}","seconds":{seconds:.3f},"steps":[{",".join(steps)}],"log_failed":{torn}}}\n'
+    return f'{{"outcome":"{outcome}","seconds":{seconds:.3f},"steps":[{",".join(ended)}],"log_failed":{torn}}}\n'
+
+
+def _take(
+    step: Step, order: Order, logs: tuple[Writer, Writer], deadline: float | None, cancelled: Callable[[], bool]
+) -> tuple[str, int]:
+    """How it ended, and its exit code."""
+    out, err = (Masker(order.masks, log.write) for log in logs)
+    sent = _following(os.path.join(order.folder, INPUT)) if order.takes_input else None
+    input = sent if order.input is None else [order.input]
+    try:
+        tree = Tree(step.argv, step.cwd, step.env, piped=input is not None, alone=True)
+    except OSError as error:
+        logs[1].write(f"The program could not be started: {error}\n".encode(errors="replace"))
+        return "exited", CANNOT_START
+    left = None if deadline is None else deadline - time.monotonic()
+    outcome = watch(tree, (out.write, err.write), input=input, timeout=left, cancelled=cancelled, wrapped=step.wrapped)
+    out.flush()
+    err.flush()
+    if step.moves and (left_behind := _move_in(*step.moves)):
+        logs[1].write(f"Left in {step.moves[0]}: {', '.join(left_behind)}\n".encode(errors="replace"))
+    return outcome, tree.exit_code
+
+
+def _following(path: str) -> Iterator[bytes]:
+    """What is added to the file, until the mark that ends the input."""
+    offset = 0
+    while True:
+        data = b""
+        with suppress(OSError), open(path, "rb") as file:
+            file.seek(offset)
+            data = file.read()
+        offset += len(data)
+        text, is_over, _ = data.partition(END_OF_INPUT)
+        yield text
+        if is_over:
+            return
+        time.sleep(POLL_SECONDS)
+
+
+def _move_in(source: str, target: str) -> list[str]:
+    """Overwrites nothing, and returns the names that stay behind."""
+    for name in os.listdir(source) if os.path.isdir(source) else ():
+        if not os.path.lexists(os.path.join(target, name)):
+            with suppress(OSError):
+                os.rename(os.path.join(source, name), os.path.join(target, name))
+    return os.listdir(source) if os.path.isdir(source) else []

@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 if sys.platform == "win32":
@@ -15,7 +15,7 @@ if sys.platform == "win32":
 else:
     from agentic_workspace.spawn.posix import Tree, detach
 
-__all__ = ["Tree", "detach", "watch"]
+__all__ = ["POLL_SECONDS", "Tree", "detach", "watch"]
 
 POLL_SECONDS = 0.1
 DRAIN_SECONDS = 2.0
@@ -26,7 +26,7 @@ def watch(
     tree: Tree,
     sinks: tuple[Sink, Sink],
     *,
-    input: bytes | None,
+    input: Iterable[bytes] | None,
     timeout: float | None,
     cancelled: Callable[[], bool],
     wrapped: bool,
@@ -57,9 +57,10 @@ def _pump(tree: Tree, number: int, sink: Sink) -> None:
             sink(data)
 
 
-def _feed(tree: Tree, data: bytes) -> None:
+def _feed(tree: Tree, pieces: Iterable[bytes]) -> None:
     assert tree.process.stdin
-    rest = memoryview(data)
     with suppress(OSError), tree.process.stdin as pipe:  # A program need not read its input.
-        while rest:
-            rest = rest[pipe.write(rest) :]
+        for piece in pieces:
+            rest = memoryview(piece)
+            while rest:
+                rest = rest[pipe.write(rest) :]

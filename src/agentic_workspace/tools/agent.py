@@ -110,7 +110,7 @@ def list_runs(args: Args, store: Store) -> Result:
 
 def _text(task: str, action: str) -> str:
     if not task.strip():
-        raise Refusal("INVALID_INPUT", f"task is empty. Call: {hint('agent', action, **tool.actions[action].example)}")
+        raise Refusal("INVALID_INPUT", f"task is empty. Call: {hint('agent', action, task=...)}")
     return task.strip()
 
 

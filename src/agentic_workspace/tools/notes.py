@@ -108,7 +108,7 @@ def list_notes(args: Args, store: Store) -> Result:
 )
 def delete(args: Which, store: Store) -> Result:
     if not (args.name.strip() or args.memory):
-        raise Refusal("INVALID_INPUT", f"Name the note to delete. Example: {hint('notes', 'delete', name='design')}")
+        raise Refusal("INVALID_INPUT", f"Name the note to delete. Send: {hint('notes', 'delete', name=...)}")
     note = _chosen(args, store)
     kept = files.delete(store, note)
     return Result(f"Deleted {note.name}.{_kept(note, kept)}", data=_data(note, kept))
@@ -123,7 +123,7 @@ def _chosen(args: Which, store: Store) -> Note:
 
 def _with_text(args: Change, store: Store) -> Note:
     if not args.content.strip():
-        way = hint("notes", "append", content="The tests run with pytest.")
+        way = hint("notes", "append", content=...)
         raise Refusal("INVALID_INPUT", f"content is empty, so nothing was saved. Example: {way}")
     return _chosen(args, store)
 

@@ -63,7 +63,7 @@ def propose(args: Propose, store: Store, settings: Settings) -> Result:
 def current(args: Args, store: Store, settings: Settings) -> Result:
     if plan := Book(store, settings).plan():
         return _shown(plan, store)
-    return Result(f"There is no plan in force. To change anything: {hint('plan', 'propose', **EXAMPLE)}")
+    return Result(f"There is no plan in force. To change anything: {hint('plan', 'propose', title=..., steps=[...])}")
 
 
 @tool.action("show", "Show one plan.", aliases=("get", "view", "read"))
@@ -81,7 +81,9 @@ def show(args: Which, store: Store, settings: Settings) -> Result:
 def complete(args: Which, store: Store, settings: Settings) -> Result:
     book = Book(store, settings)
     if not book.plans.recent(1):
-        raise Refusal("NOT_FOUND", f"No plan has been proposed. First: {hint('plan', 'propose', **EXAMPLE)}")
+        raise Refusal(
+            "NOT_FOUND", f"No plan has been proposed. First: {hint('plan', 'propose', title=..., steps=[...])}"
+        )
     id = book.plans.pick(args.plan_id)
     with store.lock():
         if (plan := book.get(id)).status == "pending":

@@ -113,7 +113,7 @@ def fetch(args: Fetch, store: Store, settings: Settings, call: Call) -> Result |
     if not address and query.startswith(("http://", "https://")):
         address, query = query, ""
     if not (address or args.source_id or args.offset or ledger.sources.recent(1)):
-        raise Refusal("INVALID_INPUT", f"url is missing: {hint('research', 'fetch', url='https://example.com/page')}")
+        raise Refusal("INVALID_INPUT", f"url is missing: {hint('research', 'fetch', url=...)}")
     if not address or ledger.sources.has(address):
         return reading.window(ledger, ledger.source(address or args.source_id), query, args.offset, call.budget)
     url = urls.parse(address)
@@ -148,7 +148,7 @@ def deep(args: Deep, store: Store, settings: Settings, call: Call) -> Result | E
     if run and (run.status == "done" or runs.is_alive(store, run.id)):
         return background.describe(ledger, background.wait(ledger, call, run.id), call.budget)
     if not run and not question:
-        raise Refusal("INVALID_INPUT", f"query is missing: {hint('research', 'deep', query='your question')}")
+        raise Refusal("INVALID_INPUT", f"query is missing: {hint('research', 'deep', query=...)}")
     names, pages = providers.chain(settings, args.provider), run.max_pages if run else args.max_results
     queries = [each.query for each in run.searches] if run else plan_queries(question, list(map(_words, args.queries)))
     lines = [f"Search for: {query}" for query in queries]
@@ -191,7 +191,7 @@ def report(args: Report, store: Store) -> Result:
     files = stored(ledger, research.id)
     held = f"{count(len(research.notes), 'note')} and {count(len(research.sources), 'source')}"
     bare = not (research.notes or research.conclusion or store.exists(f"research/{research.id}/run.json"))
-    more = f"It has no findings yet. Add some, then report again: {hint('research', 'note', content='what it says')}"
+    more = f"It has no findings yet. Add some, then report again: {hint('research', 'note', content=...)}"
     data = {"researchId": research.id, "path": files[0].path}
     return Result(f"Wrote {files[0].path} with {held}.", "", more * bare, data, importance="high", artifacts=files)
 

@@ -96,7 +96,7 @@ class Checkpoint(Which):
 )
 def create(args: Create, store: Store, workspace: Workspace) -> Result:
     if not (args.title.strip() or args.items):
-        raise Refusal("INVALID_INPUT", f"A board needs a title or items. Example: {storage.CREATE}")
+        raise Refusal("INVALID_INPUT", f"A board needs a title or items. Send: {storage.CREATE}")
     with storage.creating(store, args.title) as board:
         added = _add(board, args.items, changes.Change())
         board.title = clip(args.title, 200) or (clip(added[0].text) if added else "Tasks")
@@ -112,7 +112,7 @@ def add(args: Add, store: Store, workspace: Workspace) -> Result:
         opened = storage.creating(store, args.title or "Tasks") if first else storage.changing(store, args.board_id)
         with opened as board:
             if not (added := _add(board, args.items or [args.title], args.change())):
-                raise Refusal("INVALID_INPUT", f"items is missing. Example: {hint('tasks', 'add', items=['Fix it'])}")
+                raise Refusal("INVALID_INPUT", f"items is missing. Send: {hint('tasks', 'add', items=[...])}")
     numbers = f"{added[0].number}-{added[-1].number}" if added[1:] else added[0].number
     return _receipt(f"Added {numbers} to {board.id}.", board, added, workspace, store)
 
@@ -130,7 +130,7 @@ def update(args: Update, store: Store, workspace: Workspace) -> Result:
     rows = [row if isinstance(row, Row) else Row.model_construct(item_id=row) for row in sent]
     changing = any(any(each.change()) for each in (args, *rows))
     if not changing and not args.decision:
-        way = hint("tasks", "update", item_id=clip(which, 40) or "1", status="done")
+        way = hint("tasks", "update", item_id=clip(which, 40) or ..., status=...)
         raise Refusal("INVALID_INPUT", f"Give a status or a note. Example: {way}")
     touched: dict[int, Item] = {}
     with storage.changing(store, args.board_id) as board:
@@ -183,7 +183,7 @@ def _add(board: Board, rows: Sequence[str | Row], shared: changes.Change) -> lis
     added = []
     for row in (Row(text=row) if isinstance(row, str) else row for row in rows):
         if not (text := ": ".join(filter(None, [row.text, row.description]))) and any(row.change()):
-            raise Refusal("INVALID_INPUT", f"An item has no text, so none was added. Example: {storage.CREATE}")
+            raise Refusal("INVALID_INPUT", f"An item has no text, so none was added. Send: {storage.CREATE}")
         for item in changes.add(board, text, shared):
             changes.apply(item, row.change())
             added.append(item)

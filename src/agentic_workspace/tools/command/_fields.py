@@ -7,7 +7,7 @@ from agentic_workspace.actions import Aliases
 Command = Annotated[
     str | list[str],
     Aliases("cmd", "command_line", "argv", "shell_command", "script"),
-    Field(description="The program and its arguments, as one line or a list. No shell syntax."),
+    Field(description="A line for bash, or a list of one program and its arguments."),
 ]
 JobId = Annotated[
     str,

@@ -1,13 +1,19 @@
-from typing import Annotated, Literal
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Effect, Result, Unpublished, Verbatim
+from agentic_workspace.dispatch import Session
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
 from agentic_workspace.tools.command import tool
 from agentic_workspace.tools.command._fields import Command, JobId, Seconds, TailChars, Until
+
+if TYPE_CHECKING:
+    from agentic_workspace.git.lines import Facts
 
 
 class Run(Args):
@@ -36,13 +42,13 @@ class Start(Run):
 
 @tool.action(
     "run",
-    "Run a program and wait for it. Files that it changes can be rolled back.",
+    "Run a command line and wait for it. Files that it changes can be rolled back.",
     {"command": "python src/main.py"},
     aliases=("exec", "execute", "shell", "bash", "run_command", "execute_command", "run_shell_command", "terminal"),
     gated=True,
 )
-def run(args: Run, workspace: Workspace, store: Store, settings: Settings, call: Call) -> Result | Effect:
-    return _prepare("start" if args.background else "run", args, workspace, store, settings, call)
+def run(args: Run, workspace: Workspace, store: Store, call: Call, session: Session) -> Result | Effect:
+    return _prepare("start" if args.background else "run", args, workspace, store, call, session)
 
 
 @tool.action(
@@ -52,8 +58,8 @@ def run(args: Run, workspace: Workspace, store: Store, settings: Settings, call:
     aliases=("spawn", "background", "launch", "serve", "start_process", "start_job"),
     gated=True,
 )
-def start(args: Start, workspace: Workspace, store: Store, settings: Settings, call: Call) -> Result | Effect:
-    return _prepare("start", args, workspace, store, settings, call)
+def start(args: Start, workspace: Workspace, store: Store, call: Call, session: Session) -> Result | Effect:
+    return _prepare("start", args, workspace, store, call, session)
 
 
 @tool.action(
@@ -62,31 +68,37 @@ def start(args: Start, workspace: Workspace, store: Store, settings: Settings, c
     aliases=("test", "tests", "run_tests", "verify", "lint", "typecheck"),
     gated=True,
 )
-def check(args: Check, workspace: Workspace, store: Store, settings: Settings, call: Call) -> Result | Effect:
-    return _prepare("check", args, workspace, store, settings, call)
+def check(args: Check, workspace: Workspace, store: Store, call: Call, session: Session) -> Result | Effect:
+    return _prepare("check", args, workspace, store, call, session)
 
 
 def _prepare(
-    kind: Literal["run", "start", "check"],
-    args: Run,
-    workspace: Workspace,
-    store: Store,
-    settings: Settings,
-    call: Call,
+    kind: Literal["run", "start", "check"], args: Run, workspace: Workspace, store: Store, call: Call, session: Session
 ) -> Result | Effect:
-    from agentic_workspace.commands import calls, finding, launching, requests, resolving, words
+    from agentic_workspace.commands import calls, finding, launching, reading, requests, resolving
+    from agentic_workspace.commands.judging import Judge
+    from agentic_workspace.commands.shell.parsing import Line
 
-    root, cwd, notes = workspace.root, requests.folder(workspace, args.cwd), list[str]()
+    settings, carried, notes = session.source.settings(), session.carried, list[str]()
+    cwd = reading.folder(workspace, args.cwd, carried)
+    has_git = settings.vcs_enabled and "vcs" in (session.scope.tools or ["vcs"])
+    judge = Judge(
+        workspace, settings, kind, partial(_repository, workspace, settings, call), has_git, carried.variables
+    )
     if kind == "check" and not (args.command or args.executable or args.args):
-        commands = requests.project_checks(root, cwd, settings, notes)
+        commands = requests.project_checks(judge, cwd, notes)
     else:
-        given = words.gather(args.command, args.executable, args.args, kind, args.cwd)
-        commands = [resolving.resolve(given, root, cwd, settings, kind)]
+        sent, kind = reading.read(args.command, args.executable, args.args, judge, cwd, kind)
+        if isinstance(sent, Line) and (result := reading.carry_over(sent, carried, judge, cwd)):
+            return result
+        commands = [
+            resolving.of_line(judge, sent, cwd) if isinstance(sent, Line) else resolving.plain(judge, sent, cwd)
+        ]
         # "Check on the server" draws this action, and a second copy of a server never ends.
         if isinstance(args, Check) and (job := finding.serving(store, commands[0].line)):
             return calls.status(store, settings, call, job, args.until, 0, args.tail_chars)
-    likely = next(filter(None, (requests.failure_hint(each, cwd, root, settings) for each in commands)), "")
-    digest = requests.digest(kind, commands, cwd, args.input)
+    likely = next(filter(None, (requests.failure_hint(each, cwd, judge) for each in commands)), "")
+    digest = requests.digest(kind, commands, cwd, args.input, judge)
     if earlier := finding.by_key(store, args.idempotency_key, digest):
         return calls.repeated(store, settings, call, earlier, args.tail_chars)
     seconds = requests.time_limit(kind, args.timeout_seconds or args.timeout_ms / 1000, settings, workspace.notes)
@@ -94,6 +106,15 @@ def _prepare(
     request = launching.Request(
         kind, commands, cwd, digest, seconds, args.input, name, args.idempotency_key, notes, likely
     )
-    return requests.effect(
-        request, root, settings, lambda: calls.execute(store, settings, call, request, until, args.tail_chars)
-    )
+
+    def execute() -> Result:
+        ready = replace(request, variables=requests.variables(request, judge))
+        return calls.execute(store, settings, call, ready, until, args.tail_chars)
+
+    return requests.effect(request, judge, execute)
+
+
+def _repository(workspace: Workspace, settings: Settings, call: Call) -> "Facts":
+    from agentic_workspace.git.lines import Facts
+
+    return Facts(workspace, settings, call)

@@ -1,4 +1,8 @@
-from agentic_workspace.actions import Args, Call, Result
+from typing import Annotated
+
+from pydantic import Field
+
+from agentic_workspace.actions import Aliases, Args, Call, Effect, Result, Verbatim
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
 from agentic_workspace.tools.command import tool
@@ -14,6 +18,15 @@ class Status(Which):
     until: Until = ""
     timeout_seconds: Seconds = 0
     tail_chars: TailChars = 0
+
+
+class Send(Args):
+    job_id: JobId = ""
+    input: Annotated[str, Verbatim(), Aliases("stdin", "text", "chars", "content", "command")] = Field(
+        max_length=100_000, description="Text for stdin."
+    )
+    close: Annotated[bool, Aliases("eof")] = Field(False, description="End the job's input after this.")
+    until: Until = ""
 
 
 @tool.action(
@@ -40,6 +53,20 @@ def cancel(args: Which, store: Store, call: Call) -> Result:
 
     live = [] if args.job_id or args.command else jobs.running(store)
     return calls.cancel(store, call, live[0] if live else finding.pick(store, args.job_id, args.command))
+
+
+@tool.action(
+    "send",
+    "Send a line of input to a job that was started, and show what it prints.",
+    {"input": "yes"},
+    aliases=("input", "write", "write_stdin", "send_input", "stdin"),
+    gated=True,
+)
+def send(args: Send, store: Store, settings: Settings, call: Call) -> Effect:
+    from agentic_workspace.commands import calls, finding
+
+    job = finding.pick(store, args.job_id, "")
+    return calls.send(store, settings, call, job, args.input, args.close, args.until)
 
 
 @tool.action("list", "List the running jobs and the newest finished ones.", aliases=("jobs", "ps"), polls=True)

@@ -12,7 +12,7 @@ tool = Tool(
         "",
     ),
     order=(
-        *("replace", "create", "rewrite", "define", "splice", "copy", "move", "delete", "mkdir", "patch"),
-        *("apply", "rollback", "preview", "show", "list"),
+        *("replace", "create", "rewrite", "define", "splice", "insert", "append"),
+        *("copy", "move", "delete", "mkdir", "patch", "apply", "rollback", "preview", "show", "list"),
     ),
 )

@@ -74,8 +74,8 @@ class Replace(OnCell):
             texts.replace(draft, self.path, self.search, self.replace, self.all, cell, self.expected_sha256)
         elif not self.set_cell(draft, self.replace):
             cause = "search is missing" if self.search is None else "search is empty"
-            example = hint("edit", "replace", path=self.path[:200], search="old text", replace="new text")
-            raise Refusal("INVALID_INPUT", f"{cause}: give the text to replace, or use rewrite. Example: {example}")
+            example = hint("edit", "replace", path=self.path[:200], search=..., replace=...)
+            raise Refusal("INVALID_INPUT", f"{cause}: give the text to replace, or use rewrite. Send: {example}")
 
 
 class Create(OnCell):
@@ -111,8 +111,8 @@ class Define(Operation):
 class Splice(OnCell):
     content: Annotated[Content, Aliases("replace")]
     start_line: Annotated[
-        int | None, Aliases("start", "from_line", "first_line", "line_start", "start_line_number")
-    ] = Field(None, description="The first line replaced, from 1.")
+        int | None, Aliases("start", "from_line", "first_line", "line_start", "start_line_number", "line")
+    ] = Field(None, description="The first line replaced, or the line to insert before, from 1.")
     end_line: Annotated[int | None, Aliases("end", "to_line", "last_line", "line_end", "end_line_number")] = Field(
         None, description="The last line replaced. start_line - 1 inserts."
     )
@@ -129,10 +129,34 @@ class Splice(OnCell):
         if self.set_cell(draft, self.content):
             return
         if first is None or last is None:
-            example = hint("edit", "splice", path=self.path[:200], start_line=2, end_line=2, content="new line")
-            message = "splice needs start_line and end_line. To insert, end_line is start_line - 1."
-            raise Refusal("INVALID_INPUT", f"{message} Example: {example}")
+            example = hint("edit", "splice", path=self.path[:200], start_line=..., end_line=..., content=...)
+            message = "splice needs start_line and end_line. To add lines, use insert or append."
+            raise Refusal("INVALID_INPUT", f"{message} Send: {example}")
         texts.splice(draft, self.path, first, last, self.content, self.expected_sha256)
+
+
+class Append(Operation):
+    content: Content
+
+    def perform(self, draft: "Draft") -> None:
+        from agentic_workspace.edits import texts
+
+        texts.append(draft, self.path, self.content, self.expected_sha256)
+
+
+class Insert(Splice):
+    def perform(self, draft: "Draft") -> None:
+        from agentic_workspace.edits import texts
+
+        if self.set_cell(draft, self.content, insert=True):
+            return
+        line = self.start_line if self.insert_line is None else self.insert_line + 1
+        if line is None:
+            way = hint("edit", "insert", path=self.path[:200], start_line=..., content=...)
+            raise Refusal("INVALID_INPUT", f"insert needs start_line, the line to put the text before. Send: {way}")
+        if (self.end_line or 0) > max(line, line + self.content.count("\n")):
+            raise Refusal("INVALID_INPUT", "insert replaces no lines, so leave out end_line. To replace, use splice.")
+        texts.splice(draft, self.path, max(1, line), max(1, line) - 1, self.content, self.expected_sha256)
 
 
 class Copy(Operation):
@@ -163,7 +187,7 @@ class Delete(OnCell):
         from agentic_workspace.edits import paths
 
         if self.search or self.start_line > 0:
-            example = hint("edit", "replace", path=self.path[:200], search="the text to remove", replace="")
+            example = hint("edit", "replace", path=self.path[:200], search=..., replace="")
             raise Refusal("INVALID_INPUT", f"delete removes a whole file, so nothing was done. For a part: {example}")
         if not self.set_cell(draft, None):
             paths.delete(draft, self.path, self.expected_sha256)

@@ -1,12 +1,13 @@
 """The operations, each a transaction of its own, and `apply` and `preview` for several at once."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from pydantic import Field
 
-from agentic_workspace.actions import Aliases, Args, Call, Effect, Result, Step, Unpublished, digest_of
+from agentic_workspace.actions import Aliases, Args, Bar, Call, Effect, Result, Step, Unpublished, digest_of
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
@@ -51,6 +52,18 @@ def _propose(steps: Sequence[Args], *needs: Any) -> "Proposal":
     return planning.propose(workspace, store, settings, reads, call, [cast(Operation, step).perform for step in steps])
 
 
+def _propose_past_guard(steps: Sequence[Args], workspace: Workspace, *needs: Any) -> tuple["Proposal", Bar | None]:
+    """An edit of a client's config is worked out all the same, so that the person can see it and allow it."""
+    try:
+        return _propose(steps, workspace, *needs), None
+    except Refusal as refusal:
+        if refusal.code == "PROTECTED_PATH":
+            with suppress(Refusal):
+                bar = Bar(refusal.code, refusal.message.removesuffix(" Ask the user to make this change."))
+                return _propose(steps, workspace.with_client_configs_open(), *needs), bar
+        raise
+
+
 def _change(
     steps: Sequence[Args],
     id: str,
@@ -72,9 +85,10 @@ def _change(
     key, request = (digest_of(key), digest_of(sent, id)) if key else ("", "")
     if earlier := replayed(store, key, request):
         return earlier
+    bar = None
     try:
         if steps:
-            proposal = _propose(steps, workspace, store, settings, reads, call)
+            proposal, bar = _propose_past_guard(steps, workspace, store, settings, reads, call)
         else:
             proposal = planning.planned(workspace, store, settings, reads, id)
     except Refusal:
@@ -86,7 +100,7 @@ def _change(
         return Result(UNCHANGED, data={"status": "unchanged"})
     if key:
         proposal.transaction = replace(proposal.transaction, key=key, request=request)
-    return proposal.effect(proposal.destroys())
+    return replace(proposal.effect(proposal.destroys()), bar=bar)
 
 
 def _declare(name: str, model: type[Operation], help: str, example: dict[str, Any], aliases: str) -> None:
@@ -133,7 +147,21 @@ _declare(
     arguments.Splice,
     "Put content in place of lines that you have read. end_line = start_line - 1 inserts.",
     MAIN | {"start_line": 2, "end_line": 2, "content": "    return 2"},
-    "replace_lines edit_lines replace_range insert insert_lines",
+    "replace_lines edit_lines replace_range",
+)
+_declare(
+    "insert",
+    arguments.Insert,
+    "Put content before start_line. You must have read a line beside it.",
+    MAIN | {"start_line": 1, "content": "import os"},
+    "insert_lines insert_text",
+)
+_declare(
+    "append",
+    arguments.Append,
+    "Add lines at the end of a file. It needs no earlier read, and a missing file is created.",
+    MAIN | {"content": "print(main())\n"},
+    "append_file append_to_file",
 )
 _declare(
     "copy", arguments.Copy, "Copy a file or a folder.", MAIN | {"destination": "src/copy.py"}, "cp copy_file duplicate"

@@ -3,7 +3,7 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Action, Aliases, Args, Result, Tool
-from agentic_workspace.dispatch import Session, routing
+from agentic_workspace.dispatch import Session, offers, routing
 from agentic_workspace.errors import hint
 from agentic_workspace.settings import Settings
 from agentic_workspace.tools.inspect import tool
@@ -41,4 +41,4 @@ def _fields(action: Action) -> str:
 def _explain(owner: Tool, action: Action) -> str:
     lines = [f"{owner.name} {action.name}({_fields(action)}): {action.help}"]
     lines += [f"- {name}: {field.description}" for name, field in action.args.model_fields.items() if field.description]
-    return "\n".join([*lines, f"Example: {routing.example(owner, action)}"])
+    return "\n".join([*lines, f"Form: {offers.call(owner, action, {}, is_meant=True)}"])

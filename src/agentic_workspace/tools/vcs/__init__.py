@@ -15,7 +15,8 @@ tool = Tool(
     "restores.",
     {"paths": "", "ref": "", "message": "", "title": "", "body": "", "number": "", "staged": ""},
     order=(
-        *("status", "diff", "log", "show", "blame", "init", "add", "commit", "checkout", "branch", "stash", "pull"),
+        *("status", "diff", "log", "show", "blame", "init", "add", "commit", "checkout", "branch", "stash"),
+        *("merge", "rebase", "cherry_pick", "revert", "tag", "amend", "fetch", "pull"),
         *("push", "gh_auth", "issue_list", "issue_view", "issue_create", "pr_list", "pr_view", "pr_diff", "pr_create"),
     ),
     switches=("vcs_enabled", "commands_enabled"),

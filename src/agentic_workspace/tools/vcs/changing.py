@@ -22,6 +22,10 @@ class Commit(Add):
     title: Annotated[Word, Aliases("subject")] = Field("", description="Stands in for message.")
     body: Prose = Field("", description="More lines for the message.")
 
+    @property
+    def text(self) -> str:
+        return "\n\n".join(dict.fromkeys(filter(None, [self.message or self.title, self.body])))
+
 
 class Checkout(Args):
     ref: Ref = Field("", description="A branch, tag or commit. A new name makes a branch at HEAD.")
@@ -76,13 +80,22 @@ def add(args: Add, workspace: Workspace, settings: Settings, call: Call, store: 
     gated=True,
 )
 def commit(args: Commit, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import commits, effects
+    from agentic_workspace.git import effects, submodules
 
-    if not (message := "\n\n".join(dict.fromkeys(filter(None, [args.message or args.title, args.body])))):
-        raise Refusal("INVALID_INPUT", f"message is missing. Example: {hint('vcs', 'commit', message='Fix the bug')}")
+    if not (message := args.text):
+        raise Refusal("INVALID_INPUT", f"message is missing. Send: {hint('vcs', 'commit', message=...)}")
     repo = opened(workspace, settings, call)
     names = named(repo, args.paths) or ["."] * args.all
-    return effects.gated(repo, store, lambda: commits.commit(repo, message, names))
+    return effects.gated(repo, store, lambda: submodules.commit(repo, message, names))
+
+
+@tool.action("amend", "Add what is staged, or paths, to the last commit. message replaces its own.", gated=True)
+def amend(args: Commit, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
+    from agentic_workspace.git import commits, effects
+
+    repo = opened(workspace, settings, call)
+    names = named(repo, args.paths) or ["."] * args.all
+    return effects.gated(repo, store, lambda: commits.amend(repo, args.text, names))
 
 
 @tool.action(
@@ -153,6 +166,14 @@ def stash(args: Stash, workspace: Workspace, settings: Settings, call: Call, sto
     return effects.gated(
         repo, store, lambda: stashes.push(repo, args.message or which or "Work", named(repo, args.paths))
     )
+
+
+@tool.action("fetch", "Get the remote's new commits. No file changes.", aliases=("git_fetch",), gated=True)
+def fetch(args: Pull, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
+    from agentic_workspace.git import effects, syncing
+
+    repo = opened(workspace, settings, call)
+    return effects.gated(repo, store, lambda: syncing.fetch(repo, args.ref, args.remote))
 
 
 @tool.action("pull", "Fetch the branch from its remote, and fast-forward to it.", aliases=("git_pull",), gated=True)

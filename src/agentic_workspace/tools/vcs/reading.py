@@ -34,12 +34,13 @@ class Blame(Show):
 
 @tool.action("status", "The branch, and what is staged, changed or untracked.", aliases=("git_status",), polls=True)
 def status(args: Status, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Result:
-    from agentic_workspace.git import background, status
+    from agentic_workspace.git import background, status, submodules
 
     if (news := background.news(store, call)) and news.data["status"] == "running":
         return news
     repo = opened(workspace, settings, call)
-    result = status.report(repo, named(repo, args.paths))
+    names = named(repo, args.paths)
+    result = status.report(repo, names, submodules.within(repo, names))
     if news:
         news.detail = "\n".join(filter(None, [news.detail, result.summary, result.detail]))
         news.data |= result.data
@@ -81,5 +82,5 @@ def blame(args: Blame, workspace: Workspace, settings: Settings, call: Call) -> 
     from agentic_workspace.git import history
 
     if len(args.paths) != 1:
-        raise Refusal("INVALID_INPUT", f"blame takes one file. Example: {hint('vcs', 'blame', paths=['src/main.py'])}")
+        raise Refusal("INVALID_INPUT", f"blame takes one file. Send: {hint('vcs', 'blame', paths=[...])}")
     return history.blame(opened(workspace, settings, call), args.paths[0], args.ref, args.start_line, args.end_line)

@@ -1,0 +1,1 @@
+"""Lines for bash: reading them, running them, and what carries over from one to the next."""

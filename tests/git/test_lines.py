@@ -1,0 +1,101 @@
+"""git, as it is typed into `workspace_command`."""
+
+import pytest
+
+from tests.commands.helpers import posix
+from tests.support import needs
+
+pytestmark = [posix, needs("bwrap")]
+
+
+@pytest.fixture
+def run(repo):
+    call = repo.session(sandbox="require")
+    return lambda line: call("command", "run", command=line)
+
+
+def passes(answer):
+    assert answer.ok().data["exitCode"] == 0, answer.text
+    return answer
+
+
+def test_a_branch_is_made_committed_on_and_merged(repo, run):
+    passes(run("git checkout -b topic && echo new > n.txt && git add -A && git commit -m 'Add n' | tail -1"))
+    passes(run("git checkout main && git merge --no-ff topic -m Merge && git tag v1"))
+    assert repo.git("log", "--format=%s", "-2", "--topo-order", "v1") == "Merge\nAdd n\n" and "n.txt" in repo
+    run("git branch -d -f topic").refused("DESTRUCTIVE_DISABLED")
+    passes(run("git branch -d topic"))
+
+
+def test_a_switch_is_destructive_only_with_unsaved_work(repo, run):
+    repo.git("branch", "other")
+    passes(run("git switch other"))
+    repo["a.txt"] = "unsaved\n"
+    run("git checkout a.txt").refused("DESTRUCTIVE_DISABLED")
+    run("git checkout main").refused("DESTRUCTIVE_DISABLED")
+
+
+def test_no_other_program_in_the_line_can_write_the_repository(repo, run):
+    assert run("git tag v1; touch .git/planted; git tag v2").ok().data["exitCode"] == 0
+    assert ".git/planted" not in repo and repo.git("tag") == "v1\nv2\n"
+    run("git tag $(touch .git/planted; echo v3)").refused("UNSUPPORTED")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git config core.hooksPath hooks",
+        "git config --global user.name X",
+        "git config alias.st '!touch x'",
+        "git remote add evil 'ext::sh -c x'",
+        "git fetch --upload-pack=x origin",
+    ],
+)
+def test_nothing_names_a_program_in_the_config(repo, run, line):
+    before = repo[".git/config"]
+    run(line).refused("NOT_ALLOWED")
+    assert repo[".git/config"] == before
+
+
+def test_a_plain_key_can_be_set(repo, run):
+    passes(run("git config user.name Tester"))
+    assert repo.git("config", "--local", "user.name") == "Tester\n"
+
+
+def test_a_read_needs_no_plan_and_shows_no_secret(repo):
+    repo[".env"] = "word\n"
+    repo.commit_all()
+    repo[".env"], repo["a.txt"] = "hush\n", "changed\n"
+    call = repo.session("plan")
+    text = passes(call("command", "run", command="git diff | head -50")).text
+    assert "+changed" in text and "hush" not in text
+    for line in ("git commit -am x", "git diff > out", "git show HEAD:.env"):
+        call("command", "run", command=line).refused("APPROVAL_REQUIRED")
+
+
+def test_a_push_waits_for_its_own_approval_which_is_bound_to_the_commits(repo, origin):
+    call = repo.session("manual")
+    repo.git("commit", "--allow-empty", "-qm", "Seen")
+    repo.cli("accept", call("command", "run", command="git push origin main").id("approval"))
+    repo.git("commit", "--allow-empty", "-qm", "Unseen")
+    repo.cli("accept", call("command", "run", command="git push origin main").id("approval"))
+    assert origin.git("log", "-1", "--format=%s") == "Start"
+    passes(call("command", "run", command="git push origin main"))
+    assert origin.git("log", "-1", "--format=%s") == "Unseen"
+
+
+@pytest.mark.parametrize("as_line", [True, False])
+def test_committing_everything_leaves_installed_packages_and_secrets_out(repo, run, vcs, as_line):
+    for name in ("py311/pyvenv.cfg", "py311/lib/x.py", "web/node_modules/x/index.js", ".env", "new.py"):
+        repo[name] = "x\n"
+    run("git add -A && git commit -m All") if as_line else vcs("commit", message="All", paths=["."])
+    assert repo.git("show", "--name-only", "--format=") == "new.py\n"
+
+
+def test_a_clone_lands_in_a_new_project(project, tmp_path, private_home):
+    source = type(project)(private_home / "source")
+    source["a.txt"] = "cloned\n"
+    source.commit_all()
+    call = project.session(sandbox="off")
+    passes(call("command", "run", command=["git", "clone", str(source.root), "."]))
+    assert project.files() == {"a.txt": b"cloned\n"} and not project.git("status", "--porcelain")
