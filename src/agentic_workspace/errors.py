@@ -123,3 +123,10 @@ def nearest(word: str, choices: Iterable[str], most: int = 1, cutoff: float = 0.
     from difflib import get_close_matches
 
     return get_close_matches(word[:200], list(choices), most, cutoff)
+
+
+def some(names: Iterable[str], most: int = 4) -> str:
+    """The first few, and how many more there are."""
+    every = list(names)
+    shown = ", ".join(clip(name, 60) for name in every[:most])
+    return f"{shown} and {len(every) - most:,} more" if every[most:] else shown

@@ -9,6 +9,7 @@ import pytest
 from agentic_workspace.clients import jsonc, known, launch
 from agentic_workspace.clients.configs import NAME, ConfigFile
 from agentic_workspace.errors import Refusal
+from agentic_workspace.files import personal
 from agentic_workspace.files.rules import always_protected
 
 SERVER = launch.Launch(["/opt/aw", "serve", 'C:\\é "x"'], {"AGENTIC_HOME": "/h"})
@@ -36,6 +37,8 @@ def test_every_client_can_be_attached_and_detached(config, project, name):
     assert config(name).put(SERVER) is None, "nothing changed, so nothing is backed up"
     if client.in_project:
         assert always_protected(attached.path.relative_to(project.root).as_posix())
+    else:  # It holds other servers' keys.
+        assert any(map(attached.path.is_relative_to, personal.credentials()))
     attached.remove()
     assert config(name).entry is None
 

@@ -16,8 +16,8 @@ def test_the_plugin_type_checks_and_works_through_the_real_command(node, project
     assert json.loads((node.modules / "@lmstudio/sdk/package.json").read_text())["version"] == pinned
     node.run(node.program("typescript", "tsc"), "--types", "node", cwd=folder)
 
-    def send(*texts, role="user"):
-        messages = json.dumps([{"role": role, "text": text} for text in texts])
+    def send(*texts, role="user", first=False):
+        messages = json.dumps([{"role": role, "text": text, "isFirst": first} for text in texts])
         driver = Path(__file__).with_name("drive_plugin.cjs")
         return json.loads(node.run(driver, folder / "dist/index.js", cwd=folder, stdin=messages).stdout)
 
@@ -30,11 +30,14 @@ def test_the_plugin_type_checks_and_works_through_the_real_command(node, project
     assert f"plan: {plan} pending" in quoted["text"] and "<agentic-workflow>" in quoted["text"]
     assert quoted["keptFile"] and not quoted["statuses"]
     assert note in accepted["text"] and "Carry out the plan" in accepted["text"] and not (folder / "ran").exists()
-    assert accepted["statuses"] == [{"status": "done", "text": f"Accepted {plan}: Greet"}]
+    (status,) = accepted["statuses"]
+    assert status["status"] == "done" and status["text"].startswith(f"Accepted {plan}: Greet\nAn accepted plan allows")
     assert again["statuses"][0]["status"] == "error" and "Nothing is pending" in again["statuses"][0]["text"]
     call("edit", "create", path="a.txt", content="a").ok()
     handoff, undone = send("/handoff", "/undo")
     assert plan in handoff["text"] and undone["statuses"][0]["status"] == "done" and "a.txt" not in project
+    send("Another chat", first=True)
+    call("edit", "create", path="a.txt", content="a").refused("APPROVAL_REQUIRED")
 
     (folder / "dist/launch.json").write_text(json.dumps({"argv": [str(folder / "gone")], "env": {}}))
     (lost,) = send("hello")

@@ -10,6 +10,7 @@ pytestmark = needs("chromium")
 
 def press(page, key):
     expect(page.locator(f"[data-key={key}]")).to_be_enabled()
+    page.keyboard.press("Escape")  # Else a key that came just before would make this one typing.
     page.keyboard.press(key)
 
 
@@ -110,9 +111,9 @@ def test_jobs_boards_and_settings(page, served, project):
     call("tasks", "update", item_id=1, status="done").ok()
     expect(page.locator(".steps li").first).to_contain_text("done")
     page.keyboard.press("6")
-    page.check("#mode-manual")
+    page.click("#mode-manual")
     expect(page.locator("#mode")).to_have_text("manual mode")
-    page.check("#allow")
+    page.click("#allow")
     expect(page.locator("#ceiling")).to_be_visible()
     assert Source(project.root).settings().allow_destructive
 

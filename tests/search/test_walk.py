@@ -47,19 +47,25 @@ def test_ignore_files_mean_what_they_mean_to_git(top, nested):
         ]
 
 
-def test_usual_folders_are_left_out_but_source_of_the_same_name_is_not(project):
-    for name in (
-        "node_modules/a",
-        "build/a",
-        "web/dist/a",
-        "web/target/a",
-        "src/build/a",
-        "web/Cargo.toml",
-        ".agentic/a",
-    ):
+def test_only_folders_that_tools_own_are_left_out(project):
+    shown = ["build/release.py", "dist/a", "vendor/a", "web/target/a"]
+    for name in (*shown, "node_modules/a", "app/build/CMakeCache.txt", "target/CACHEDIR.TAG", ".agentic/a"):
         project[name] = ""
-    assert walked(project.root) == ["src/build/a", "web/Cargo.toml"]
+    assert walked(project.root) == shown
     assert walked(project.root, "node_modules") == ["node_modules/a"]
+
+
+def test_what_git_tracks_is_shown_whatever_its_folder_is_called(project):
+    project["venv/__init__.py"] = "x = 1"
+    project.commit_all()
+    project["node_modules/a.js"] = "x = 1"
+    assert walked(project.root) == ["venv/__init__.py"]
+
+
+@pytest.mark.parametrize("action", ["search", "find"])
+def test_a_miss_says_what_was_skipped(project, action):
+    project[".gitignore"], project["out/needle.txt"] = "out/", "needle"
+    assert "out/" in project.session()("inspect", action, query="needle").ok().text
 
 
 def test_agenticignore_hides_and_from_the_top_brings_back(project):

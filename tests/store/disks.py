@@ -12,7 +12,7 @@ from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
 
-OPERATIONS = ("create", "append", "sync", "rename", "remove", "mkdir", "rmdir", "link", "chmod")
+OPERATIONS = ("create", "append", "sync", "rename", "remove", "mkdir", "rmdir", "link", "hard_link", "chmod")
 LINKS = os.name == "posix"
 
 
@@ -87,6 +87,8 @@ class VolatileDisk(WatchedDisk):
             node.versions, node.modes = node.versions[-1:], node.modes[-1:]
         elif name == "chmod":
             self._find(path).modes.append(args[1])
+        elif name == "hard_link":
+            self._enter(path, self._find(args[1]))
         elif name == "rename":
             self._enter(args[1], self._find(path))
             self._enter(path, None)

@@ -1,7 +1,9 @@
+import shutil
+
 import pytest
 
 from agentic_workspace.settings import Settings
-from agentic_workspace.store import quota, transactions
+from agentic_workspace.store import quota, transactions, versions
 from agentic_workspace.store.transactions import ABSENT, UNKEPT, Change, file_state
 
 
@@ -12,14 +14,53 @@ def create(call, number, action="apply"):
 
 
 def test_the_oldest_history_goes_first_and_says_so(project):
-    call = project.session(max_history_bytes=20_000)
+    call = project.session(max_history_bytes=100_000)
     answers = [create(call, number).ok() for number in range(8)]
     assert any("can no longer be undone" in answer.text for answer in answers)
-    assert quota.history_bytes(project.store) <= 20_000
+    assert quota.history_bytes(project.store) <= 100_000
     assert "dropped" in call("edit", "rollback", transaction_id=answers[0].id("tx")).refused("NOT_FOUND").text
     assert f".agentic/transactions/{answers[0].id('tx')}" not in project
     call("edit", "rollback").ok()
     assert "7.txt" not in project and "6.txt" in project
+
+
+def disk_taken(project):
+    statuses = [path.lstat() for path in project.store.path("transactions").rglob("*")]
+    return sum({status.st_ino: versions.on_disk(status.st_size or 1) for status in statuses}.values())
+
+
+def test_a_version_takes_disk_once_and_the_quota_counts_real_disk(project):
+    project["a.txt"] = "0\n" + "filler\n" * 30_000
+    call, size = project.session(max_history_bytes=2_000_000), len(project["a.txt"])
+    for number in range(20):
+        call("edit", "replace", path="a.txt", search=f"{number}\n", replace=f"{number + 1}\n").ok()
+        assert 0.9 < disk_taken(project) / quota.history_bytes(project.store) < 1.1
+        assert disk_taken(project) < min((number + 2) * size * 1.2, 2_100_000)
+    shutil.rmtree(project.store.path(versions.FOLDER))
+    call("edit", "rollback").ok()
+    assert project["a.txt"].startswith(b"19\n")
+
+
+def test_a_damaged_version_is_not_handed_on(project):
+    call = project.session()
+    call("edit", "create", path="a.txt", content="one").ok()
+    next(project.store.path(versions.FOLDER).iterdir()).write_bytes(b"rot")
+    call("edit", "replace", path="a.txt", search="one", replace="two").ok()
+    call("edit", "rollback").ok()
+    assert project["a.txt"] == b"one"
+
+
+@pytest.mark.parametrize("kept_lines", [0, 1])
+def test_an_index_that_lost_lines_is_written_again(project, kept_lines):
+    call = project.session()
+    ids = [create(call, number).id("tx") for number in range(3)]
+    lines = project[".agentic/transactions/index"].splitlines(keepends=True)
+    project[".agentic/transactions/index"] = b"".join(lines[:kept_lines])
+    assert "index" in project.cli("doctor", ok=None).stdout
+    listed = project.cli("log")
+    assert [line.split()[0] for line in listed.stdout.splitlines()] == ids[::-1] and "written again" in listed.stderr
+    call("edit", "rollback").ok()
+    assert sorted(project.files()) == ["0.txt", "1.txt"]
 
 
 def test_the_newest_stays_even_when_it_is_over_the_quota(project):
@@ -31,7 +72,7 @@ def test_the_newest_stays_even_when_it_is_over_the_quota(project):
 
 def test_previews_have_their_own_cap(project, monkeypatch):
     monkeypatch.setattr(quota, "MAX_PREVIEWS", 3)
-    call = project.session(max_history_bytes=20_000)
+    call = project.session(max_history_bytes=100_000)
     applied = call("edit", "apply", transaction_id=create(call, 0, "preview").ok().id("tx")).ok().id("tx")
     previews = [create(call, number, "preview").ok().id("tx") for number in range(1, 9)]
     assert [each.id for each in transactions.recent(project.store, 20)] == [*previews[:-4:-1], applied]

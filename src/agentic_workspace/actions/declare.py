@@ -57,7 +57,7 @@ class Step:
 @dataclass(frozen=True)
 class Action:
     """`function` takes its arguments as `args`, then by name whichever it needs of `workspace`, `store`,
-    `settings`, `call`, `reads` and `session`."""
+    `settings`, `call`, `reads`, `book` and `session`."""
 
     name: str
     help: str

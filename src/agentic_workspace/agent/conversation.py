@@ -1,10 +1,13 @@
 """The history that the model sees. Messages never change, so a log of them rebuilds it exactly."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from agentic_workspace.actions import Reply
 from agentic_workspace.llm import ToolCall
+from agentic_workspace.llm.stream import new_call_id
 
 Origin = Literal["user", "note", "overview", "nudge", "summary", "model", "tool"]
 INTERRUPTED = "Interrupted: this call may or may not have run. Check before you repeat it."
@@ -34,6 +37,11 @@ class Message:
         if self.origin == "tool":
             wire["tool_call_id"] = self.call_id
         return wire
+
+
+def call_of(resume: Mapping[str, Any]) -> ToolCall:
+    """From a request's `tool` and `arguments`."""
+    return ToolCall(new_call_id(), resume["tool"], json.dumps(resume["arguments"], ensure_ascii=False))
 
 
 def result_of(call: ToolCall, reply: Reply) -> Message:

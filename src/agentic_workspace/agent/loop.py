@@ -28,6 +28,7 @@ from agentic_workspace.agent.events import (
     Status,
 )
 from agentic_workspace.agent.guide import Guide
+from agentic_workspace.agent.guided.progress import paused
 from agentic_workspace.agent.speaker import BROKEN, Speaker
 from agentic_workspace.agent.turn import MAX_IDLE_ROUNDS, Turn
 from agentic_workspace.errors import Refusal, clip, count
@@ -55,6 +56,8 @@ class Loop:
     """The workspace. With it, small files that a request names are read beforehand."""
     before_round: Callable[[], None] = lambda: None
     """The moment at which to `add` messages that came meanwhile."""
+    accepted: ToolCall | None = None
+    """A call that the user has accepted. The next run makes it first, since a small model may not send it again."""
     turn: Turn = field(default_factory=Turn)
     rounds_left: int = 0
     last_call: int = 0
@@ -65,11 +68,11 @@ class Loop:
         self, text: str = "", *, origin: Origin = "user", max_rounds: int = 100, max_calls: int = 10_000
     ) -> Outcome:
         """Text from the `user` starts a turn. A `note`, or no text, carries the turn on."""
+        outcome = self._make_accepted_call()
         if text:
             self.begin(text, origin)
         self.turn.request = self.turn.request or self.conversation.goal()
         self.rounds_left, self.last_call = max_rounds, self.turn.calls + max_calls
-        outcome = None
         try:
             while not outcome and self.rounds_left > 0:
                 outcome = self._round()
@@ -116,6 +119,14 @@ class Loop:
     def _speaker(self) -> Speaker:
         forms = self.toolbox.forms() if isinstance(self.toolbox, Workbench) else []
         return Speaker(self.model, self.on_event, self.cancelled, self.budget, forms)
+
+    def _make_accepted_call(self) -> Outcome | None:
+        call, self.accepted = self.accepted, None
+        if not call or paused(self.conversation.messages):  # Guided work takes its own step again.
+            return None
+        self.add(Message("model", "", (call,)))
+        self.turn.saw_round([(call, reply := self._call(call))])
+        return _waiting(reply)
 
     def _round(self) -> Outcome | None:
         self.before_round()

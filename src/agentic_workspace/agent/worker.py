@@ -15,12 +15,13 @@ import filelock
 from agentic_workspace.actions import Scope, Toolbox
 from agentic_workspace.agent import events, isolation, prompt
 from agentic_workspace.agent.check import Check
-from agentic_workspace.agent.conversation import Conversation, Message
+from agentic_workspace.agent.conversation import Conversation, Message, call_of
 from agentic_workspace.agent.events import CALL_LIMIT, Event, Outcome, Replied
 from agentic_workspace.agent.loop import Loop
 from agentic_workspace.agent.rights import Rights
 from agentic_workspace.agent.runs import Run, Runs
 from agentic_workspace.agent.turn import Turn
+from agentic_workspace.approvals import Book
 from agentic_workspace.errors import Refusal, clip, count, io_refusal
 from agentic_workspace.llm import Connection
 from agentic_workspace.store import Store, evidence
@@ -32,7 +33,7 @@ _POLL_SECONDS = 0.1
 class Worker:
     def __init__(self, runs: Runs, run: Run, rights: Rights, model: Connection, child: Child) -> None:
         self.runs, self.run, self.rights, self.model, self.child = runs, run, rights, model, child
-        self.settings = model.settings
+        self.settings, self._awaited = model.settings, run.waiting
         self._cancelled, self._ended = threading.Event(), threading.Event()
 
     def start(self, alive: filelock.BaseFileLock, on_end: Callable[[], None]) -> None:
@@ -82,6 +83,9 @@ class Worker:
         run, store = self.run, self.runs.store
         worktree, fresh = isolation.enter(store.root, run.id, self.settings) if self.rights.isolated else (None, False)
         loop = self._loop(self.child(self.rights.scope(worktree)))
+        awaited, self._awaited = Book(store, self.settings).find(self._awaited) if self._awaited else None, ""
+        if awaited and awaited.status == "accepted" and awaited.resume:
+            loop.accepted = call_of(awaited.resume)
         outcome = self._passes(loop, fresh)
         if outcome.status == "done" and run.check:
             outcome = replace(outcome, reason=f"The check `{run.check}` passed.")

@@ -13,8 +13,9 @@ from agentic_workspace.store import Catalog, Store, now, seal
 
 
 class Book:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self.store = store
+    def __init__(self, store: Store, settings: Settings, chat: str | None = None) -> None:
+        """With a `chat`, the plan of another chat is not seen. The person sees every one."""
+        self.store, self.chat = store, chat
         self.ledger = Ledger(store.root)
         self.plans = Catalog(store, "plans", "plan", "plan", ".json")
         self.approvals = Catalog(store, "approvals", "approval", "approval", ".json")
@@ -33,6 +34,14 @@ class Book:
 
     def plan(self) -> Request | None:
         """The newest plan, while it is pending, accepted or denied."""
+        plan = self.any_plan()
+        return plan if plan and (self.chat is None or self.chat in plan.chats) else None
+
+    def plan_in_force(self) -> Request | None:
+        return plan if (plan := self.plan()) and plan.status == "accepted" else None
+
+    def any_plan(self) -> Request | None:
+        """As `plan`, whichever chat it is of."""
         newest = self.plans.recent(1)
         return next(iter(self._open(lambda id, entry: id in newest)), None)
 

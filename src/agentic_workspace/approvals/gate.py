@@ -11,6 +11,9 @@ from agentic_workspace.errors import Refusal, clip, hint
 from agentic_workspace.files.rules import matcher
 from agentic_workspace.settings import Settings
 
+SHORT_NOTE_CHARS = 400
+"""A longer one would not fit in a refusal's message."""
+
 
 class Verdict(NamedTuple):
     go: bool
@@ -72,9 +75,11 @@ def _allowed_once(effect: Effect, resume: dict[str, Any], book: Book, settings: 
 
 
 def denial(request: Request) -> Refusal:
-    reason = f' Their reason: "{clip(request.note, 400)}".' if request.note else ""
+    is_long = len(request.note) > SHORT_NOTE_CHARS
+    reason = f' Their reason: "{request.note}".' if request.note and not is_long else ""
     way = "Do what they ask instead" if request.note else "Ask them what they want instead"
-    return Refusal("DENIED", f"The user denied {request.id}.{reason} Do not send it again. {way}.")
+    message = f"The user denied {request.id}.{reason} Do not send it again. {way}."
+    return Refusal("DENIED", message, output=f"Their reason: {request.note}" * is_long)
 
 
 def _has_rule(effect: Effect, settings: Settings) -> bool:

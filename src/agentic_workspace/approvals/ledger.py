@@ -7,6 +7,7 @@ sealed. The ledger also spares the gate from scanning the folder.
 import json
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +31,7 @@ class Entry(NamedTuple):
 class Ledger:
     def __init__(self, root: Path) -> None:
         base = os.path.join(home.state_dir(), "approvals", home.folder_key(root))
-        self._path, self._clock = base + ".json", base + ".active"
+        self._path, self._clock, self._told = base + ".json", base + ".active", base + ".told"
 
     def entries(self) -> dict[str, Entry]:
         """Oldest first."""
@@ -53,6 +54,17 @@ class Ledger:
         path = Path(self._path)
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         Disk().replace(path, json.dumps(entries).encode(), mode=0o600)
+
+    def told(self) -> set[str]:
+        """The seals of the decisions that a model has heard of."""
+        with suppress(OSError), open(self._told, encoding="ascii", errors="replace") as file:
+            return set(file.read().split())
+        return set()
+
+    def mark_told(self, seals: Iterable[str]) -> None:
+        current = {entry.seal for entry in self.entries().values()}
+        with suppress(OSError):  # At worst it is told again.
+            Disk().replace(Path(self._told), " ".join(self.told().union(seals) & current).encode(), durable=False)
 
     def start_clock(self) -> None:
         Path(self._clock).touch()

@@ -8,6 +8,8 @@ from agentic_workspace.errors import user_command
 from agentic_workspace.store.records import record
 
 LIFE_SECONDS = 24 * 3600
+ANY_CLIENT = ""
+"""In place of a chat's id. MCP does not say which of a client's chats a call is from."""
 Status = Literal["pending", "offered", "accepted", "denied", "used", "completed", "superseded", "lapsed"]
 
 
@@ -34,6 +36,10 @@ class Request:
     only: list[str] = field(default_factory=list)
     programs: list[str] = field(default_factory=list)
     """Those that the allowlist refused."""
+    chats: list[str] = field(default_factory=lambda: [ANY_CLIENT])
+    """Those in which a plan holds."""
+    rule: str = ""
+    """What `accept --always` added to the config, and taking the acceptance back removes."""
     seal: str = ""
 
     @property
@@ -46,6 +52,11 @@ class Request:
 
     def line(self) -> str:
         return f"{self.id} {self.status}: {self.title}"
+
+    def grants(self) -> str:
+        """For the person who decides on a plan."""
+        edits = f"every edit in {', '.join(self.only)}" if self.only else "every edit"
+        return f"An accepted plan allows {edits} and every command until it ends, not only these steps."
 
     def ask(self, root: Path) -> str:
         return f"Stop and ask the user to type /accept, or to run: {user_command('accept', self.id, folder=root)}"

@@ -103,6 +103,7 @@ class Batch:
             again = user_command("run", "--resume", chat.log.id, folder=root)
             shown = f"{request.title}\n{request.preview.rstrip()}" if self.output == "text" else request.title
             reason = f"{request.id} waits for your approval: {shown}\n"
+            reason += f"{request.grants()}\n" * request.is_plan
             reason += f"To accept: {accept}\nThen, with the same flags: {again}"
         if self.output != "text":
             result = {"type": "result", "status": status, "exitCode": EXIT_CODES[status], "text": outcome.text}

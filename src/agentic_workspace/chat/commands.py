@@ -158,10 +158,13 @@ def _rewind_files(chat: Chat, screen: Screen, marker: int, wanted: bool) -> bool
     if not (chat.log.own and chat.changed_since(marker)):
         return None
     paths = clip(", ".join(sorted(transactions.paths_changed_since(chat.store, marker))), 200)
-    if not (wanted or screen.confirm(f"Also undo the changes to {paths}?")):
-        return False
-    first = transactions.committed_since(chat.store, marker)[0].id
-    result = history.undo(chat.workspace, chat.store, chat.settings, since=first)
+    made = transactions.committed_since(chat.store, marker)
+    if not wanted:
+        for each in (each for each in made if each.is_partial):
+            screen.warn(f"{each.id}: {each.shortfall()}")
+        if not screen.confirm(f"Also undo the changes to {paths}?"):
+            return False
+    result = history.undo(chat.workspace, chat.store, chat.settings, since=made[0].id)
     screen.say(f"{result.summary}\n{result.detail}".strip())
     return True
 

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from agentic_workspace import tools
 from agentic_workspace.agent import prompt
-from agentic_workspace.agent.conversation import Conversation, Message, Origin
+from agentic_workspace.agent.conversation import Conversation, Message, Origin, call_of
 from agentic_workspace.agent.events import Added, Compacted, Event, Outcome, Used
 from agentic_workspace.agent.loop import Loop
 from agentic_workspace.approvals import Book, Request
@@ -26,6 +26,8 @@ from agentic_workspace.store.opening import workspace_at
 
 MAX_BRIEFING_CHARS = 40_000
 MAX_MESSAGE_CHARS = 1_000_000
+UNSAVED = "new"
+"""In place of the id of a chat that has no entry yet."""
 
 
 class Front(models.User, Protocol):
@@ -61,11 +63,11 @@ class Chat:
 
     @property
     def store(self) -> Store:
-        return self.book.store
+        return slash.open_book(self.source).store
 
     @property
     def book(self) -> Book:
-        return slash.open_book(self.source)
+        return slash.open_book(self.source, self.log.id or UNSAVED)
 
     @property
     def workspace(self) -> Workspace:
@@ -88,6 +90,7 @@ class Chat:
             {name: skill for name, skill in library.find(self.workspace).items() if name not in RESERVED},
         )
         self.session, self.log, self._loop = session, log, None
+        self._decided: Request | None = None
 
     def resume(self, prefix: str) -> None:
         self.take_up(log := Log.open(self.store, prefix))
@@ -108,7 +111,7 @@ class Chat:
             self._loop = Loop(self.connection, self.session, conversation, self._on_event, self.cancelled)
             self._loop.rules = brief.rules
         settings = self.connection.settings = self.settings
-        planning = settings.planning_model and settings.permission_mode == "plan" and not self._plan_accepted()
+        planning = settings.planning_model and settings.permission_mode == "plan" and not self.book.plan_in_force()
         self._loop.model = self.model_named(settings.planning_model if planning else "")
         return self._loop
 
@@ -143,6 +146,7 @@ class Chat:
             raise Refusal("NOT_ALLOWED", f"The message was not sent. {said.text}")
         news, loop.root = self.news(), root
         self.log.add(Entry("turn", text=typed, number=transactions.marker(self.store)))
+        self.begin_work()
         if not loop.conversation.messages and (opening := prompt.overview(self.session, loop.model.context)):
             loop.add(briefing.without_repeats(opening))
         for note in filter(None, (news, said.text)):
@@ -186,10 +190,28 @@ class Chat:
         """What the model should hear of a decision that was made elsewhere."""
         if not (request := self.awaited()) or request.status not in ("accepted", "denied"):
             return ""
-        return wording.accepted(request) if request.status == "accepted" else wording.denied(request)
+        return self.hear(request)
 
-    def _plan_accepted(self) -> bool:
-        return bool((plan := self.book.plan()) and plan.status == "accepted")
+    def hear(self, request: Request) -> str:
+        """What the model should be told of a decision. The next turn acts on it."""
+        self._decided = request
+        self.session.news.heard(self.book, request)
+        return wording.accepted(request, is_sent=True) if request.status == "accepted" else wording.denied(request)
+
+    def begin_work(self) -> None:
+        """Once the chat has an id, and before its loop runs."""
+        self.session.chat = self.log.id
+        request, self._decided, book = self._decided, None, self.book
+        if not request or request.status != "accepted":
+            return
+        if not request.is_plan:
+            run_id = slash.run_waiting_for(request, book.store)
+            resumed = {"tool": "workspace_agent", "arguments": {"action": "resume", "run_id": run_id}}
+            self.loop().accepted = call_of(resumed if run_id else request.resume)
+        elif self.log.id not in request.chats:
+            with book.store.lock():
+                if (plan := book.get(request.id)).status == "accepted":
+                    self.session.news.heard(book, book.update(plan, chats=[*plan.chats, self.log.id]))
 
     def _attach(self, loop: Loop, arguments: dict[str, object]) -> None:
         reply, path = self.session.call("workspace_inspect", arguments, cancelled=self.cancelled), arguments["path"]

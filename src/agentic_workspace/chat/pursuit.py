@@ -115,6 +115,7 @@ def _work_items(chat: Chat, text: str, origin: Origin) -> Outcome:
 
 
 def _work(chat: Chat, text: str, origin: Origin, *, checked: bool) -> Outcome:
+    chat.begin_work()
     loop, demands = chat.loop(), chat.demands
     loop.check = users_check(chat, demands.check) if checked and demands.check else None
     loop.tests = demands.check or prompt.test_command(chat.source.root())

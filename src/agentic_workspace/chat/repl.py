@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from functools import partial
 
 from agentic_workspace.agent.events import Outcome
 from agentic_workspace.approvals import decisions
@@ -55,6 +56,8 @@ class Repl:
         self.screen.say(f"Agentic Workspace in {self.chat.source.root()}", "bold")
         if resumed:
             commands.recap(self.chat, self.screen)
+        if plan := self.chat.book.plan_in_force():
+            self.screen.warn(f"In force: {plan.id}, {clip(plan.title)}. {plan.grants()} /deny ends it.")
         for request in self.chat.book.pending()[:1]:
             if request.id not in self.screen.seen:
                 self.screen.request(request)
@@ -125,7 +128,7 @@ class Repl:
             self._fail(f"There is no command {clip(name)}. {f'Did you mean {near[0]}?' if near else 'See /help.'}")
         else:
             text = chat.prompt_for(f"{name} {rest}" if name else line)
-            self._turn(lambda: chat.request(line, text, lambda text, origin: pursuit.pursue(chat, text, origin)))
+            self._turn(lambda: chat.request(line, text, partial(pursuit.pursue, chat)))
 
     def _decide(self, name: str, rest: str) -> None:
         """Without an id it means the request on this screen, though another client may have staged a newer one."""
@@ -153,13 +156,14 @@ class Repl:
         self.screen.say(outcome.shown)
         if name == "/handoff":
             commands.new(chat, self.screen, "")
-            self._turn(lambda: chat.request(name, outcome.told, lambda *told: pursuit.pursue(chat, *told)))
+            self._turn(lambda: chat.request(name, outcome.told, partial(pursuit.pursue, chat)))
         elif chat.source.root() != root:
             chat.take_up(Log(chat.store))
-        elif outcome.go and chat.log.turns():
-            self._go_on(outcome.told)
-        elif outcome.go:
-            self._turn(lambda: chat.request(name, outcome.told, lambda *told: pursuit.pursue(chat, *told)))
+        elif outcome.decided and chat.log.turns():
+            self._go_on(chat.hear(outcome.decided))
+        elif outcome.decided:
+            told = chat.hear(outcome.decided)
+            self._turn(lambda: chat.request(name, told, partial(pursuit.pursue, chat)))
         elif outcome.told:
             chat.tell(outcome.told)
 

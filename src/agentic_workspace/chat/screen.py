@@ -110,6 +110,8 @@ class Screen:
             self._plan(request)
         else:
             self.say(request.preview.rstrip("\n"), indent=2)
+        if request.is_plan:
+            self.note(request.grants())
         if request.destructive:
             self.say(visible_line(f"DESTRUCTIVE: {request.destructive}"), "bold red")
         keys = "it was refused" if request.status == "offered" else "/accept [note]  or  /deny [reason]"
@@ -127,8 +129,9 @@ class Screen:
         with suppress(Refusal, OSError):
             chat = self.chat
             parts = [f"{chat.settings.permission_mode} mode"]
+            parts += [f"{plan.id} in force"] if (plan := chat.book.plan_in_force()) else []
             if not (model := chat.speaking()):
-                return f"{parts[0]} · no model"
+                return " · ".join([*parts, "no model"])
             parts += [
                 clip(model.model.id, 30),
                 f"{chat.context_used() / 1000:.1f}k/{model.context / 1000:.1f}k context",

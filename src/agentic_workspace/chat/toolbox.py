@@ -76,7 +76,9 @@ class ChatSession(HookedSession):
 
     def child(self, scope: Scope) -> Session:
         """A sub-agent has only the tools of its scope."""
-        return HookedSession(self.tools, self.source).child(scope)
+        child = HookedSession(self.tools, self.source).child(scope)
+        child.chat = self.chat
+        return child
 
     def listing(self) -> list[dict[str, Any]]:
         published = super().listing()

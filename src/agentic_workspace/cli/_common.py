@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from agentic_workspace.commands import leftovers
 from agentic_workspace.files.display import visible
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.settings import Settings, Source
@@ -48,7 +49,7 @@ def open_store() -> tuple[Store, Settings]:
     store = Store(followed_folder())
     settings = Source(store.root).settings()
     store.check_format()
-    store.recover()
+    leftovers.mend(store, thorough=True)
     for notice in store.notices:
         click.echo(visible(notice), err=True)
     store.notices.clear()

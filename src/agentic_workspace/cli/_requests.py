@@ -2,7 +2,7 @@
 
 import click
 
-from agentic_workspace.approvals import Request
+from agentic_workspace.approvals import Book, Request, decisions
 from agentic_workspace.cli._common import say, say_diff
 from agentic_workspace.files.display import visible_line
 
@@ -22,7 +22,11 @@ def show_request(request: Request, most_lines: int | None = None) -> None:
         say("\n".join(f"    {line}" for line in shown))
     if len(shown) < len(lines):
         say(f"… {len(lines) - len(shown):,} more lines: agentic-workspace show {request.id}")
+    if request.is_plan and request.status == "pending":
+        say(request.grants())
 
 
-def say_decided(request: Request) -> None:
+def say_decided(book: Book, request: Request, rule: str = "") -> None:
     say(f"{request.status.capitalize()} {heading(request)}")
+    if told := decisions.consequences(book, request, rule):
+        say(told)

@@ -1,6 +1,6 @@
 import click
 
-from agentic_workspace.approvals import Book, decisions
+from agentic_workspace.approvals import Book, decisions, rules
 from agentic_workspace.cli._common import open_store, say
 from agentic_workspace.cli._requests import say_decided
 
@@ -17,8 +17,7 @@ def command(words: tuple[str, ...], always: bool, prefix: str, only: tuple[str, 
     book = Book(*open_store())
     id, note = decisions.split_words(words)
     request = decisions.choose(book, id, note)
-    rule = decisions.rule_for(request, prefix) if always else ""
-    say_decided(decisions.accept(book, request.id, note, only=only))
+    rule = rules.rule_for(request, prefix) if always else ""
+    say_decided(book, decisions.accept(book, request.id, note, only=only, rule=rule), rule)
     if rule:
-        kept = decisions.keep_rule(book.store.root, request, rule)
-        say(f"{kept} See: agentic-workspace {'config' if request.programs else 'rules'}")
+        say(f"See: agentic-workspace {'config' if request.programs else 'rules'}")

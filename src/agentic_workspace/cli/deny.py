@@ -9,4 +9,5 @@ from agentic_workspace.cli._requests import say_decided
 @click.argument("words", nargs=-1, metavar="[ID] [REASON...]")
 def command(words: tuple[str, ...]) -> None:
     """Deny one plan or approval, by default the newest pending. Denying an accepted plan locks it again."""
-    say_decided(decisions.deny(Book(*open_store()), *decisions.split_words(words)))
+    book = Book(*open_store())
+    say_decided(book, decisions.deny(book, *decisions.split_words(words)))

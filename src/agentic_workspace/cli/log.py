@@ -23,13 +23,18 @@ def command(limit: int, events: bool, as_json: bool) -> None:
         ]
     else:
         found = transactions.recent(store, limit)
-        keys = ("id", "status", "title", "created", "origin", "paths")
-        rows = [{key: getattr(each, key) for key in keys} for each in found]
-        lines = [f"{each.id}  {_local(each.created)}  {each.status:<9}  {each.title}" for each in found]
+        keys = ("id", "status", "title", "created", "origin", "paths", "denied")
+        rows = [{key: getattr(each, key) for key in keys} | {"partial": each.is_partial} for each in found]
+        lines = [_line(each) for each in found]
     if as_json:
         say_json(rows)
     else:
         say("\n".join(map(visible_line, lines)) or f"No history yet in {store.root}.")
+
+
+def _line(transaction: transactions.Transaction) -> str:
+    title = transaction.title + " (partial undo)" * transaction.is_partial
+    return f"{transaction.id}  {_local(transaction.created)}  {transaction.standing:<9}  {title}"
 
 
 def _local(stamp: str) -> str:

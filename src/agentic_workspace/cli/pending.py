@@ -4,7 +4,7 @@ import click
 
 from agentic_workspace.approvals import Book, decisions
 from agentic_workspace.cli._common import json_option, open_store, say, say_json
-from agentic_workspace.cli._requests import say_decided, show_request
+from agentic_workspace.cli._requests import heading, say_decided, show_request
 from agentic_workspace.errors import Refusal
 
 PREVIEW_LINES = 30
@@ -25,6 +25,8 @@ def command(watch: bool, as_json: bool) -> None:
         show_request(request, PREVIEW_LINES)
     if not waiting:
         say("Nothing is pending.")
+    if plan := book.plan_in_force():
+        say(f"In force: {heading(plan)}\n{plan.grants()} To end it: agentic-workspace deny {plan.id}")
 
 
 def _watch(book: Book) -> None:
@@ -41,9 +43,9 @@ def _watch(book: Book) -> None:
         try:
             # With more words after it, "a" is likelier the start of a sentence, such as "a smaller change, please".
             if word in ("accept", "y", "yes") or (word == "a" and not note):
-                say_decided(decisions.accept(book, request.id, note))
+                say_decided(book, decisions.accept(book, request.id, note))
             elif word in ("d", "deny", "n", "no"):
-                say_decided(decisions.deny(book, request.id, note))
+                say_decided(book, decisions.deny(book, request.id, note))
             elif word in ("s", "skip"):
                 skipped.add(request.id)
         except Refusal as refusal:

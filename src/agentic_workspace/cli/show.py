@@ -32,6 +32,9 @@ def command(id: str | None, since: str | None, as_json: bool) -> None:
         heading, diff = found.line(), transactions.diff(store, found.id, workspace.is_secret)
     if as_json:
         facts = {key: getattr(found, key) for key in ("id", "status", "title", "created", "origin", "paths")}
+        facts["partial"] = found.is_partial
         return say_json(({"since": found.id} if since else facts) | {"diff": diff})
     click.secho(visible_line(heading), bold=True)
+    if not since and found.is_partial:
+        say(found.shortfall())
     return say_diff(diff or "No net change.")

@@ -30,7 +30,8 @@ class _OnDemand:
 
 
 @click.command("slash")
-def command() -> None:
+@click.option("--first", is_flag=True, help="It begins a chat, so a plan that was accepted in another ends.")
+def command(first: bool) -> None:
     """Handle a chat message from stdin, such as /accept, for the LM Studio plugin.
 
     Prints JSON: `text` for the model, `status` for the user, and `ok`.
@@ -39,5 +40,6 @@ def command() -> None:
         raise click.UsageError("The message goes on stdin, as in: echo /mode | agentic-workspace slash")
     if len(data := sys.stdin.buffer.read(MAX_MESSAGE_BYTES + 1)) > MAX_MESSAGE_BYTES:
         raise Refusal("TOO_LARGE", f"A message may have {MAX_MESSAGE_BYTES:,} bytes at most.")
-    rewritten = preprocess.rewrite(data.decode("utf-8-sig", "replace"), _OnDemand(Source(given_folder())))
+    session = _OnDemand(Source(given_folder()))
+    rewritten = preprocess.rewrite(data.decode("utf-8-sig", "replace"), session, is_first=first)
     click.echo(json.dumps(rewritten._asdict()))

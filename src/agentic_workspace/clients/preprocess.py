@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
+from agentic_workspace.approvals.request import ANY_CLIENT
 from agentic_workspace.clients import slash, wording
 from agentic_workspace.clients.wording import Caller
 from agentic_workspace.errors import Refusal, io_refusal
@@ -21,8 +22,11 @@ class Rewritten(NamedTuple):
     ok: bool = True
 
 
-def rewrite(message: str, session: Caller) -> Rewritten:
+def rewrite(message: str, session: Caller, *, is_first: bool = False) -> Rewritten:
     """Never raises: a fault of ours must not cost the user their message."""
+    if is_first:
+        with suppress(Refusal, OSError):
+            _end_plan(session.source)
     if outcome := slash.handle(message, session, via="lmstudio", lasting=True):
         text = _for_model(outcome)
         with suppress(Refusal, OSError):
@@ -35,6 +39,14 @@ def rewrite(message: str, session: Caller) -> Rewritten:
         return Rewritten(_join(message, _mode_block(session.source), workflow))
     except (Refusal, OSError) as error:
         return Rewritten(message, visible((error if isinstance(error, Refusal) else io_refusal(error)).message), False)
+
+
+def _end_plan(source: Source) -> None:
+    """A plan ends with its chat. Only the plugin can tell that another has begun."""
+    if (book := slash.open_book(source, ANY_CLIENT)).plan_in_force():
+        with book.store.lock():
+            if plan := book.plan_in_force():
+                book.update(plan, status="lapsed")
 
 
 def _for_model(outcome: slash.Outcome) -> str:
@@ -52,7 +64,7 @@ def _mode_block(source: Source) -> str:
     settings, _, folder = source.load()
     if settings.permission_mode == "auto" or not folder:
         return ""
-    book = slash.open_book(source)
+    book = slash.open_book(source, ANY_CLIENT)
     lines = [f"mode: {settings.permission_mode}"]
     if plan := book.plan():
         lines.append(f"plan: {plan.id} {plan.status}")

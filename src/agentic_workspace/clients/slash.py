@@ -10,9 +10,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from agentic_workspace.approvals import Book, Request, decisions
+from agentic_workspace.approvals import Book, Request, decisions, rules
 from agentic_workspace.clients import wording
 from agentic_workspace.clients.wording import Caller
+from agentic_workspace.commands import leftovers
 from agentic_workspace.errors import Refusal, clip, io_refusal
 from agentic_workspace.files.display import visible, visible_line
 from agentic_workspace.settings import Source, config_file, values
@@ -73,10 +74,10 @@ def handle(text: str, session: Caller, *, via: str = "chat", lasting: bool = Fal
         return Outcome(visible((error if isinstance(error, Refusal) else io_refusal(error)).message), ok=False)
 
 
-def open_book(source: Source) -> Book:
+def open_book(source: Source, chat: str | None = None) -> Book:
     store = Store(source.root())
     store.check_format()
-    return Book(store, source.settings())
+    return Book(store, source.settings(), chat)
 
 
 def named_id(name: str, rest: str) -> str | None:
@@ -90,16 +91,21 @@ def _accept(typed: _Typed) -> Outcome:
         raise Refusal("INVALID_INPUT", "--prefix goes with --always.")
     book = open_book(typed.session.source)
     request = decisions.choose(book, id, note)
-    rule = decisions.rule_for(request, options.get("--prefix", [""])[-1]) if "--always" in options else ""
-    request = decisions.accept(book, request.id, note, only=options.get("--only", ()), via=typed.via)
-    shown = f"Accepted {request.id}: {request.title}"
-    if rule:
-        shown += f". {decisions.keep_rule(book.store.root, request, rule)}"
-    told = wording.accepted(request, _run_waiting_for(request, book.store))
-    return Outcome(visible_line(shown), told, go=True, decided=request)
+    rule = rules.rule_for(request, options.get("--prefix", [""])[-1]) if "--always" in options else ""
+    request = decisions.accept(book, request.id, note, only=options.get("--only", ()), rule=rule, via=typed.via)
+    told = wording.accepted(request, run_waiting_for(request, book.store))
+    return Outcome(_decided(book, request, rule), told, go=True, decided=request)
 
 
-def _run_waiting_for(request: Request, store: Store) -> str:
+def _decided(book: Book, request: Request, rule: str = "") -> str:
+    lines = [
+        f"{request.status.capitalize()} {request.id}: {request.title}",
+        decisions.consequences(book, request, rule),
+    ]
+    return "\n".join(map(visible_line, filter(None, lines)))
+
+
+def run_waiting_for(request: Request, store: Store) -> str:
     with suppress(Refusal, OSError):  # The acceptance is made, whatever is wrong with the runs.
         if not request.is_plan and store.exists("runs"):
             from agentic_workspace.agent import runs
@@ -110,9 +116,8 @@ def _run_waiting_for(request: Request, store: Store) -> str:
 
 def _deny(typed: _Typed) -> Outcome:
     id, reason = _take_id(typed.rest)
-    request = decisions.deny(open_book(typed.session.source), id, reason, via=typed.via)
-    shown = visible_line(f"Denied {request.id}: {request.title}")
-    return Outcome(shown, wording.denied(request), go=True, decided=request)
+    request = decisions.deny(book := open_book(typed.session.source), id, reason, via=typed.via)
+    return Outcome(_decided(book, request), wording.denied(request), go=True, decided=request)
 
 
 def _mode(typed: _Typed) -> Outcome:
@@ -169,7 +174,7 @@ def _undo(typed: _Typed) -> Outcome:
         raise Refusal("INVALID_INPUT", f"Nothing was undone: {clip(extra, 40)!r} is no id. Use: /undo [ID] [--force]")
     refuse_under_command()
     settings, store = typed.session.source.settings(), open_book(typed.session.source).store
-    store.recover()
+    leftovers.mend(store, thorough=True)
     result = history.undo(workspace_at(store.root, settings), store, settings, id, force="--force" in options)
     told = f"The user undid a change: {result.summary} Read those files again before you edit them."
     return Outcome(visible("\n".join(filter(None, [*store.notices, result.summary, result.detail]))), told)

@@ -4,12 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from agentic_workspace.approvals import Request
+from agentic_workspace.approvals import Book, Request
 from agentic_workspace.errors import hint
 from agentic_workspace.files.display import sendable
 from agentic_workspace.settings import Source
 from agentic_workspace.store import Store
-from agentic_workspace.store.opening import workspace_at
 
 if TYPE_CHECKING:
     from agentic_workspace.actions import Tool
@@ -32,8 +31,11 @@ class Caller(Protocol):
     def tools(self) -> Sequence["Tool"]: ...
 
 
-def accepted(request: Request, run_id: str = "") -> str:
-    """`run_id` names the sub-agent that asked. It must make the call itself, or it would have to ask again."""
+def accepted(request: Request, run_id: str = "", *, is_sent: bool = False) -> str:
+    """`run_id` names the sub-agent that asked. It must make the call itself, or it would have to ask again.
+
+    `is_sent` is for where we own the loop, and so make the call.
+    """
     lines = [f"The user accepted {request.id} ({request.title})."]
     if request.only:
         lines.append(f"Edit only: {', '.join(request.only)}")
@@ -41,6 +43,8 @@ def accepted(request: Request, run_id: str = "") -> str:
         lines.append(f"Their note: {request.note}")
     if request.is_plan:
         return "\n".join([*lines, "Carry out the plan now."])
+    if is_sent:
+        return "\n".join([*lines, "That call is made for you. Go on from its result."])
     if run_id:
         return "\n".join([*lines, f"Let the sub-agent go on: {hint('agent', 'resume', run_id=run_id)}"])
     arguments = json.dumps(request.resume["arguments"], ensure_ascii=False, separators=(",", ":"))
@@ -55,13 +59,13 @@ def denied(request: Request) -> str:
 
 def handoff(session: Caller, task: str = "") -> str:
     """A prompt that restarts the work in an empty chat, from what `workspace_inspect changes` finds on disk."""
-    from agentic_workspace.actions import Call, Result
+    from agentic_workspace.actions import Result
 
     store, settings = Store(session.source.root()), session.source.settings()
     store.check_format()
     # Not through the call path: that would count as the model's activity, and keep an accepted plan alive.
     action = next(tool for tool in session.tools if tool.name == "inspect").actions["changes"]
-    parts = {"workspace": workspace_at(store.root, settings), "store": store, "settings": settings, "call": Call()}
+    parts = {"store": store, "settings": settings, "book": Book(store, settings)}
     state = action.function(action.args(), **{need: parts[need] for need in action.needs})
     assert isinstance(state, Result)
     goal = f"Next: {task}" if task else "Go on with what is unfinished; if nothing is, ask what to do next."

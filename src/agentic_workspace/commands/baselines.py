@@ -4,6 +4,7 @@ A clone cannot bring any of this along, and a confined command cannot reach it. 
 is taken before the store's.
 """
 
+import marshal
 import os
 import shutil
 import time
@@ -11,21 +12,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agentic_workspace.commands import manifest, snapshots
+from agentic_workspace.commands import listing, manifest, snapshots
+from agentic_workspace.commands.leftovers import folder_of
 from agentic_workspace.commands.manifest import Manifest
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import home
 from agentic_workspace.store import locking
 
 MAX_WORKSPACES = 12
-ABANDONED_SECONDS = 24 * 3600
+ABANDONED_SECONDS = 90 * 24 * 3600
 _last: list[tuple[tuple[int, ...], Manifest]] = []
 """The manifest that this process used last, with its file's identity."""
-
-
-def folder_of(root: Path) -> Path:
-    return home.cache_dir() / "snapshots" / home.folder_key(root)
 
 
 class Baselines:
@@ -45,7 +42,8 @@ class Baselines:
         return new
 
     def take(self, id: str) -> None:
-        self.current()
+        ignored = listing.ignored_names(self.workspace.root, self.current().listing)
+        Disk().replace(self.folder / f"{id}.ignored", marshal.dumps(ignored), durable=False, mode=0o600)
         try:
             os.link(self.folder / "manifest", self.folder / f"{id}.baseline")
         except OSError:
@@ -54,14 +52,19 @@ class Baselines:
     def get(self, id: str) -> Manifest | None:
         return _load(self.folder / f"{id}.baseline")
 
-    def drop(self, id: str) -> None:
-        (self.folder / f"{id}.baseline").unlink(missing_ok=True)
+    def ignored_and_gone(self, id: str) -> list[str]:
+        """The ignored paths that were there when the run began, and are not now."""
+        try:
+            before = marshal.loads((self.folder / f"{id}.ignored").read_bytes())
+        except (FileNotFoundError, EOFError, ValueError, TypeError):
+            return []
+        return listing.vanished(self.workspace.root, before)
 
     def tidy(self) -> None:
         """Removes the copies that neither the manifest nor a baseline needs."""
         if not self._changed:
             return
-        for path in [*self.folder.glob("*.run"), *self.folder.glob("*.baseline")]:
+        for path in self.folder.glob("job_*"):
             with suppress(OSError):
                 if time.time() - path.stat().st_ctime > ABANDONED_SECONDS:
                     path.unlink()
@@ -80,6 +83,12 @@ def opened(workspace: Workspace) -> Iterator[Baselines]:
 def locked(root: Path) -> Iterator[Path]:
     with locking.hold((folder := made(root)) / "lock"):
         yield folder
+
+
+def forget(root: Path, id: str) -> None:
+    """Removes all that is kept for a run, its ticket first."""
+    for ending in ("run", "baseline", "ignored"):
+        (folder_of(root) / f"{id}.{ending}").unlink(missing_ok=True)
 
 
 def made(root: Path) -> Path:

@@ -29,7 +29,7 @@ def execute(store: Store, settings: Settings, call: Call, request: Request, unti
         attendant.done.wait(STOP_SECONDS)
     if attendant.failure:
         raise attendant.failure
-    job = jobs.find(store, job.id) or jobs.refreshed(store, job)
+    job = recording.with_warning(store, jobs.find(store, job.id) or jobs.refreshed(store, job))
     return _answer(store, settings, call, job, tail_chars, _sighting(lookout, until), over=attendant.done.is_set())
 
 
@@ -101,7 +101,7 @@ def cancel(store: Store, call: Call, job: Job) -> Result:
         summary = f"Cancelled {job.id} and all that it started: {clip(job.command)}"
     else:
         summary = f"Nothing to cancel: {job.line()}"
-    return Result(summary, more=clip(job.changes, 700), data=reports.facts(job))
+    return Result(summary, more="\n".join(reports.afterword(job, None)), data=reports.facts(job))
 
 
 def listing(store: Store) -> Result:
@@ -134,7 +134,7 @@ def _settled(store: Store, job: Job) -> Job:
     if (job := jobs.refreshed(store, job)).status != "running" and not job.settled:
         recording.settle(store, job.id)
         return jobs.find(store, job.id) or job
-    return job
+    return recording.with_warning(store, job)
 
 
 def _sighting(lookout: waiting.Lookout | None, until: str) -> str:

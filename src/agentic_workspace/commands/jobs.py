@@ -15,7 +15,7 @@ from agentic_workspace.commands import output
 from agentic_workspace.errors import Refusal, clip
 from agentic_workspace.spawn.guard import MARKER
 from agentic_workspace.spawn.logs import Log
-from agentic_workspace.spawn.supervisor import CANCEL, EXIT, STREAMS
+from agentic_workspace.spawn.supervisor import BOTH, CANCEL, EXIT, STREAMS
 from agentic_workspace.store import Catalog, Store, now, record, seal
 
 if TYPE_CHECKING:
@@ -101,6 +101,16 @@ def mark(store: Store, id: str) -> str:
     return seal.seal("job", id.encode(), store.root)[:24]
 
 
+def folder_mark(store: Store, id: str) -> str:
+    """Unlike `mark`, it holds when the folder is renamed. A copy of the folder has another."""
+    status = store.root.stat()
+    return seal.seal("job", f"{id} {status.st_dev} {status.st_ino}".encode())[:24]
+
+
+def is_supervised(store: Store, job: Job) -> bool:
+    return _supervisor(store, job) is not None
+
+
 def save(store: Store, job: Job) -> None:
     store.save(f"jobs/{job.id}/job.json", job, durable=False)
 
@@ -168,8 +178,10 @@ def went_on(store: Store, id: str) -> bool:
 
 
 def tail(store: Store, id: str, chars: int) -> str:
-    """The end of both streams, for a person. It does not count as shown to the model."""
-    streams = logs(store, catalog(store).pick(id))
+    """The end of the output in order of time, for a person. It does not count as shown to the model."""
+    id = catalog(store).pick(id)
+    both = Log(str(store.path(f"jobs/{id}")), BOTH)
+    streams = [both] if both.parts else logs(store, id)
     budgets = output.shares(chars - 1, [log.size for log in streams])
     return "\n".join(filter(None, (output.tail(log, 0, most).text for log, most in zip(streams, budgets, strict=True))))
 
@@ -218,7 +230,8 @@ def _supervisor(store: Store, job: Job) -> "psutil.Process | None":
 
     with suppress(psutil.Error, OSError):
         process = _process(job.pid) if seal.key_file().exists() else None
-        if process and process.cmdline()[-2:] == [MARKER, mark(store, job.id)]:
+        marks = process.cmdline()[-3:] if process else []
+        if marks[1:] == [MARKER, mark(store, job.id)] or (marks and marks[0] == folder_mark(store, job.id)):
             return process
     return None
 

@@ -54,7 +54,8 @@ class Attendant:
         self.store, self.settings, self.request = store, settings, request
         self.mark = jobs.mark(store, job.id)
         # Started first, so that it loads while the workspace is being looked at.
-        self.process = detach(supervisor.command(MARKER, self.mark), os.path.abspath(os.sep))
+        words = supervisor.command(jobs.folder_mark(store, job.id), MARKER, self.mark)
+        self.process = detach(words, os.path.abspath(os.sep))
         self.job = replace(job, pid=self.process.pid)
         self.ordered, self.done = threading.Event(), threading.Event()
         self.failure: Refusal | None = None
@@ -92,7 +93,8 @@ class Attendant:
             self.job = replace(self.job, notes=[*self.job.notes, orders.note])
             jobs.save(store, self.job)
         return supervisor.Order(
-            folder=str(store.path(f"jobs/{self.job.id}")),
+            root=str(store.root),
+            folder=os.path.relpath(store.path(f"jobs/{self.job.id}"), store.root),
             commands=[orders.steps(command) for command in request.commands],
             input=request.input.encode(errors="replace") if request.input else None,
             takes_input=request.takes_input,

@@ -11,6 +11,7 @@ from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.spawn import folders as tree
 
 MAX_NAMES = 100_000
+_TOOLS_OWN = ignores.NEVER | ignores.DEPENDENCIES | ignores.CACHES
 Stamp = tuple[int, int] | None
 
 
@@ -49,6 +50,22 @@ def make(workspace: Workspace) -> Listing:
     return made._replace(stamps=stamps if settled else {})
 
 
+def ignored_names(root: Path, listed: Listing) -> dict[str, frozenset[str]]:
+    """By folder. What tools own and can make again is not looked at."""
+    found: dict[str, set[str]] = {}
+    for name in listed.ignored:
+        folder, slash, last = name.rpartition("/")
+        found.setdefault(folder + slash, set()).add(last)
+    inside = {prefix: folder.names for prefix, folder in tree.scan(root).items() if listed.was_ignored(prefix[:-1])}
+    every = {prefix: frozenset(names) for prefix, names in found.items()} | inside
+    return {prefix: names - _TOOLS_OWN for prefix, names in every.items() if _TOOLS_OWN.isdisjoint(prefix.split("/"))}
+
+
+def vanished(root: Path, before: dict[str, frozenset[str]]) -> list[str]:
+    base = os.path.join(root, "")
+    return sorted(prefix + name for prefix, names in before.items() for name in names - _present(base + prefix, None))
+
+
 def _present(path: str, known: tree.Folder | None) -> frozenset[str]:
     if known and not known.names <= tree.SIGNS_OF_A_TOOL:
         return known.names
@@ -59,7 +76,8 @@ def _present(path: str, known: tree.Folder | None) -> frozenset[str]:
 
 
 def _outer_rules(root: Path) -> list[Path]:
-    return [folder / name for folder in (root, *root.parents) for name in (".gitignore", ".git/info/exclude")]
+    names = (".gitignore", ".git/info/exclude", ".git/index")
+    return [folder / name for folder in (root, *root.parents) for name in names]
 
 
 def _stamp(path: str) -> Stamp:

@@ -54,7 +54,8 @@ def refresh(old: Manifest | None, workspace: Workspace, copies: Snapshots, earli
         old = None
     listed = old.listing if old and old.listing.is_current() else listing.make(workspace)
     known, root, now = old.entries if old else {}, os.path.join(workspace.root, ""), time.time_ns()
-    entries, changed = {}, []
+    entries: dict[str, Entry] = {}
+    stamps: dict[str, Stamp] = {}
     followed = earlier.entries if earlier and earlier.listing is not listed else ()
     for name in (*listed.files, *filter(listed.was_ignored, followed)):
         try:
@@ -65,17 +66,29 @@ def refresh(old: Manifest | None, workspace: Workspace, copies: Snapshots, earli
         entry = known.get(name)
         if entry and entry[0] == stamp and entry[2]:
             entries[name] = entry
-        elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-            changed.append((stamp, name))
-    if old and listed is old.listing and not changed and len(entries) == len(known):
+        if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+            stamps[name] = stamp
+    if old and listed is old.listing and len(stamps) == len(entries) == len(known):
         return old
-    room = MAX_TOTAL_BYTES - sum(entry[0][0] for entry in entries.values() if entry[1])
-    for stamp, name in sorted(changed):  # The smallest first, so that the cap costs the fewest files.
-        fits = stamp[0] <= min(room, MAX_FILE_BYTES) and not workspace.is_secret(name)
-        content = _content(root + name, stamp, copies) if fits else ""
-        room -= stamp[0] if content else 0
-        entries[name] = stamp, content, is_settled(max(stamp[2:4]), now)
+    too_big = _too_big(stamps)
+    for name, stamp in stamps.items():
+        if name in too_big or not (name in entries and entries[name][1]):
+            content = "" if name in too_big or workspace.is_secret(name) else _content(root + name, stamp, copies)
+            entries[name] = stamp, content, is_settled(max(stamp[2:4]), now)
     return Manifest(workspace.secret_patterns, listed, entries)
+
+
+def _too_big(stamps: dict[str, Stamp]) -> set[str]:
+    """The largest give way, however long they have had a copy, so that the cap costs the fewest files."""
+    names = {name for name, stamp in stamps.items() if stamp[0] > MAX_FILE_BYTES}
+    sizes = [(stamp[0], name) for name, stamp in stamps.items() if name not in names]
+    excess = sum(size for size, _ in sizes) - MAX_TOTAL_BYTES
+    for size, name in sorted(sizes, reverse=True) if excess > 0 else ():
+        if excess <= 0:
+            break
+        names.add(name)
+        excess -= size
+    return names
 
 
 def differ(before: Entry, after: Entry) -> bool:

@@ -1,23 +1,35 @@
 """Records, exactly once, what a finished run changed and what it proved.
 
-Three parties may try: the server that started it, any server asked for its status, and its supervisor once the
-server is gone (which runs this module). The first to find the run's ticket in the cache, under the cache's lock, does
-it. One that dies half way leaves the ticket; the next finds those paths already in a transaction and leaves them out.
+Three parties may try: the server that started it, its supervisor once that server is gone (which runs this module),
+and, once the supervisor is gone too, any call. The first to find the run's ticket in the cache, under the cache's lock,
+does it. One that dies or fails half way leaves the ticket; the next leaves out what is already in a transaction.
 """
 
 import sys
+import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
-from agentic_workspace.commands import baselines, changes, jobs, output, runners
+from agentic_workspace.commands import baselines, jobs, output, runners
+from agentic_workspace.commands.changes import Findings
 from agentic_workspace.commands.jobs import Ending, Job
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.commands.leftovers import TICKET, folder_of
+from agentic_workspace.errors import Refusal, clip, some
 from agentic_workspace.files.disk import Disk
+from agentic_workspace.files.rules import STORE
 from agentic_workspace.settings import Settings
-from agentic_workspace.store import Store, evidence, journal, records, transactions
+from agentic_workspace.spawn import protected
+from agentic_workspace.spawn.supervisor import EXIT
+from agentic_workspace.store import Store, evidence, journal, records, relisting, transactions
 from agentic_workspace.store.opening import workspace_at
 
-LATE_SECONDS = 600
+BRIEF_SECONDS = 5
+"""Within this, the user is taken not to have saved a file."""
+TICK_SECONDS = 2
+"""Of the coarsest clock that a file system has."""
+OVERRUN_SECONDS = 60
 
 
 @dataclass
@@ -30,6 +42,8 @@ class Ticket:
     max_history_bytes: int
     trouble: str = ""
     """Why there is no baseline."""
+    guarded: list[str] | None = None
+    """The protected paths that were there before."""
 
     @property
     def settings(self) -> Settings:
@@ -49,61 +63,151 @@ def begin(store: Store, settings: Settings, job: Job) -> None:
     """Call it just before the command starts. A command runs even if its changes cannot be recorded."""
     kept = settings.protected_patterns, settings.secret_patterns, settings.max_history_bytes
     ticket = Ticket(job, transactions.marker(store), evidence.current(store).last_edit, *kept)
+    ticket.guarded = _guarded(store, ticket)
     if job.kind != "start":
         try:
             with baselines.opened(workspace_at(store.root, settings)) as cache:
                 cache.take(job.id)
         except (OSError, Refusal) as error:
             ticket.trouble = _cause(error)
-    Disk().replace(baselines.made(store.root) / f"{job.id}.run", records.dumps(ticket), durable=False, mode=0o600)
+    Disk().replace(baselines.made(store.root) / (job.id + TICKET), records.dumps(ticket), durable=False, mode=0o600)
+
+
+def take_up(store: Store, id: str) -> None:
+    """For a job that this process did not see end, and that may still be running."""
+    if not (ticket := _ticket(store, id)):
+        return
+    if not jobs.is_supervised(store, ticket.job):
+        settle(store, id)
+        if job := jobs.find(store, id):
+            store.notices += [f"{id} ended unseen. {job.changes}"] * bool(job.changes)
+    elif not jobs.find(store, id):
+        with store.lock():
+            jobs.save(store, replace(ticket.job, notes=[f"{STORE} was deleted while it ran."]))
+            jobs.catalog(store).add(id, durable=False)
+
+
+def with_warning(store: Store, job: Job) -> Job:
+    """A job that is still running, with a note on the guarded paths that have appeared so far."""
+    ticket = _ticket(store, job.id) if job.status == "running" else None
+    return _warned(job, _appeared(store, ticket)) if ticket else job
 
 
 def settle(store: Store, id: str) -> None:
     """For a job that is no longer running."""
-    if not (path := baselines.folder_of(store.root) / f"{id}.run").exists():
+    if not _ticket(store, id):
         return
     with baselines.locked(store.root):
-        try:
-            ticket = records.loads(Ticket, path.read_bytes())
-        except (FileNotFoundError, ValueError):
+        if not (ticket := _ticket(store, id)):
             return
+        if not store.root.is_dir():  # What takes this path later is another folder.
+            return baselines.forget(store.root, id)
         job, ending = jobs.find(store, id) or ticket.job, jobs.ending_of(store, id)
+        appeared = _appeared(store, ticket)
         try:
-            job = _record(store, ticket, job, ending) if job.kind != "start" else job
+            job = _record(store, ticket, job, ending, appeared)
         except (OSError, Refusal) as error:
+            if isinstance(error, OSError) or error.code in ("IO_ERROR", "BUSY"):
+                waiting = f"Its changes are not recorded yet: {_cause(error)}. Each call tries again."
+                store.notices.append(f"{id}: {waiting}")
+                with suppress(OSError):
+                    jobs.save(store, replace(job, changes=waiting))
+                return
             job = replace(job, changes=f"Its changes were not recorded, so they have no undo: {_cause(error)}.")
         with store.lock():
-            jobs.save(store, replace(job, settled=True))
+            jobs.save(store, replace(_warned(job, appeared), settled=True))
             _witness(store, ticket, job, ending)
-        path.unlink()
+        baselines.forget(store.root, id)
 
 
-def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None) -> Job:
+def _ticket(store: Store, id: str) -> Ticket | None:
+    try:
+        return records.loads(Ticket, (folder_of(store.root) / (id + TICKET)).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def _guarded(store: Store, ticket: Ticket) -> list[str]:
+    paths = protected.in_workspace(store.root, ticket.protected_patterns)
+    return [name for path in paths if (name := path.relative_to(store.root).as_posix()) != STORE]
+
+
+def _appeared(store: Store, ticket: Ticket) -> list[str]:
+    """The sandbox can make read-only only what exists."""
+    return [] if ticket.guarded is None else sorted(set(_guarded(store, ticket)).difference(ticket.guarded))
+
+
+def _warned(job: Job, appeared: list[str]) -> Job:
+    repositories = [name for name in appeared if name.rpartition("/")[2] == ".git"]
+    others = [name for name in appeared if name not in repositories]
+    notes = [
+        repositories
+        and f"A .git appeared while it ran ({some(repositories)}). Tell the user: git obeys it outside the sandbox.",
+        others and f"Protected files appeared while it ran: {some(others)}. Tell the user.",
+    ]
+    return replace(job, notes=[*(note for note in notes if isinstance(note, str)), *job.notes])
+
+
+def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appeared: list[str]) -> Job:
     if ticket.trouble:
         raise Refusal("UNAVAILABLE", ticket.trouble)
-    workspace = workspace_at(store.root, ticket.settings)
     store.recover()
-    with baselines.opened(workspace) as cache:
-        before = cache.get(job.id)
-        if not before or (not ending and records.age_seconds(job.started) > (job.limit_seconds or 0) + LATE_SECONDS):
-            cache.drop(job.id)
-            raise Refusal("STALE", "it ended unseen, long ago" if before else "the snapshot cache was deleted")
-        after = cache.current(before)
-        if ".git" in after.listing.ignored - before.listing.ignored:
-            made = "A .git appeared while it ran. Tell the user: git obeys .git/config outside the sandbox."
-            job = replace(job, notes=[made, *job.notes])
-        if names := changes.changed_names(before, after):
-            with store.lock():
-                others = transactions.paths_changed_since(store, ticket.marker)
-                if names := [name for name in names if name not in others]:
-                    found, blobs = changes.collect(before, after, names, cache)
-                    title = f"{job.kind} {job.command}"
-                    id = transactions.record_done(store, ticket.settings, title, found, blobs).id
-                    line = changes.describe(id, found, len(names) - len(found), workspace)
-                    job = replace(job, transaction=id, changes=line)
-                    journal.add(store, "mutation", f"command.{job.kind}", f"{job.id}: {line}", ids=[job.id, id])
-        cache.drop(job.id)
-    return job
+    relisting.mend(store, thorough=False)
+    findings, end = Findings(workspace_at(store.root, ticket.settings)), _end(store, ticket.job, ending)
+    is_brief = ending is not None and ending.seconds + time.time() - end <= BRIEF_SECONDS
+    if job.kind != "start":
+        _compare(findings, ticket.job, end)
+    if not (findings.changes or appeared):
+        return replace(job, changes="")
+    with store.lock():
+        findings.add_guarded(appeared)
+        findings.yield_to(store, transactions.committed_since(store, ticket.marker))
+        if not findings.changes:
+            return replace(job, changes="")
+        transaction = transactions.record_done(
+            store,
+            ticket.settings,
+            f"{job.kind} {job.command}",
+            list(findings.changes.values()),
+            findings.blobs,
+            only_ours=is_brief and not jobs.went_on(store, job.id),
+            unrecorded=findings.left_out,
+        )
+        line = findings.describe(transaction)
+        with suppress(OSError):
+            journal.add(store, "mutation", f"command.{job.kind}", f"{job.id}: {line}", ids=[job.id, transaction.id])
+    return replace(job, transaction=transaction.id, changes=line)
+
+
+def _compare(findings: Findings, job: Job, end: float) -> None:
+    with baselines.opened(findings.workspace) as cache:
+        if not (before := cache.get(job.id)):
+            raise Refusal("STALE", "the snapshot cache was deleted")
+        findings.compare(before, after := cache.current(before), cache.copies)
+        if not findings.changes:
+            return
+        findings.leave_out_later(after, _nanoseconds(end + TICK_SECONDS))
+        if not job.sandbox:
+            findings.mind_arrivals(after, _nanoseconds(_start(job) - TICK_SECONDS))
+        findings.add_ignored(cache.ignored_and_gone(job.id))
+
+
+def _end(store: Store, job: Job, ending: Ending | None) -> float:
+    """The last moment at which it can have written a file."""
+    if ending:
+        return store.path(f"jobs/{job.id}/{EXIT}").stat().st_mtime
+    import psutil
+
+    limit = _start(job) + (job.limit_seconds or 0) + OVERRUN_SECONDS
+    return min(limit, booted) if (booted := psutil.boot_time()) > _start(job) else limit
+
+
+def _start(job: Job) -> float:
+    return datetime.fromisoformat(job.started).timestamp()
+
+
+def _nanoseconds(seconds: float) -> int:
+    return round(seconds * 1e9)
 
 
 def _witness(store: Store, ticket: Ticket, job: Job, ending: Ending | None) -> None:

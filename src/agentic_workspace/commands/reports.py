@@ -44,7 +44,7 @@ def headline(job: Job, ending: Ending | None) -> str:
 def outcome(store: Store, settings: Settings, job: Job, chars: int, asked: bool = False) -> Result:
     """Of the whole job. `chars` is for all of the text, unless the call `asked` for that much output."""
     ending, logs = jobs.ending_of(store, job.id), jobs.logs(store, job.id)
-    summary, after = headline(job, ending), _afterword(job, ending)
+    summary, after = headline(job, ending), afterword(job, ending)
     room = chars if asked else max(MIN_OUTPUT_CHARS, chars - len(summary) - len("\n".join(after)) - 420)
     if job.kind == "check" and ending and job.status != "cancelled":
         result, cut = _check(store, job, ending, logs, room)
@@ -76,7 +76,7 @@ def news(store: Store, settings: Settings, job: Job, chars: int, sentence: str =
     quiet = "" if any(part.text for part in parts) else "No new output."
     result = _streams(" ".join(filter(None, (headline(job, ending), sentence, quiet))), job, parts)
     cut = [log for log, part in zip(logs, parts, strict=True) if part.cut]
-    result.more = "\n".join([*_afterword(job, ending), *_where(job, cut)])
+    result.more = "\n".join([*afterword(job, ending), *_where(job, cut)])
     jobs.move_cursor(store, job.id, *(log.size for log in logs))
     return result
 
@@ -97,7 +97,7 @@ def _streams(summary: str, job: Job, parts: list[Excerpt]) -> Result:
     return Result(summary, detail, data=facts(job), payload={"stdout": stdout, "stderr": stderr})
 
 
-def _afterword(job: Job, ending: Ending | None) -> list[str]:
+def afterword(job: Job, ending: Ending | None) -> list[str]:
     full = "The log stops early: it could not be written." if ending and ending.log_failed else ""
     lines = (job.changes, job.failure_hint if job.exit_code else "", full, *job.notes[:8])
     return [clip(line, 700) for line in lines if line]

@@ -10,8 +10,10 @@ from typing import Any, Literal, get_args, get_origin
 
 from agentic_workspace.actions import Args, Step
 from agentic_workspace.dispatch.listing import options
+from agentic_workspace.errors import Refusal
 
 MAX_PYTHON_CHARS = 1_000_000
+MAX_OPERATIONS = 5000
 _SWITCH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 Nested = Callable[[Any, Mapping[str, Any]], Any]
 
@@ -84,6 +86,8 @@ def _coerce(value: Any, kind: Any, synonyms: Mapping[str, str], nested: Nested) 
         elif isinstance(value, str) and value.lstrip().startswith(('["', "['", "[{")):
             raise Unfit("a valid JSON list")
         items = value if isinstance(value, list) else [value]
+        if len(items) > MAX_OPERATIONS and item is Step:
+            raise Refusal("TOO_LARGE", f"One transaction may have {MAX_OPERATIONS:,} operations. Send them in parts.")
         return [coerce(each, item, synonyms, nested) for each in items if each is not None]
     if _is_object(kind) or get_origin(kind) is dict:
         if not isinstance(value, dict):

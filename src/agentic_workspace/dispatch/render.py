@@ -21,9 +21,14 @@ def limit(settings: Settings, ranged: bool) -> int:
     return settings.max_result_chars if ranged else min(RESULT_CHARS, settings.max_result_chars)
 
 
-def success(operation: str, result: Result, notes: Sequence[str], settings: Settings, store: Store) -> Reply:
-    most = limit(settings, result.ranged)
-    summary, noted, more = _squeeze(result.summary, most // 4), _squeeze("\n".join(notes), most // 4), result.more
+def success(
+    operation: str, result: Result, notes: Sequence[str], settings: Settings, store: Store, said: str = ""
+) -> Reply:
+    """What the user `said` has room of its own, as far as their cap on a result allows."""
+    said = _squeeze(said, settings.max_result_chars // 4)
+    most = min(limit(settings, result.ranged) + len(said), settings.max_result_chars)
+    summary, more = _squeeze(result.summary, most // 4), result.more
+    noted = _join(_squeeze("\n".join(notes), most // 4), said)
     detail, payload, kept = result.detail, result.payload, list(result.artifacts)
     if len(_join(summary, detail, noted, more)) > most:
         room = max(0, most - len(_join(summary, noted, more)) - 200)
@@ -46,10 +51,12 @@ def success(operation: str, result: Result, notes: Sequence[str], settings: Sett
     return _reply(_join(summary, detail, noted, more), envelope, extra, settings)._replace(images=tuple(result.images))
 
 
-def failure(operation: str, refusal: Refusal, notes: Sequence[str], settings: Settings) -> Reply:
+def failure(operation: str, refusal: Refusal, notes: Sequence[str], settings: Settings, said: str = "") -> Reply:
+    said = _squeeze(said, settings.max_result_chars // 4)
     noted = _squeeze("\n".join(notes), REFUSAL_CHARS // 2)
     message = _squeeze(refusal.message, REFUSAL_CHARS - len(refusal.code) - len(noted))
-    output = _squeeze(refusal.output, limit(settings, False) - REFUSAL_CHARS - 10)
+    output = _squeeze(refusal.output, limit(settings, False) - REFUSAL_CHARS - len(said) - 10)
+    noted = _join(noted, said)
     error = {"code": refusal.code, "message": message} | ({"details": refusal.details} if refusal.details else {})
     summary = f"{refusal.code}: {message}"
     envelope = {"protocol": PROTOCOL, "ok": False, "operation": operation, "summary": summary, "error": error}

@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,7 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from agentic_workspace.actions import Call, Effect, Form, Reply, Result, Scope, Tool
-from agentic_workspace.approvals import Book, Request, gate
+from agentic_workspace.approvals import Book, Request, gate, news
+from agentic_workspace.approvals.request import ANY_CLIENT
+from agentic_workspace.commands import leftovers
 from agentic_workspace.commands.shell.carried import Carried
 from agentic_workspace.dispatch import flat, listing, offers, render, routing
 from agentic_workspace.dispatch.aids import Aids
@@ -40,6 +43,7 @@ class _Trip:
     event: journal.Event | None = None
     mutating: bool = False
     polls: bool = False
+    decided: list[Request] = field(default_factory=list)
     understood: dict[str, Any] = field(default_factory=dict)
 
 
@@ -53,13 +57,16 @@ class Session:
         self.carried = Carried()
         self._loops = Loops()
         self._aids = Aids()
-        self._told = ""
+        self.chat = ANY_CLIENT
+        """The id of the chat whose calls these are."""
+        self.news = news.News(only_its_own=self.scope.tools is not None)
 
     def child(self, scope: Scope) -> "Session":
         """A sub-agent's session, with its own reads. It stays in this folder even if the user moves on."""
         source, child = copy(self.source), copy(self)  # Copies share the flags, and keep a subclass's hooks.
         source.folder = self.source.root()
         Session.__init__(child, self.tools, source, scope)
+        child.chat = self.chat
         return child
 
     def available(self, settings: Settings) -> list[Tool]:
@@ -69,7 +76,7 @@ class Session:
         return workspace_at(self.scope.root or self.source.root(), self.source.settings())
 
     def book(self) -> Book:
-        return Book(Store(self.source.root()), self.source.settings())
+        return Book(Store(self.source.root()), self.source.settings(), self.chat)
 
     def forms(self) -> list[Form]:
         tools = self.available(self._listed_settings())
@@ -131,9 +138,10 @@ class Session:
         self._journal(trip, trip.event or ("repair" if trip.repairs else None), result.summary)
         outcome = "" if trip.event == "mutation" else result.summary + result.detail
         waiting = result.data.get("status") == "pending_approval"
-        return render.success(
-            trip.operation, result, self._notes(trip, arguments, outcome, waiting), trip.settings, store
-        )
+        notes, said = self._notes(trip, arguments, outcome, waiting), self._news(trip, result.summary + result.detail)
+        if waiting:
+            self.news.asked(result.data["approval"]["id"])
+        return render.success(trip.operation, result, notes, trip.settings, store, said)
 
     def _open(self, trip: _Trip) -> Store:
         trip.settings = self.source.settings()
@@ -146,12 +154,12 @@ class Session:
         store = Store(root)
         store.check_format()
         trip.store = store
-        store.recover()
+        leftovers.mend(store)
         self._book(trip, store).tick()
         return store
 
     def _book(self, trip: _Trip, store: Store) -> Book:
-        return Book(Store(self.source.root()) if self.scope.root else store, trip.settings)
+        return Book(Store(self.source.root()) if self.scope.root else store, trip.settings, self.chat)
 
     def _act(self, trip: _Trip, store: Store, name: str, arguments: object, call: Call) -> Result:
         settings, available = trip.settings, self.available(trip.settings)
@@ -182,7 +190,8 @@ class Session:
         workspace = workspace_at(store.root, settings)
         workspace.notes = trip.notes
         parts = {"workspace": workspace, "store": store, "settings": settings, "call": call, "reads": self._reads}
-        needs = {need: self if need == "session" else parts[need] for need in action.needs}
+        parts |= {"book": self._book(trip, store), "session": self}
+        needs = {need: parts[need] for need in action.needs}
 
         def prepare() -> Result | Effect:
             outcome = action.function(args, **needs)
@@ -217,9 +226,8 @@ class Session:
         if request and not go:
             trip.event = "staged"
             return _waiting(request, book.store.root)
-        if request and request.note and self._told != request.id:
-            self._told = request.id
-            trip.notes.append(f"The user's note on {request.id}: {request.note}")
+        if request and request.status == "used":
+            trip.decided.append(replace(request, status="accepted"))
         trip.event = "mutation"
         try:
             return effect.run()
@@ -235,7 +243,21 @@ class Session:
         notes = self._notes(
             trip, arguments, refusal.code, refusal.code == "APPROVAL_REQUIRED" and "/accept" in str(refusal)
         )
-        return render.failure(trip.operation, refusal, notes, trip.settings)
+        if "approval" in refusal.details:
+            self.news.asked(refusal.details["approval"]["id"])
+        said = self._news(trip, refusal.message + refusal.output)
+        return render.failure(trip.operation, refusal, notes, trip.settings, said)
+
+    def _news(self, trip: _Trip, already: str) -> str:
+        """The decisions that the result does not itself make plain."""
+        with suppress(Refusal, OSError):
+            trip.decided += self.news.take(self._book(trip, trip.store)) if trip.store else []
+
+        def is_plain(request: Request) -> bool:
+            acts_on_it = trip.event == "mutation" and request.status == "accepted"
+            return (acts_on_it or request.id in already) and request.note in already
+
+        return "\n".join(news.sentence(request) for request in trip.decided if not is_plain(request))
 
     def _notes(self, trip: _Trip, arguments: object, outcome: str, waiting: bool) -> list[str]:
         tool, changed = trip.operation.partition(".")[0], trip.event == "mutation"

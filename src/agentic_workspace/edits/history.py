@@ -7,11 +7,12 @@ from itertools import takewhile
 from agentic_workspace.actions import Result
 from agentic_workspace.edits.overlay import Overlay
 from agentic_workspace.edits.proposal import Proposal
+from agentic_workspace.edits.reversing import Reverser
 from agentic_workspace.errors import Refusal, clip, count, hint, user_command
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, intents, journal, recovery, showing, transactions
-from agentic_workspace.store.changes import ABSENT, Blobs, Change, hashes
+from agentic_workspace.store.changes import Blobs, Change
 from agentic_workspace.store.index import Index
 from agentic_workspace.store.transactions import Status, Transaction
 
@@ -37,8 +38,8 @@ def undo(
     with store.lock():
         if id in intents.ids(store):
             return _take_back_foreign(workspace, store, id or "")
-        targets = stretch(store, since) if since else [choose(store, id)]
-        result = settle(reversal(workspace, store, settings, targets, force=force, paths=paths))
+        targets = stretch(store, since) if since else [choose(store, id, force)]
+        result = settle(reversal(workspace, store, settings, targets, force=force, paths=paths, by_user=True))
         ids = [result.data["transactionId"], *(target.id for target in targets[-20:])]
         journal.add(store, "mutation", "undo", result.summary, ids=list(dict.fromkeys(ids)))
     return result
@@ -58,16 +59,17 @@ def settle(proposal: Proposal) -> Result:
             if found := transactions.find(store, id):
                 store.save(transactions.plan_name(id), replace(found, status=status))
     summary = f"No file was changed: nothing of {ids[0]} is left that can be undone. It now counts as undone."
-    return Result(summary, "\n".join(proposal.notes), data={"transactionId": ids[0], "status": "undone"})
+    data = {"transactionId": ids[0], "status": "undone", **proposal.facts}
+    return Result(summary, "\n".join(proposal.notes), data=data)
 
 
-def choose(store: Store, id: str | None) -> Transaction:
+def choose(store: Store, id: str | None, force: bool = False) -> Transaction:
     """With no id, the newest change that is still in force, so that repeating walks back."""
     if id:
         found = transactions.get(store, id)
         if found.status == "planned":
             raise Refusal("STALE", f"{found.id} was only planned, so there is nothing to undo.")
-        if found.status == "undone":
+        if found.status == "undone" and not (force and found.is_partial):
             raise Refusal(
                 "STALE", f"{found.id} is already undone. To redo it, roll back the transaction that undid it."
             )
@@ -132,32 +134,38 @@ def reversal(
     *,
     force: bool = False,
     paths: Sequence[str] = (),
+    by_user: bool = False,
 ) -> Proposal:
     """Works out the undo of `targets`, which are oldest first."""
-    overlay, notes = Overlay(workspace), list[str]()
+    overlay = Overlay(workspace)
+    reverser = Reverser(overlay, store, force)
     only = [workspace.resolve(path, follow=False, near=False).name for path in paths]
     chosen = [[change for change in target.changes if _is_within(change.path, only)] for target in targets]
     if not any(chosen) and only:
         raise Refusal("NOT_FOUND", f"{targets[0].id} did not change {clip(', '.join(only), 200)}.")
     for target, changes in reversed(list(zip(targets, chosen, strict=True))):
-        was_allowed = target.origin == "edit" and target.is_sealed()
-        overlay.workspace = workspace.with_client_configs_open() if was_allowed else workspace
-        _Reverser(overlay, store, target.id, force, notes).reverse(changes)
+        # A model's redo must not bring back a guarded file that the user took away.
+        is_open = target.is_sealed() and (by_user or target.origin != "undo")
+        overlay.workspace = workspace.for_undo() if is_open else workspace
+        reverser.reverse(target, changes)
     whole = [
         target
         for target, changes in zip(targets, chosen, strict=True)
         if len(changes) == len(target.changes) or all(overlay.state(c.path).same(c.before) for c in target.changes)
     ]
+    notes = [*reverser.left, *reverser.notes]
     if any(target.origin == "command" for target in targets):
         notes.append(AFTER_A_COMMAND)
     statuses, undoes, redoes = _statuses(store, whole)
     what = targets[0].id + (f" and {count(len(targets) - 1, 'later transaction')}" if targets[1:] else "")
-    what = what if len(whole) == len(targets) else f"part of {what}"
+    what = what if len(whole) == len(targets) and not reverser.left else f"part of {what}"
     verb, what = ("Redid", ", ".join(redoes[:5])) if redoes and not undoes else ("Undid", what)
     changes, blobs = overlay.result()
     id, title = transactions.new_id(store), f"{verb} {what}"
-    transaction = Transaction(id, title, changes, origin="undo", undoes=undoes, redoes=redoes)
-    return Proposal(store, settings, transaction, blobs, notes=notes, statuses=statuses, lead=f"{id}: {title}")
+    only_ours = not force and not any(target.may_hold_saves for target in targets)
+    transaction = Transaction(id, title, changes, origin="undo", undoes=undoes, redoes=redoes, only_ours=only_ours)
+    proposal = Proposal(store, settings, transaction, blobs, notes=notes, statuses=statuses, lead=f"{id}: {title}")
+    return replace(proposal, facts={"partial": reverser.left} if reverser.left else {})
 
 
 def _is_within(name: str, only: Sequence[str]) -> bool:
@@ -176,54 +184,6 @@ def _statuses(store: Store, targets: Sequence[Transaction]) -> tuple[dict[str, S
     edits = [id for id in statuses if found[id].origin != "undo"]
     undoes = [id for id in edits if statuses[id] == "undone"]
     return statuses, undoes, [id for id in edits if statuses[id] == "committed"]
-
-
-class _Reverser:
-    """Takes one transaction's changes back in an overlay."""
-
-    def __init__(self, overlay: Overlay, store: Store, id: str, force: bool, notes: list[str]) -> None:
-        self.overlay, self.store, self.id, self.force, self.notes = overlay, store, id, force, notes
-
-    def reverse(self, changes: Sequence[Change]) -> None:
-        lost = [change.path for change in changes if change.before.unkept or change.after.unkept]
-        if lost:
-            self.notes.append(f"Not restored, since no copy was kept: {clip(', '.join(lost), 200)}")
-        kept = (change for change in changes if not (change.before.unkept or change.after.unkept))
-        due = [change for change in sorted(kept, key=lambda change: change.path) if self._is_due(change)]
-        wanted = hashes(Change(change.path, change.before, ABSENT) for change in due)
-        blobs = transactions.snapshots(self.store, self.id, wanted)
-        if missing := [change.path for change in due if change.before.sha256 and change.before.sha256 not in blobs]:
-            message = f"The snapshot of {clip(missing[0], 200)} in {self.id} is missing or damaged"
-            raise Refusal("IO_ERROR", f"{message}, so nothing was undone.")
-        for change in reversed(due):
-            self._clear(change)
-        for change in due:
-            if change.before.exists:
-                # A mode that the transaction left alone may have been changed since, on purpose.
-                now, state = self.overlay.state(change.path), change.before
-                untouched = now.kind == state.kind == change.after.kind and state.mode == change.after.mode
-                self.overlay.put(change.path, replace(state, mode=now.mode) if untouched else state, blobs)
-
-    def _is_due(self, change: Change) -> bool:
-        now = self.overlay.state(self.overlay.writable(self.overlay.named(change.path)))
-        if now.same(change.before):
-            return False
-        if not now.same_content(change.after) and not self.force:
-            message = f"{clip(change.path, 200)} changed after {self.id}, so nothing was undone."
-            force = user_command("undo", self.id, "--force", folder=self.store.root)
-            raise Refusal(
-                "STALE", f"{message} Undo any later edits first. To discard that change, the user can run: {force}"
-            )
-        return True
-
-    def _clear(self, change: Change) -> None:
-        name = change.path
-        if self.overlay.state(name).kind == "folder" and change.before.kind != "folder" and self.overlay.below(name):
-            if change.before.exists:
-                raise Refusal("STALE", f"{clip(name, 200)} is now a folder with other files in it. Move those first.")
-            self.notes.append(f"Kept the folder {clip(name, 200)}, which holds other files.")
-        elif not change.before.exists:
-            self.overlay.put(name, ABSENT)
 
 
 def _take_back_foreign(workspace: Workspace, store: Store, id: str) -> Result:

@@ -43,6 +43,8 @@ class Proposal:
     saved: bool = False
     lead: str = ""
     """How its receipt starts, if not with "Applied". Its own id comes before any other."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """To add to its receipt's data."""
 
     @cached_property
     def shown(self) -> list[showing.Shown]:
@@ -99,6 +101,7 @@ class Proposal:
     def run(self) -> Result:
         transaction = self.transaction
         result = receipt.receipt(transaction.id, self.shown, self.notes + self._split_links(), self.lead)
+        result.data |= self.facts
         answer = keys.Answer(transaction.key, transaction.request, transaction.id, result.summary, result.detail)
         with self.store.lock():
             if earlier := replayed(self.store, transaction.key, transaction.request):

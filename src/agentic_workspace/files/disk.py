@@ -41,6 +41,9 @@ class Disk:
     def link(self, path: Path, target: str) -> None:
         os.symlink(target, path)
 
+    def hard_link(self, path: Path, original: Path) -> None:
+        os.link(original, path)
+
     def chmod(self, path: Path, mode: int) -> None:
         if os.lstat(path).st_mode & 0o7777 != mode:  # FAT and some network disks refuse every chmod.
             os.chmod(path, mode)

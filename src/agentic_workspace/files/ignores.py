@@ -1,8 +1,9 @@
 """Which files are left out of listings, searches and the index.
 
-In falling order: `.agenticignore` and `.ignore`; the usual dependency and build folders; `.gitignore`. Among files
-of one kind the deeper wins, and within a file the later line. A `!` line brings back what a lower kind hides only
-from the workspace's top folder, so that one look tells whether ripgrep, which knows only `.gitignore`, sees enough.
+In falling order: `.agenticignore` and `.ignore`; the folders that tools own, unless git tracks files in them;
+`.gitignore`. Among files of one kind the deeper wins, and within a file the later line. A `!` line brings back what a
+lower kind hides only from the workspace's top folder, so that one look tells whether ripgrep, which knows only
+`.gitignore`, sees enough.
 """
 
 import os
@@ -14,20 +15,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace.files import globs
+from agentic_workspace.files.rules import git_folder, repository_top
 
 FILES = (".gitignore", ".ignore", ".agenticignore")
 NEVER = frozenset({".git", ".agentic", ".hg", ".svn"})
-USUAL = frozenset(
-    {"node_modules", "bower_components", ".venv", "venv", "site-packages", "__pycache__", ".tox", ".nox", "dist"}
-    | {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".gradle", ".next", ".nuxt", ".svelte-kit"}
-    | {".turbo", ".parcel-cache", ".terraform"}
+DEPENDENCIES = frozenset({"node_modules", "bower_components", ".venv", "venv", "site-packages"})
+CACHES = frozenset(
+    {"__pycache__", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".gradle"}
+    | {".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".terraform"}
 )
-# Deeper in a tree these names often hold source, so they count only at the top or beside a project file.
-BESIDE_A_PROJECT = frozenset({"build", "target", "vendor"})
-PROJECT_FILES = (
-    *("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml", "build.gradle"),
-    *("build.gradle.kts", "CMakeLists.txt", "composer.json", "Gemfile"),
-)
+BUILDS = frozenset({"build", "target"})
+"""These often hold source, so they count only where a tool has left one of its `MARKS`."""
+MARKS = ("CACHEDIR.TAG", "CMakeCache.txt")
+USUAL = DEPENDENCIES | CACHES | BUILDS
 MAX_FILE_BYTES = 1_000_000
 _WILD = re.compile(r"[*?\[\\]")
 
@@ -95,6 +95,7 @@ class Rules(NamedTuple):
     root: str
     """Absolute, and ends in a separator."""
     private: frozenset[str] = frozenset()
+    usual: frozenset[str] = USUAL
     own: tuple[Layer, ...] = ()
     git: tuple[Layer, ...] = ()
 
@@ -118,7 +119,7 @@ class Rules(NamedTuple):
                 if verdict or not depth:
                     return verdict
                 break
-        if is_folder and (name in USUAL or (name in BESIDE_A_PROJECT and self._is_project(folder))):
+        if is_folder and name in self.usual and (name not in BUILDS or self._is_marked(folder + name)):
             return True
         for patterns, depth, above in self.git:
             if (verdict := patterns.verdict(above + folder[depth:], name, is_folder)) is not None:
@@ -129,14 +130,15 @@ class Rules(NamedTuple):
     def overrules_git(self) -> bool:
         return any(layer.patterns.brings_back and not layer.depth for layer in self.own)
 
-    def _is_project(self, folder: str) -> bool:
-        return not folder or any(os.access(self.root + folder + name, os.F_OK) for name in PROJECT_FILES)
+    def _is_marked(self, folder: str) -> bool:
+        return any(os.access(f"{self.root}{folder}/{name}", os.F_OK) for name in MARKS)
 
 
 def rules_above(root: Path, private: frozenset[str], folder: str) -> Rules:
     """What the folders above `folder` lay down. One that is asked for by name is shown even if they hide it."""
-    bare = Rules(os.path.join(root, ""), private)
-    rules, passed = bare._replace(git=_repository_layers(root)), ""
+    top = repository_top(root)
+    bare = Rules(os.path.join(root, ""), private, _untracked(top) if top else USUAL)
+    rules, passed = bare._replace(git=_repository_layers(root, top) if top else ()), ""
     for name in folder.split("/")[:-1]:
         rules = rules.within(passed)
         if rules.hides(passed, name, True):
@@ -145,11 +147,26 @@ def rules_above(root: Path, private: frozenset[str], folder: str) -> Rules:
     return rules
 
 
-def _repository_layers(root: Path) -> tuple[Layer, ...]:
+def _untracked(top: Path) -> frozenset[str]:
+    """The usual names under which git tracks nothing."""
+    try:
+        status = (index := git_folder(top) / "index").stat()
+        return _absent_from(index, status.st_mtime_ns, status.st_size) if stat.S_ISREG(status.st_mode) else USUAL
+    except OSError:
+        return USUAL
+
+
+@lru_cache(maxsize=8)
+def _absent_from(index: Path, *stamp: int) -> frozenset[str]:
+    """The index spells out each path, except in version 4. A chance match only shows what the user has not ignored."""
+    data = index.read_bytes()
+    if data.startswith(b"DIRC\0\0\0\4"):
+        return frozenset()
+    return frozenset(name for name in USUAL if f"{name}/".encode() not in data)
+
+
+def _repository_layers(root: Path, top: Path) -> tuple[Layer, ...]:
     """`.git/info/exclude`, and the `.gitignore` files between the repository's top and the workspace."""
-    top = next((folder for folder in (root, *root.parents) if os.access(f"{folder}/.git", os.F_OK)), None)
-    if top is None:
-        return ()
     parts = root.relative_to(top).parts
     files = [(0, top / ".git/info/exclude"), *((at, top.joinpath(*parts[:at], FILES[0])) for at in range(len(parts)))]
     loaded = [(at, patterns) for at, path in reversed(files) if (patterns := _load(str(path)))]

@@ -16,8 +16,16 @@ CLIENT_CONFIGS = (
     *("opencode.json", "opencode.jsonc", ".opencode/", ".claude.json", "**/.claude/settings*.json"),
     *("**/.codex/config.toml", "**/.gemini/settings.json", "**/.zed/settings.json", "**/.config/zed/settings.json"),
     *("**/lm-studio/mcp.json", "**/Code/User/mcp.json", ".lmstudio-home-pointer", "**/.continue/mcpServers/"),
+    *("**/.vscode/tasks.json", "**/.vscode/settings.json", "*.code-workspace", "**/.zed/tasks.json"),
+    *("**/.cursor/cli.json", "**/.cursor/environment.json", "**/.codex/rules/", "**/.github/hooks/"),
+    *(
+        f"**/.{client}/{name}"
+        for client in ("cursor", "codex", "claude", "gemini")
+        for name in ("hooks.json", "hooks/")
+    ),
 )
 MAX_INCLUDES = 20
+_DRAFT = re.compile(r"(?:^|/)\.agentic-tx_[a-z0-9]+-\d+\.tmp\Z")
 # HFS+ leaves these out when it compares names.
 _IGNORABLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
@@ -44,7 +52,24 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 
 
 def is_under(name: str, folders: Iterable[str]) -> bool:
-    return any((fold(name) + "/").startswith(fold(folder) + "/") for folder in folders)
+    prefixes = _prefixes(tuple(folders))
+    return bool(prefixes) and (fold(name) + "/").startswith(prefixes)
+
+
+@lru_cache(maxsize=32)
+def _prefixes(folders: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(fold(folder) + "/" for folder in folders)
+
+
+def is_draft(name: str) -> bool:
+    """Whether it is a file that a commit is about to rename into place."""
+    return bool(_DRAFT.search(name))
+
+
+def nested_repository(name: str) -> str:
+    """The `.git` below the top folder that `name` is or lies in, or nothing."""
+    above, found, _ = f"{name}/".partition("/.git/")
+    return f"{above}/.git" if found and not always_protected(above, client_configs=False) else ""
 
 
 def always_protected(name: str, client_configs: bool = True) -> str:
@@ -53,15 +78,23 @@ def always_protected(name: str, client_configs: bool = True) -> str:
         return "it is git's own data"
     if STORE in parts or "agenti~1" in parts:
         return "it is this server's own record"
-    return "it configures an MCP client" if client_configs and matcher(CLIENT_CONFIGS)(name) else ""
+    is_config = client_configs and matcher(CLIENT_CONFIGS)(name)
+    return "an editor or an MCP client runs what it names" if is_config else ""
+
+
+def repository_top(root: Path) -> Path | None:
+    return next((folder for folder in (root, *root.parents) if os.path.lexists(f"{folder}/.git")), None)
+
+
+def git_folder(top: Path) -> Path:
+    return top / (_text(top / ".git").partition("gitdir:")[2].strip() or ".git")
 
 
 def git_setup(root: Path) -> list[Path]:
     """The repository's data, hooks and included config files, wherever they have been moved to."""
-    top = next((folder for folder in (root, *root.parents) if os.path.lexists(folder / ".git")), None)
-    if top is None:
+    if (top := repository_top(root)) is None:
         return []
-    own = top / (_text(top / ".git").partition("gitdir:")[2].strip() or ".git")
+    own = git_folder(top)
     common = own / _text(own / "commondir").strip()
     home = Path(os.path.expanduser("~"))
     configs = [common / "config", own / "config.worktree", home / ".gitconfig"]

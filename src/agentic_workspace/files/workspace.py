@@ -18,7 +18,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from agentic_workspace.errors import Refusal, clip, hint, nearest
-from agentic_workspace.files import rules
+from agentic_workspace.files import personal, rules
 
 MAX_PATH_CHARS = 4096
 MAX_NEIGHBOURS = 5000
@@ -46,12 +46,18 @@ class Workspace:
         self.secret_patterns = tuple(secret)
         self.private = tuple(private)
         self.notes: list[str] = []
-        self.guards_client_configs = True
+        self.guards_client_configs = self.guards_nested_repositories = True
 
     def with_client_configs_open(self) -> "Workspace":
         """For an edit that the person allows singly, and for its undo."""
         opened = copy(self)
         opened.guards_client_configs = False
+        return opened
+
+    def for_undo(self) -> "Workspace":
+        """For taking back what is known to have been done here."""
+        opened = self.with_client_configs_open()
+        opened.guards_nested_repositories = False
         return opened
 
     def resolve(self, raw: str, *, follow: bool = True, near: bool = True) -> Place:
@@ -110,10 +116,13 @@ class Workspace:
 
     def protection(self, name: str) -> str:
         """Why `name` may not be written, or nothing."""
-        if reason := rules.always_protected(name, self.guards_client_configs):
+        is_open = not self.guards_nested_repositories and rules.nested_repository(name)
+        if not is_open and (reason := rules.always_protected(name, self.guards_client_configs)):
             return reason
         if rules.is_under(name, self.private_names):
-            return "it holds this server's own settings"
+            return "it holds the user's credentials or this server's own settings"
+        if self.guards_client_configs and rules.is_under(name, self._start_up_names):
+            return "the user's shell or session runs it at start-up"
         if rules.is_under(name, self.git_names):
             return "git runs or reads it as its own set-up"
         if rules.matcher(self.protected_patterns)(name):
@@ -122,7 +131,7 @@ class Workspace:
 
     def check_readable(self, place: Place) -> Place:
         if self.is_secret(place.name) or self.is_secret(place.given):
-            message = f"{place.given} is a secret file (the secret_patterns setting), so its contents are not shown."
+            message = f"{place.given} is secret (a credential, or by secret_patterns), so its contents are not shown."
             raise Refusal("PROTECTED_PATH", f"{message} Ask the user for what you need from it.")
         return place
 
@@ -136,7 +145,11 @@ class Workspace:
 
     @cached_property
     def private_names(self) -> list[str]:
-        return self._inside(_resolved(self.private))
+        return _names_within(self.root, (*self.private, *personal.credentials(), personal.npmrc()))
+
+    @cached_property
+    def _start_up_names(self) -> list[str]:
+        return _names_within(self.root, personal.start_up_files())
 
     @cached_property
     def git_names(self) -> list[str]:
@@ -197,8 +210,14 @@ class Workspace:
 
 
 @lru_cache(maxsize=16)
-def _resolved(private: tuple[Path, ...]) -> list[str]:
-    return [os.path.realpath(path) for path in private]
+def _names_within(root: Path, paths: tuple[Path, ...]) -> list[str]:
+    """A link counts under its own name and under its target's."""
+    spellings = (each for path in paths for each in (_real_parent(path), os.path.realpath(path)))
+    return Workspace(root)._inside(dict.fromkeys(spellings))
+
+
+def _real_parent(path: Path) -> str:
+    return os.path.join(os.path.realpath(path.parent), path.name)
 
 
 def _real(path: str) -> str:

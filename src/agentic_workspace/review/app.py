@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 from agentic_workspace.errors import Refusal, io_refusal
 from agentic_workspace.files.display import visible
 from agentic_workspace.review import views
-from agentic_workspace.review.desk import Change, Decision, Desk, Order, Undo
+from agentic_workspace.review.desk import Change, Decision, Desk, Order, Revocation, Undo
 from agentic_workspace.review.guard import Guard
 
 MAX_BODY_BYTES = 100_000
@@ -41,6 +41,7 @@ def build(desk: Desk, port: int, secret: str) -> ASGIApp:
         Route("/api/item", item),
         Route("/api/decide", _order(Decision, desk.decide), methods=["POST"]),
         Route("/api/undo", _order(Undo, desk.undo), methods=["POST"]),
+        Route("/api/revoke", _order(Revocation, desk.revoke), methods=["POST"]),
         Route("/api/setting", _order(Change, desk.change), methods=["POST"]),
     ]
     return Guard(Starlette(routes=routes), port, secret)
@@ -76,7 +77,8 @@ def _answer(work: Callable[[], dict[str, Any]]) -> Response:
 
 
 def _refused(refusal: Refusal) -> Response:
-    return JSONResponse({"error": visible(refusal.message), "code": refusal.code}, _STATUS.get(refusal.code, 400))
+    answer = {"error": refusal.message, "code": refusal.code, "paths": refusal.details.get("paths", [])}
+    return JSONResponse(_undisguised(answer), _STATUS.get(refusal.code, 400))
 
 
 def _undisguised(value: Any) -> Any:

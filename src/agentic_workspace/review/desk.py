@@ -6,7 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from agentic_workspace.approvals import Book, decisions
+from agentic_workspace.approvals import Book, decisions, rules
+from agentic_workspace.commands import leftovers
 from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Settings, Source, config_file, home, values
 from agentic_workspace.settings.layers import existing_folder
@@ -33,6 +34,10 @@ class Undo(Order):
     force: bool = False
 
 
+class Revocation(Order):
+    rule: str
+
+
 class Change(Order):
     key: Literal["workspace", "permission_mode", "allow_destructive", "allowed_executables"]
     value: str | bool
@@ -51,21 +56,25 @@ class Desk:
     def open(self, seen: str | None = None) -> tuple[Store, Settings]:
         store = Store(self._root_seen(seen))
         store.check_format()
-        store.recover()
+        leftovers.mend(store)
         return store, Source(store.root).settings()
 
     def decide(self, order: Decision) -> str:
         store, settings = self.open(order.folder)
         book = Book(store, settings)
         request = book.get(order.id)
-        if not order.accept:
-            return f"Denied {decisions.deny(book, request.id, order.note, via='review').id}."
-        rule = decisions.rule_for(request) if order.always else ""
-        only = [glob.strip() for glob in order.only.split(",") if glob.strip()]
-        decisions.accept(book, request.id, order.note, only=only, via="review")
-        if rule:
-            decisions.keep_rule(store.root, request, rule)
-        return f"Accepted {request.id}. Tell the model to go on."
+        rule = rules.rule_for(request) if order.accept and order.always else ""
+        if order.accept:
+            only = [glob.strip() for glob in order.only.split(",") if glob.strip()]
+            request = decisions.accept(book, request.id, order.note, only=only, rule=rule, via="review")
+        else:
+            request = decisions.deny(book, request.id, order.note, via="review")
+        said = [f"{request.status.capitalize()} {request.id}.", decisions.consequences(book, request, rule)]
+        return " ".join(filter(None, [*said, "Tell the model to go on." * order.accept]))
+
+    def revoke(self, order: Revocation) -> str:
+        rules.revoke(self._root_seen(order.folder), order.rule)
+        return f"`{order.rule}` is no longer always allowed."
 
     def undo(self, order: Undo) -> str:
         from agentic_workspace.edits import history
@@ -73,7 +82,8 @@ class Desk:
         if not order.id.strip():
             raise Refusal("INVALID_INPUT", "Name the transaction to undo.")
         store, settings = self.open(order.folder)
-        return history.undo(workspace_at(store.root, settings), store, settings, order.id, force=order.force).summary
+        result = history.undo(workspace_at(store.root, settings), store, settings, order.id, force=order.force)
+        return "\n".join([result.summary, *result.data.get("partial", ())])
 
     def change(self, order: Change) -> str:
         if order.key == "workspace":

@@ -57,6 +57,8 @@ def rows(diff: str) -> list[Row]:
         if line.startswith("--- ") and following.startswith("+++ "):
             _open_file(found, line[4:], following[4:])
             name, place = (line if following == "+++ /dev/null" else following)[4:], place + 1
+        elif line.startswith("diff --git "):
+            found.append(Row("file", [("", _heading_from(line, lines[place : place + 5]))]))
         elif header := _HUNK.match(line):
             hunk = _hunk(header, lines, place)
             place += len(hunk)
@@ -71,14 +73,24 @@ def rows(diff: str) -> list[Row]:
 
 
 def _open_file(found: list[Row], before: str, after: str) -> None:
-    """The heading takes the place of git's own first line, which says the same, and so goes above any mode line."""
+    """The heading takes the place of the one from git's own first line, and so goes above any mode line."""
     heading = Row("file", [("", _heading(before, after))])
     old, new = (after if before == "/dev/null" else before), (before if after == "/dev/null" else after)
-    for place in range(max(0, len(found) - 5), len(found)):
-        if found[place].kind == "note" and found[place].text == f"diff --git a/{old[2:]} b/{new[2:]}":
+    plain = _heading(f"a/{old[2:]}", f"b/{new[2:]}")
+    for place in range(max(0, len(found) - 6), len(found)):
+        if all(row.kind == "note" for row in found[place + 1 :]) and found[place] == Row("file", [("", plain)]):
             found[place] = heading
             return
     found.append(heading)
+
+
+def _heading_from(first: str, following: list[str]) -> str:
+    """A rename, a binary or an empty file has no other."""
+    renamed = [line.split(" ", 2)[2] for line in following if line.startswith(("rename from ", "rename to "))]
+    if len(renamed) == 2 and first == f"diff --git a/{renamed[0]} b/{renamed[1]}":
+        return " → ".join(renamed)
+    same = re.fullmatch(r"diff --git a/(.{1,4096}) b/\1", first)
+    return same[1] if same else first
 
 
 def _heading(before: str, after: str) -> str:

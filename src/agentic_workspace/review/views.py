@@ -5,7 +5,7 @@ from dataclasses import asdict
 from itertools import islice
 from typing import Any, TypeVar
 
-from agentic_workspace.approvals import Book, Request
+from agentic_workspace.approvals import Book, Request, decisions, rules
 from agentic_workspace.boards import Board
 from agentic_workspace.boards import storage as boards
 from agentic_workspace.commands import jobs
@@ -32,6 +32,7 @@ def state(store: Store, settings: Settings, view: str) -> Data:
         "mode": settings.permission_mode,
         "destructive": settings.allow_destructive,
         "waiting": len(book.pending()),
+        "plan": plan.id if (plan := book.plan_in_force()) else "",
         "notices": store.notices,
         "items": _chosen(_LISTS, view)(store, settings),
     }
@@ -68,24 +69,26 @@ def _request(request: Request) -> Data:
 def _requests(store: Store, settings: Settings) -> list[Data]:
     """Oldest first, so that a new item never shifts the others. What can still be taken back comes last."""
     book = Book(store, settings)
-    plan = book.plan()
-    in_force = [plan] if plan and plan.status == "accepted" else []
-    return [_request(request) for request in (*reversed(book.pending()), *in_force, *book.unused())]
+    listed = filter(None, (*reversed(book.pending()), book.plan_in_force(), *book.unused()))
+    return [_request(request) for request in listed]
 
 
 def _request_detail(store: Store, settings: Settings, id: str) -> Data:
-    request = Book(store, settings).get(id)
+    request = (book := Book(store, settings)).get(id)
     shown = _request(request) | {"note": request.note, "only": request.only}
+    if request.status == "pending" and (stale := decisions.staleness(book, request)):
+        shown["caution"] = stale
     if request.is_plan:
-        return shown | {"summary": request.objective, "steps": request.steps}
+        return shown | {"summary": request.objective, "steps": request.steps, "grants": request.grants()}
     if request.kind in ("edit", "git", "publish"):
         return shown | _diff(request.preview, id, store)
     may_keep = request.kind == "command" and bool(request.argv) and not request.destructive
-    return shown | {"text": request.preview, "mayKeep": may_keep}
+    rule = rules.rule_for(request) if may_keep else ""
+    return shown | {"text": request.preview, "mayKeep": may_keep, "rule": rule}
 
 
 def _transaction(transaction: Transaction) -> Data:
-    return _item(transaction.id, transaction.title, transaction.origin, transaction.status, transaction.created)
+    return _item(transaction.id, transaction.title, transaction.origin, transaction.standing, transaction.created)
 
 
 def _history(store: Store, settings: Settings) -> list[Data]:
@@ -96,8 +99,9 @@ def _transaction_detail(store: Store, settings: Settings, id: str) -> Data:
     found = transactions.get(store, id)
     diff = transactions.diff(store, found.id, workspace_at(store.root, settings).is_secret)
     shown = _transaction(found) | _diff(diff, found.id, store) | {"mayUndo": found.status == "committed"}
-    caution = "These files changed while a command ran. Your own saves from that time may be among them."
-    return shown | ({"caution": caution} if found.origin == "command" else {})
+    saves = "These files changed while a command ran. Your own saves from that time may be among them."
+    caution = " ".join(filter(None, [found.shortfall(), saves * (found.origin == "command")]))
+    return shown | ({"caution": caution} if caution else {})
 
 
 def _job(job: jobs.Job) -> Data:
@@ -151,6 +155,8 @@ def _settings(store: Store, settings: Settings) -> list[Data]:
     origins = Source(store.root).load().origins
     keys = ("permission_mode", "allow_destructive", "allowed_executables")
     rows = [{"id": key, "value": getattr(settings, key), "origin": origins[key]} for key in keys]
+    rows = [row | {"everywhere": Source().stored(row["id"])} for row in rows]
+    rows.append({"id": rules.COMMANDS, "value": rules.kept(store.root)})
     return [{"id": "workspace", "value": str(store.root), "origin": settings.workspace}, *rows]
 
 

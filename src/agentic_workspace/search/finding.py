@@ -2,14 +2,20 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from agentic_workspace.actions import Call
+from agentic_workspace.errors import some
+from agentic_workspace.files import ignores
 from agentic_workspace.files.display import visible_line
 from agentic_workspace.files.walk import levels
 from agentic_workspace.files.workspace import Place, Workspace
 from agentic_workspace.search import kinds
 from agentic_workspace.search.selection import Selection
+
+MAX_FOLDERS_LOOKED_IN = 300
 
 
 class Found(NamedTuple):
@@ -24,6 +30,17 @@ def entries(workspace: Workspace, folder: Place) -> list[str]:
     listed = [f"{prefix}{name}/" for name in folders]
     listed += [prefix + entry.name + " (link)" * entry.is_symlink() for entry in files]
     return list(map(visible_line, listed))
+
+
+def skipped(workspace: Workspace, start: str) -> str:
+    """For a miss: a sentence on what was ignored, or nothing. Caches are not worth a model's tokens."""
+    names: list[str] = []
+    for prefix, folders, files in islice(levels(workspace, start), MAX_FOLDERS_LOOKED_IN):
+        passed = {*folders, *(entry.name for entry in files), *ignores.NEVER, *ignores.CACHES}
+        with suppress(OSError), os.scandir(workspace.root / prefix) as present:
+            names += sorted(prefix + each.name + "/" * each.is_dir() for each in present if each.name not in passed)
+    names = [visible_line(name) for name in names if not workspace.is_secret(name)]
+    return f"Ignored, so not looked at unless given as path: {some(names)}." if names else ""
 
 
 def find(workspace: Workspace, start: str, glob: str, query: str, call: Call) -> Found:

@@ -104,4 +104,5 @@ def _pruned(rules: ignores.Rules, prefix: str) -> list[str]:
     with os.scandir(rules.root + prefix) as entries:
         hidden = [entry.name for entry in entries if is_folder(entry) and rules.hides(prefix, entry.name, True)]
     here = [f"/{name}/" for name in hidden if re.fullmatch(r"[\w.-]+", name)][:MAX_PRUNED]
-    return [f"--glob=!{glob}" for glob in (*ignores.NEVER, *(f"{name}/" for name in ignores.USUAL), *here)]
+    anywhere = [f"{name}/" for name in rules.usual - ignores.BUILDS]
+    return [f"--glob=!{glob}" for glob in (*ignores.NEVER, *anywhere, *here)]

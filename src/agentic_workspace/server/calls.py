@@ -19,6 +19,7 @@ from agentic_workspace.files.display import sendable
 
 Context = ServerRequestContext[Any]
 MAX_AT_ONCE = 32
+MAX_MESSAGE_BYTES = 64_000_000
 STOP_SECONDS = 5
 
 

@@ -104,6 +104,7 @@ class Dialogs:
             return render.failure(question.reply.operation, refusal, [], question.settings)
         if request.status == "accepted" and (resume := request.resume):
             return await self._calls.run(ctx, resume["tool"], resume["arguments"])
+        self._calls.session.news.heard(question.book, request)
         return _report(question, request, note)
 
 
@@ -115,6 +116,8 @@ def _has_forms(ctx: Context) -> bool:
 def _message(question: _Question) -> str:
     request, root = question.request, question.book.store.root
     lines = [f"Accept this {request.kind}? {request.title}", f"In {root} ({request.id})"]
+    if request.is_plan:
+        lines.append(request.grants())
     if request.destructive:
         lines.append(f"DESTRUCTIVE: it would {request.destructive}.")
     if (left_out := len(request.preview) - MAX_PREVIEW_CHARS) > 0:

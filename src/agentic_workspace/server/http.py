@@ -18,11 +18,10 @@ from agentic_workspace.dispatch import Session
 from agentic_workspace.errors import Refusal, clip
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.server.app import build
-from agentic_workspace.server.calls import Calls
+from agentic_workspace.server.calls import MAX_MESSAGE_BYTES, Calls
 from agentic_workspace.settings import home
 
 TOKEN_VARIABLE = "AGENTIC_HTTP_TOKEN"
-MAX_BODY_BYTES = 64_000_000
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -34,7 +33,7 @@ def serve(session: Session, address: str, say: Callable[[str], None]) -> None:
     with _listen(host, port) as listener:
         bound, port = listener.getsockname()[:2]
         app = build(Calls(session)).streamable_http_app(
-            transport_security=security(host), max_request_body_size=MAX_BODY_BYTES
+            transport_security=security(host), max_request_body_size=MAX_MESSAGE_BYTES
         )
         say(f"Serving MCP at http://{_bracketed(host)}:{port}/mcp")
         say(f"Send the header  Authorization: Bearer {f'${TOKEN_VARIABLE}' if given else token}")

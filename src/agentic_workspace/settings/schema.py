@@ -7,7 +7,8 @@ Mode = Literal["manual", "plan", "auto"]
 Asked = Literal["edit", "command", "git", "publish", "web", "agent", "destructive"]
 T = TypeVar("T")
 
-PROTECTED = (".env", ".env.*", "**/*.pem", "**/*.key")
+_TEMPLATES = ("example", "sample", "template", "tmpl", "dist")
+PROTECTED = (".env", ".env.*", *(f"!.env*.{ending}" for ending in _TEMPLATES), "**/*.pem", "**/*.key")
 ANY, PROJECTS_OWN = "*", "./*"
 LANGUAGE_TOOLS = (
     *("node", "npm", "npx", "pnpm", "python", "python3", "pytest", "git", "gh", "tsc", "deno"),
@@ -52,7 +53,7 @@ class Settings:
     idle_minutes: int = _is(60, "An accepted plan, and a read, lapse after this long without a call.", (1, 1440))
     protected_patterns: tuple[str, ...] = _is(PROTECTED, "Paths that no edit may write.", form="patterns")
     secret_patterns: tuple[str, ...] = _is(
-        (*PROTECTED, "!.env.example"), "Paths that are listed but whose contents are never shown.", form="patterns"
+        PROTECTED, "Paths that are listed but whose contents are never shown.", form="patterns"
     )
 
     max_read_bytes: int = _is(5_000_000, "Largest file read whole; ranged reads stream past it.", (1000, 50_000_000))

@@ -5,6 +5,7 @@ two files named for the offset at which each starts (`stdout.15000000.log`), so 
 """
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -12,8 +13,10 @@ CHUNK_BYTES = 262_144
 
 
 class Writer:
-    def __init__(self, folder: str, stream: str, cap: int) -> None:
-        self._stem, self._cap = os.path.join(folder, stream), cap
+    def __init__(self, folder: str, stream: str, cap: int, also: "Writer | None" = None) -> None:
+        """`also` gets all that this one does."""
+        self._stem, self._cap, self._also = os.path.join(folder, stream), cap, also
+        self._turn = threading.Lock()
         self._starts = [0]
         self._file = open(self._path(0), "x+b", buffering=0)  # noqa: SIM115 (open for as long as the job runs)
         self.size = 0
@@ -21,7 +24,15 @@ class Writer:
 
     def write(self, data: bytes) -> None:
         """A full disk ends the log, but not the command."""
+        with self._turn:
+            self._write(data)
+        if self._also:
+            self._also.write(data)
+
+    def _write(self, data: bytes) -> None:
         try:
+            if not os.fstat(self._file.fileno()).st_nlink:
+                self._put_back()
             while data and not self.error:
                 start = self._starts[-1]
                 if not (room := start + (self._cap // 4 if start else self._cap) - self.size):
@@ -34,6 +45,16 @@ class Writer:
 
     def close(self) -> None:
         self._file.close()
+
+    def _put_back(self) -> None:
+        """After `git clean`, once a call has made the job's folder again."""
+        with suppress(FileNotFoundError, FileExistsError):
+            restored = open(self._path(self._starts[-1]), "x+b", buffering=0)  # noqa: SIM115
+            self._file.seek(0)
+            while data := self._file.read(CHUNK_BYTES):
+                restored.write(data)
+            self._file.close()
+            self._file = restored
 
     def _roll(self) -> None:
         if self._starts == [0]:

@@ -1,28 +1,13 @@
-"""What the sandbox protects: files in the workspace that no edit may write, and the user's credentials."""
+"""What the sandbox protects: files in the workspace that no edit may write, and npm's tokens."""
 
-import os
 import re
 from functools import lru_cache
 from pathlib import Path
 
-from agentic_workspace.files import rules
+from agentic_workspace.files import personal, rules
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.spawn import folders
 
-CREDENTIALS = (
-    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".pypirc", ".pgpass"),
-    *(".password-store", ".vault-token", ".Xauthority", ".cargo/credentials", ".cargo/credentials.toml"),
-    *(".gem/credentials", ".terraform.d/credentials.tfrc.json", ".cache/huggingface/token", ".codex/auth.json"),
-    *(".claude/.credentials.json", ".local/share/keyrings", ".local/share/opencode/auth.json", ".mozilla"),
-    *(".bash_history", ".zsh_history", "snap/chromium", "snap/firefox", "Library/Keychains", "Library/Cookies"),
-    *("Library/Safari", "Library/Containers/com.apple.Safari"),
-    *(f"Library/Application Support/{name}" for name in ("Google", "Firefox", "Microsoft Edge", "BraveSoftware")),
-)
-CONFIG_CREDENTIALS = (
-    *("gh", "glab-cli", "gcloud", "git/credentials", "op", "rclone"),
-    *("google-chrome", "chromium", "microsoft-edge", "BraveSoftware", "mozilla"),
-)
-CREDENTIAL_VARIABLES = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "GNUPGHOME", "GH_CONFIG_DIR", "XAUTHORITY")
 _NPM_SECRET = re.compile(rb"(?im)^.*(?:_auth|_password|://[^/\s]*@|^\s*key\s*=).*\n?")
 
 
@@ -46,17 +31,9 @@ def _matches(root: Path, patterns: tuple[str, ...]) -> dict[str, tuple[folders.F
     return {}
 
 
-def credentials() -> list[Path]:
-    home = Path(os.path.expanduser("~"))
-    configs = {home / ".config", Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")}
-    named = [Path(value) for name in CREDENTIAL_VARIABLES if os.path.isabs(value := os.environ.get(name, ""))]
-    paths = [*(home / name for name in CREDENTIALS), *(each / name for each in configs for name in CONFIG_CREDENTIALS)]
-    return paths + [path for path in named if not home.is_relative_to(path)]
-
-
 def npmrc_without_tokens(copy: Path) -> Path | None:
     """If `~/.npmrc` holds a token, writes the rest of it to `copy`, so that the registry setting still holds."""
-    original = Path(os.path.expanduser("~/.npmrc"))
+    original = personal.npmrc()
     try:
         text, tokens = _NPM_SECRET.subn(b"", original.read_bytes())
     except OSError:

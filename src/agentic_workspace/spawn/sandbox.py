@@ -7,6 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from agentic_workspace.errors import Refusal, clip, setting_cure
+from agentic_workspace.files import personal
 from agentic_workspace.files.rules import git_setup
 from agentic_workspace.settings import Settings, home
 from agentic_workspace.spawn import programs, running
@@ -85,14 +86,14 @@ def confinement(
     env = {name: str(packages / folder) for name, folder in CACHES.items()}
     env["MAVEN_OPTS"] = f"-Dmaven.repo.local={packages / 'maven'}"
     env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(backend.temp_folder(packages)))
-    hidden, opened = _real([*protections.credentials(), *home.private_dirs()]), [root, packages, *_real(writable)]
+    hidden, opened = _real([*personal.credentials(), *home.private_dirs()]), [root, packages, *_real(writable)]
     if npmrc := protections.npmrc_without_tokens(packages.parent / "npmrc"):
         env["npm_config_userconfig"] = str(packages.parent / "npmrc")
         hidden, readable = [*hidden, *_real([npmrc])], [*readable, packages.parent / "npmrc"]
     # A command can plant links and git settings, so what they lead to may be closed, but never brought into view.
     bare = Layout({path: "write" if path in opened else "hide" for path in (*hidden, *opened)}, False)
     setup = _real(git_setup(root))
-    inside = _real(protections.in_workspace(root, settings.protected_patterns))
+    inside = _real([*personal.start_up_files(), *protections.in_workspace(root, settings.protected_patterns)])
     inside = [path for path in inside if path.is_relative_to(root)]
     shown = [*_real(_toolchains(root)), *(path for path in setup[:2] if os.path.isfile(path / "HEAD"))]
     layers: list[tuple[Iterable[Path], Access]] = [

@@ -25,6 +25,8 @@ from agentic_workspace.spawn.watching import POLL_SECONDS, Tree, watch
 CANCEL, EXIT, INPUT = "cancel", "exit.json", "stdin.log"
 END_OF_INPUT = b"\x04"
 STREAMS = ("stdout", "stderr")
+BOTH, BOTH_BYTES = "output", 400_000
+"""The log of both streams as they came, for a person."""
 AFTERWARDS_SECONDS = 600
 CANNOT_START = 127
 
@@ -50,6 +52,7 @@ class Order:
     def __init__(
         self,
         *,
+        root: str,
         folder: str,
         commands: list[list[Step]],
         input: bytes | None,
@@ -59,7 +62,8 @@ class Order:
         masks: dict[bytes, bytes],
         afterwards: list[str],
     ) -> None:
-        self.folder, self.commands, self.input, self.takes_input = folder, commands, input, takes_input
+        """`folder` is the job's own, relative to `root`."""
+        self.root, self.folder, self.commands, self.input, self.takes_input = root, folder, commands, input, takes_input
         self.seconds, self.cap, self.masks, self.afterwards = seconds, cap, masks, afterwards
 
     def dumps(self) -> bytes:
@@ -81,12 +85,14 @@ def main() -> None:
     except EOFError:
         return  # The server died before it gave the order.
     order = Order(**fields | {"commands": [[Step(**step) for step in steps] for steps in fields["commands"]]})
+    os.chdir(order.root)  # This follows the workspace if it is renamed.
     ending = _run(order, lambda: stopped.is_set() or os.path.lexists(os.path.join(order.folder, CANCEL)))
     with suppress(OSError):
         os.makedirs(order.folder, exist_ok=True)  # `git clean -x` removes it.
         with open(draft := os.path.join(order.folder, EXIT + ".tmp"), "x", encoding="ascii") as file:
             file.write(ending)
         os.replace(draft, os.path.join(order.folder, EXIT))
+    os.chdir(os.sep)  # Windows cannot delete a folder that a process is in.
     with suppress(OSError):
         os.write(1, b"\n")
     if not sys.stdin.buffer.readline():
@@ -96,7 +102,8 @@ def main() -> None:
 
 def _run(order: Order, cancelled: Callable[[], bool]) -> str:
     """Returns `commands.jobs.Ending` as JSON."""
-    out, err = (Writer(order.folder, stream, order.cap) for stream in STREAMS)
+    both = Writer(order.folder, BOTH, min(BOTH_BYTES, order.cap))
+    out, err = (Writer(order.folder, stream, order.cap, both) for stream in STREAMS)
     started, outcome, ended = time.monotonic(), "cancelled" if cancelled() else "exited", []
     deadline = None if order.seconds is None else started + order.seconds
     for steps in order.commands:

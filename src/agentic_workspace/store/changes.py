@@ -54,6 +54,19 @@ class Change:
     after: State
 
     @property
+    def is_kept(self) -> bool:
+        return not (self.before.unkept or self.after.unkept)
+
+    @property
+    def loses_bytes(self) -> bool:
+        """Bytes of which there is no copy have left this path, and may now be at another."""
+        return self.before.unkept and (self.after.kind != "file" or self.after.size < self.before.size)
+
+    @property
+    def gains_bytes(self) -> bool:
+        return self.after.kind == "file" and (self.before.kind != "file" or self.after.size > self.before.size)
+
+    @property
     def removes(self) -> bool:
         """What was there must go first: a file or a link is replaced in one step, but a folder is not."""
         folders = (self.before.kind == "folder") != (self.after.kind == "folder")
@@ -65,6 +78,10 @@ def file_state(data: bytes, mode: int | None, blobs: Blobs) -> State:
     digest = hashlib.sha256(data).hexdigest()
     blobs[digest] = data
     return State("file", digest, len(data), None if mode is None else mode & 0o7777)
+
+
+def unkept_state(size: int) -> State:
+    return State("file", size=size)
 
 
 def link_state(target: str) -> State:

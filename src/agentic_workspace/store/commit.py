@@ -20,15 +20,26 @@ from pathlib import Path
 from agentic_workspace.errors import Changed, Refusal, clip
 from agentic_workspace.files.rules import fold
 from agentic_workspace.settings import Settings
-from agentic_workspace.store import evidence, index, intents, keys, quota, records, recovery, showing, transactions
+from agentic_workspace.store import (
+    evidence,
+    index,
+    intents,
+    keys,
+    quota,
+    records,
+    recovery,
+    showing,
+    transactions,
+    versions,
+)
 from agentic_workspace.store.changes import Blobs, Change, hashes, parent_of
 from agentic_workspace.store.folder import Store
 from agentic_workspace.store.landing import Landing, stamp
 from agentic_workspace.store.transactions import Status, Transaction, plan_name
 from agentic_workspace.store.tree import Tree, check_name
 
-RECORD_BYTES = 1000
-"""Counted against the quota for each transaction, on top of its snapshots, its diff and its list of changes."""
+SEAL_BYTES = 80
+"""About what a record grows by, once it has its total and its seal."""
 
 
 def plan(
@@ -46,6 +57,7 @@ def record(store: Store, settings: Settings, transaction: Transaction, blobs: Bl
     """Adds changes that have already been made to the history."""
     with store.lock():
         transaction, _ = _keep(store, replace(transaction, status="committed"), blobs, None)
+        versions.share(store, transaction.id, hashes(transaction.changes))
         quota.trim_after_commit(store, settings, transaction)
     return transaction
 
@@ -68,7 +80,7 @@ def commit(
         if planned := transactions.find(store, transaction.id):
             earlier[planned.id] = planned.status
         intent = intents.Intent(transaction.id, transaction.changes, earlier, answer.key if answer else "")
-        done = _totalled(store, replace(transaction, status="committed"), _size(transaction, blobs, diff))
+        done = _totalled(store, replace(transaction, status="committed"), _size(store, transaction, blobs, diff))
         updates = [replace(other, status=(statuses or {})[other.id]) for other in others]
         try:
             intents.write(store, intent)
@@ -78,6 +90,7 @@ def commit(
             raise _failure(store, intent, error) from error
         with suppress(OSError, Refusal):  # It has happened, whatever else does. Missing evidence proves nothing.
             evidence.edited(store, done.id)
+        versions.share(store, done.id, hashes(done.changes))
         quota.trim_after_commit(store, settings, done)
     return done
 
@@ -168,7 +181,7 @@ def _cause(store: Store, error: OSError) -> str:
 def _keep(store: Store, transaction: Transaction, blobs: Blobs, diff: str | None) -> tuple[Transaction, int]:
     """Stores a transaction that changes no file now. It is listed only once all of it is durable."""
     diff = showing.unified(showing.show(transaction.changes, blobs)) if diff is None else diff
-    size = _size(transaction, blobs, diff)
+    size = _size(store, transaction, blobs, diff)
     transaction = _totalled(store, transaction, size if transaction.status == "committed" else 0)
     try:
         store.disk.sync_all(_write_folder(store, transaction, blobs, diff))
@@ -180,9 +193,16 @@ def _keep(store: Store, transaction: Transaction, blobs: Blobs, diff: str | None
     return transaction, size
 
 
-def _size(transaction: Transaction, blobs: Blobs, diff: str) -> int:
-    contents = sum(len(blobs[digest]) for digest in hashes(transaction.changes))
-    return contents + len(diff) + RECORD_BYTES + 400 * len(transaction.changes)
+def _size(store: Store, transaction: Transaction, blobs: Blobs, diff: str) -> int:
+    """The disk that it takes: two folders, three files and the versions that are new."""
+    review = showing.review(transaction.id, transaction.title, transaction.changes)
+    files = (len(records.dumps(transaction)) + SEAL_BYTES, len(_encoded(diff)), len(review))
+    contents = versions.cost(store, blobs, hashes(transaction.changes))
+    return 2 * versions.BLOCK_BYTES + sum(map(versions.on_disk, files)) + contents
+
+
+def _encoded(diff: str) -> bytes:
+    return diff.encode("utf-8", "backslashreplace")
 
 
 def _totalled(store: Store, transaction: Transaction, size: int) -> Transaction:
@@ -199,11 +219,10 @@ def _write_folder(store: Store, transaction: Transaction, blobs: Blobs, diff: st
     disk, folder = store.disk, store.make("transactions") / transaction.id
     disk.mkdir(folder)
     disk.mkdir(folder / "snapshots")
-    # Only their owner may read copies and diffs, since the originals may be as private as that.
     copies = [folder / "snapshots" / digest for digest in sorted(hashes(transaction.changes))]
     for path in copies:
-        disk.create(path, blobs[path.name], 0o600)
-    disk.create(folder / "changes.diff", diff.encode("utf-8", "backslashreplace"), 0o600)
+        versions.write(store, path, blobs[path.name])
+    disk.create(folder / "changes.diff", _encoded(diff), 0o600)
     disk.create(folder / "review.md", showing.review(transaction.id, transaction.title, transaction.changes))
     disk.create(folder / "plan.json", records.dumps(transaction) + b"\n")
     return [*copies, folder / "plan.json", folder / "snapshots", folder]

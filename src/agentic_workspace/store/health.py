@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from agentic_workspace.errors import Finding, Refusal, io_refusal, user_command
+from agentic_workspace.errors import Finding, Refusal, count, io_refusal, user_command
 from agentic_workspace.settings import Settings
-from agentic_workspace.store import intents, quota, recovery, transactions
+from agentic_workspace.store import intents, quota, recovery, relisting, transactions
 from agentic_workspace.store.folder import Store
 from agentic_workspace.store.index import Index
 
@@ -33,4 +33,7 @@ def _findings(store: Store, settings: Settings) -> list[Finding]:
     if damaged := [id for id in Index(store).recent(CHECKED) if not transactions.find(store, id)]:
         cure = user_command("gc", folder=store.root)
         found.append(Finding("store", "problem", f"Damaged, so they cannot be undone: {', '.join(damaged[:5])}.", cure))
+    if missing := relisting.unlisted(store):
+        lost = f"The history's index lacks {count(len(missing), 'transaction')}. Listing them writes it again."
+        found.append(Finding("store", "problem", lost, user_command("log", folder=store.root)))
     return found

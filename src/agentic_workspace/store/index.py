@@ -36,6 +36,8 @@ class Trimmed:
 
     offset: int = 0
     total: int = 0
+    carried: int = 0
+    """Bytes that were counted for dropped transactions, and that later ones still hold."""
 
 
 def parse(raw: bytes) -> Line | None:

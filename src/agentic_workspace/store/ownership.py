@@ -23,7 +23,7 @@ def made(store: Store) -> dict[str, State]:
         for change in changes:
             stays_own = is_own(own, change.path, change.before) if change.before.exists else not is_foreign
             own.pop(change.path, None)
-            if stays_own and change.after.exists:
+            if stays_own and change.after.exists and not transaction.may_hold_saves:
                 own[change.path] = change.after
     return own
 

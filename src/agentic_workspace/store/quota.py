@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from agentic_workspace.errors import Refusal, count
 from agentic_workspace.settings import Settings
-from agentic_workspace.store import index, intents, keys, transactions
+from agentic_workspace.store import index, intents, keys, transactions, versions
 from agentic_workspace.store.folder import INTENTS, Store
 from agentic_workspace.store.index import Index, Trimmed
 from agentic_workspace.store.records import record
@@ -31,7 +31,7 @@ def add_preview(store: Store, id: str, size: int) -> None:
     while len(sizes) > 1 and (len(sizes) > MAX_PREVIEWS or sum(sizes.values()) > MAX_PREVIEW_BYTES):
         del sizes[oldest := next(iter(sizes))]
         if (found := transactions.find(store, oldest)) and found.status == "planned":
-            store.remove(f"transactions/{oldest}")
+            versions.drop(store, oldest)
     store.save(PREVIEWS, Previews(sizes), durable=False)
 
 
@@ -42,7 +42,11 @@ def _previews(store: Store) -> dict[str, int]:
 
 
 def history_bytes(store: Store) -> int:
-    return Index(store).total() - Index(store).trimmed().total
+    return _held(Index(store).total(), Index(store).trimmed())
+
+
+def _held(total: int, trimmed: Trimmed) -> int:
+    return total - trimmed.total + trimmed.carried if total > trimmed.total else 0
 
 
 def trim_after_commit(store: Store, settings: Settings, newest: Transaction) -> None:
@@ -60,24 +64,26 @@ def trim_after_commit(store: Store, settings: Settings, newest: Transaction) -> 
 def trim(store: Store, most_bytes: int, spare: str = "", most_dropped: int | None = None) -> int:
     """Drops the oldest history until no more than `most_bytes` are left. Returns how many transactions went."""
     total, trimmed = Index(store).total(), Index(store).trimmed()
-    doomed: list[str] = []
+    dropped = 0
     with suppress(FileNotFoundError), open(store.path(index.NAME), "rb") as file:
         file.seek(trimmed.offset)
-        while total - trimmed.total > most_bytes and len(doomed) != most_dropped and (raw := file.readline(200)):
+        while _held(total, trimmed) > most_bytes and dropped != most_dropped and (raw := file.readline(200)):
             if (line := index.parse(raw)) and line.status == "committed":
                 if line.id == spare and line.total == total:
                     break
-                # One that failed here may be planned again, or have been committed further on.
-                found = transactions.find(store, line.id)
-                if Index(store).has(line.id) and not (
-                    found and (found.status == "planned" or found.total > line.total)
-                ):
-                    doomed.append(line.id)
-                trimmed = Trimmed(file.tell(), line.total)
-    for id in doomed:
-        store.remove(f"transactions/{id}")
+                carried = trimmed.carried
+                if _is_listed_by(store, line):
+                    carried += line.total - trimmed.total - versions.drop(store, line.id)
+                    dropped += 1
+                trimmed = Trimmed(file.tell(), line.total, max(0, carried))
     store.save(index.TRIMMED, trimmed, durable=False)
-    return len(doomed)
+    return dropped
+
+
+def _is_listed_by(store: Store, line: index.Line) -> bool:
+    """One that failed at this line may be planned again, or have been committed further on."""
+    found = transactions.find(store, line.id)
+    return Index(store).has(line.id) and not (found and (found.status == "planned" or found.total > line.total))
 
 
 def sweep(store: Store, *, previews_before: str, all_planned: bool = False) -> int:
@@ -96,6 +102,7 @@ def sweep(store: Store, *, previews_before: str, all_planned: bool = False) -> i
             if stale:
                 store.remove(f"transactions/{id}")
                 removed += 1
+    versions.release(store, store.names(versions.FOLDER))
     for name in store.names(keys.FOLDER):
         if not ((answer := keys.find(store, name.removesuffix(".json"))) and catalog.has(answer.transaction)):
             store.remove(f"{keys.FOLDER}/{name}")

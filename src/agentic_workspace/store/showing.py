@@ -7,6 +7,7 @@ from functools import cached_property
 
 from agentic_workspace.files.diffs import Diff
 from agentic_workspace.files.display import visible_line
+from agentic_workspace.files.rules import nested_repository
 from agentic_workspace.files.text import Text, decode
 from agentic_workspace.store.changes import Blobs, Change, State
 
@@ -67,7 +68,8 @@ class Shown:
 
 
 def show(changes: Sequence[Change], blobs: Blobs) -> list[Shown]:
-    """A moved file appears once, and a folder only when nothing in it is shown."""
+    """A moved file appears once, a folder only when nothing in it is shown, and a `.git` without what it holds."""
+    changes = [change for change in changes if nested_repository(change.path) in ("", change.path)]
     parents = {change.path.rpartition("/")[0] for change in changes}
     shown = [
         Shown(change, blobs)

@@ -8,9 +8,21 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING, Literal
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal, clip, count, some
+from agentic_workspace.files.rules import nested_repository
 from agentic_workspace.store import records, seal, showing
-from agentic_workspace.store.changes import ABSENT, FOLDER, UNKEPT, Blobs, Change, State, file_state, hashes, link_state
+from agentic_workspace.store.changes import (
+    ABSENT,
+    FOLDER,
+    UNKEPT,
+    Blobs,
+    Change,
+    State,
+    file_state,
+    hashes,
+    link_state,
+    unkept_state,
+)
 from agentic_workspace.store.folder import Store
 from agentic_workspace.store.index import Index
 
@@ -44,15 +56,53 @@ class Transaction:
     total: int = 0
     """The index's running total when it was committed."""
     seal: str = ""
+    only_ours: bool | None = None
+    """None of the user's own saves can be among its changes. Unless recorded, that holds for all but a command."""
+    unrecorded: int = 0
+    """How many further paths the command changed."""
+    denied: bool = False
+    """The user denied it while it was planned."""
+
+    @property
+    def may_hold_saves(self) -> bool:
+        return self.origin == "command" if self.only_ours is None else not self.only_ours
+
+    @property
+    def standing(self) -> str:
+        """Its status, as a person is told it."""
+        return "denied" if self.denied and self.status == "planned" else self.status
+
+    @property
+    def last_copies(self) -> list[str]:
+        """Files that may hold all that is left of one that was not kept, as an archive of it would."""
+        if not any(change.loses_bytes for change in self.changes):
+            return []
+        return [change.path for change in self.changes if change.is_kept and change.gains_bytes]
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether an undo would leave some of it in place."""
+        return bool(self.unrecorded) or not all(change.is_kept for change in self.changes)
+
+    def shortfall(self) -> str:
+        """What an undo cannot do, for whoever is about to ask for one."""
+        unkept = [change.path for change in self.changes if not change.is_kept]
+        parts = [
+            unkept and f"It cannot restore {some(unkept)}.",
+            self.last_copies and f"It leaves what may be the last copy: {some(self.last_copies)}.",
+            self.unrecorded and f"{count(self.unrecorded, 'further path')} went unrecorded.",
+        ]
+        return " ".join(["Its undo is partial.", *(part for part in parts if isinstance(part, str))]) * self.is_partial
 
     @property
     def paths(self) -> list[str]:
         """Of its files and links, or else of its folders."""
         files = [each.path for each in self.changes if {each.before.kind, each.after.kind} - {"folder", "absent"}]
+        files = list(dict.fromkeys(nested_repository(name) or name for name in files))
         return files or [each.path for each in self.changes]
 
     def line(self) -> str:
-        return f"{self.id} {self.status}: {clip(self.title, 120)}"
+        return f"{self.id} {self.standing}: {clip(self.title, 120)}{' (partial undo)' * self.is_partial}"
 
     def sealed(self) -> "Transaction":
         return replace(self, seal=seal.seal("transaction", self._covered()))
@@ -130,7 +180,16 @@ def paths_changed_since(store: Store, marker: int) -> set[str]:
     return {change.path for each in committed_since(store, marker) for change in each.changes}
 
 
-def record_done(store: Store, settings: "Settings", title: str, changes: Sequence[Change], blobs: Blobs) -> Transaction:
+def record_done(
+    store: Store,
+    settings: "Settings",
+    title: str,
+    changes: Sequence[Change],
+    blobs: Blobs,
+    *,
+    only_ours: bool = True,
+    unrecorded: int = 0,
+) -> Transaction:
     """Records, so that they can be undone, changes that a command has already made.
 
     Build states with `file_state`, `link_state`, `FOLDER` and `ABSENT`, or `UNKEPT` for a file too big to keep. Secret
@@ -138,13 +197,14 @@ def record_done(store: Store, settings: "Settings", title: str, changes: Sequenc
     """
     from agentic_workspace.store import commit, opening
 
-    workspace = opening.workspace_at(store.root, settings)
+    workspace = opening.workspace_at(store.root, settings).for_undo()
 
     def kept(change: Change) -> Change:
         if workspace.is_secret(change.path) or workspace.protection(change.path):
-            return Change(change.path, *(UNKEPT if side.exists else ABSENT for side in (change.before, change.after)))
+            sides = (unkept_state(side.size) if side.exists else ABSENT for side in (change.before, change.after))
+            return Change(change.path, *sides)
         return change
 
     listed = sorted(map(kept, changes), key=lambda change: change.path)
     transaction = Transaction(new_id(store), clip(title, 200), listed, origin="command")
-    return commit.record(store, settings, transaction, blobs)
+    return commit.record(store, settings, replace(transaction, only_ours=only_ours, unrecorded=unrecorded), blobs)

@@ -5,7 +5,6 @@ from pydantic import Field
 from agentic_workspace.actions import Aliases, Args, Result, Tool, digest_of
 from agentic_workspace.approvals import Book, Request, gate
 from agentic_workspace.errors import Refusal, clip, count, hint
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, evidence
 
 tool = Tool(
@@ -40,35 +39,35 @@ class Which(Args):
     aliases=("create", "new", "submit", "plan", "update"),
     writes=True,
 )
-def propose(args: Propose, store: Store, settings: Settings) -> Result:
+def propose(args: Propose, store: Store, book: Book) -> Result:
     steps = [step.text if isinstance(step, PlanStep) else step for step in args.steps]
     title = clip(args.title or args.objective or steps[0], 200)
-    digest, book = digest_of("plan", title, args.objective, steps), Book(store, settings)
+    digest = digest_of("plan", title, args.objective, steps)
     numbered = (f"{number}. {step}" for number, step in enumerate(steps, 1))
     preview = "\n".join(filter(None, [args.objective, *numbered]))
-    with store.lock():
+    with book.store.lock():
         if (same := book.for_digest(digest)) and same.status == "denied":
             raise gate.denial(same)
         plan = book.plan()
         if not (plan and plan.status == "pending" and plan.digest == digest):
-            if plan and plan.status != "denied":
-                book.update(plan, status="superseded")
-            plan = book.add("plan", title=title, preview=preview, digest=digest, objective=args.objective, steps=steps)
+            if (earlier := book.any_plan()) and earlier.status != "denied":
+                book.update(earlier, status="superseded")
+            said = {"title": title, "preview": preview, "objective": args.objective, "steps": steps}
+            plan = book.add("plan", digest=digest, chats=[book.chat], **said)
     summary = f"Proposed {plan.id} ({title}; {count(len(steps), 'step')}). Nothing may change until it is accepted."
     data = {"planId": plan.id, **plan.waiting_data()}
     return Result(summary, plan.ask(store.root), data=data, importance="critical")
 
 
 @tool.action("current", "Show the plan in force, and whether it is accepted.", aliases=("status",), polls=True)
-def current(args: Args, store: Store, settings: Settings) -> Result:
-    if plan := Book(store, settings).plan():
+def current(args: Args, store: Store, book: Book) -> Result:
+    if plan := book.plan():
         return _shown(plan, store)
     return Result(f"There is no plan in force. To change anything: {hint('plan', 'propose', title=..., steps=[...])}")
 
 
 @tool.action("show", "Show one plan.", aliases=("get", "view", "read"))
-def show(args: Which, store: Store, settings: Settings) -> Result:
-    book = Book(store, settings)
+def show(args: Which, store: Store, book: Book) -> Result:
     return _shown(book.get(book.plans.pick(args.plan_id)), store)
 
 
@@ -78,14 +77,13 @@ def show(args: Which, store: Store, settings: Settings) -> Result:
     aliases=("done", "finish", "close"),
     writes=True,
 )
-def complete(args: Which, store: Store, settings: Settings) -> Result:
-    book = Book(store, settings)
+def complete(args: Which, store: Store, book: Book) -> Result:
     if not book.plans.recent(1):
         raise Refusal(
             "NOT_FOUND", f"No plan has been proposed. First: {hint('plan', 'propose', title=..., steps=[...])}"
         )
     id = book.plans.pick(args.plan_id)
-    with store.lock():
+    with book.store.lock():
         if (plan := book.get(id)).status == "pending":
             raise Refusal("APPROVAL_REQUIRED", f"{id} is not accepted yet. {plan.ask(store.root)}")
         if plan.status != "accepted":
@@ -97,8 +95,7 @@ def complete(args: Which, store: Store, settings: Settings) -> Result:
 
 
 @tool.action("list", "List the 20 newest plans.")
-def list_plans(args: Args, store: Store, settings: Settings) -> Result:
-    book = Book(store, settings)
+def list_plans(args: Args, book: Book) -> Result:
     lines = [plan.line() if (plan := book.find(id)) else f"{id} is not valid here" for id in book.plans.recent(20)]
     return Result(f"{count(len(lines), 'plan')}, newest first." if lines else "No plans yet.", "\n".join(lines))
 

@@ -82,8 +82,7 @@ def _test_if_allowed(desk: Desk) -> TestRun | None:
 
 
 def _has_plan(desk: Desk) -> bool:
-    plan = desk.bench.book().plan()
-    return bool(plan and plan.status == "accepted")
+    return bool(desk.bench.book().plan_in_force())
 
 
 def _get_plan(desk: Desk) -> None:

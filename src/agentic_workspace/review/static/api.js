@@ -7,16 +7,19 @@ function takeSecret() {
 takeSecret();
 addEventListener("hashchange", takeSecret);
 
+const WAIT_MS = 60_000;
+
 async function request(path, options) {
   const headers = { Authorization: `Bearer ${sessionStorage.getItem("secret")}` };
   let response;
   try {
-    response = await fetch(`/api/${path}`, { ...options, headers, credentials: "omit" });
+    const signal = AbortSignal.timeout(WAIT_MS);
+    response = await fetch(`/api/${path}`, { ...options, headers, credentials: "omit", signal });
   } catch {
     throw new Error("The review command has stopped. Run it again and open its new link.");
   }
   const answer = await response.json().catch(() => ({ error: `The server failed (${response.status}).` }));
-  if (!response.ok) throw Object.assign(new Error(answer.error), { code: answer.code });
+  if (!response.ok) throw Object.assign(new Error(answer.error), { code: answer.code, paths: answer.paths });
   return answer;
 }
 

@@ -1,7 +1,10 @@
 // One item in full, and the buttons that act on it. Each button is bound to the id that is drawn beside it.
-import { el, spelled, tag, when } from "./dom.js";
+import { el, empty, redraw, spelled, tag, watcher, when } from "./dom.js";
 
+const ARMING_MS = 600;
 const SIGNS = { added: "+", removed: "−", same: "" };
+// What was typed for each item, so that looking at another loses none of it.
+const drafts = new Map();
 
 function diffRow({ kind, pieces, old, new: fresh }) {
   const code = pieces.map(([style, text]) => el("span", { className: style }, spelled(text)));
@@ -15,10 +18,9 @@ function boardItem(item) {
   return el("li", {}, el("div", {}, el("p", {}, spelled(item.title)), notes), tag(item.status));
 }
 
-function body(item) {
-  return el(
-    "div.body",
-    { tabIndex: 0 },
+function contents(item) {
+  if (item.error) return [empty("This cannot be shown", item.error)];
+  return [
     item.warning && el("p.warning", {}, el("strong", {}, "Destructive: "), spelled(item.warning)),
     item.caution && el("p.warning", {}, item.caution),
     item.cut && el("p.warning", {}, item.cut),
@@ -26,10 +28,11 @@ function body(item) {
     item.only?.length && el("p", {}, `Edits are limited to ${item.only.join(", ")}`),
     item.summary && el("p", {}, spelled(item.summary)),
     item.steps && el("ol.steps", {}, item.steps.map((step) => el("li", {}, el("p", {}, spelled(step))))),
+    item.grants && el("p.muted", {}, spelled(item.grants)),
     item.entries && el("ol.steps", {}, item.entries.map(boardItem)),
     item.rows && el("div.diff", {}, item.rows.map(diffRow)),
     item.text && el("pre", {}, spelled(item.text)),
-  );
+  ];
 }
 
 function button(style, key, label, onclick) {
@@ -38,19 +41,26 @@ function button(style, key, label, onclick) {
   return made;
 }
 
-function decision(item, send) {
+function draftFor(id) {
   const field = (id, label) => el("input", { id, placeholder: label, ariaLabel: label, autocomplete: "off" });
-  const note = Object.assign(field("note", "A note for the model (optional)"), { maxLength: 2000 });
-  const only = field("only", "Only these paths, such as src/**");
+  if (!drafts.has(id)) {
+    const note = Object.assign(field("note", "A note for the model (optional)"), { maxLength: 2000 });
+    drafts.set(id, { note, only: field("only", "Only these paths, such as src/**") });
+  }
+  return drafts.get(id);
+}
+
+function decision(item, { note, only }, send) {
   const always = el("input", { type: "checkbox" });
-  const decide = (accept) => () =>
-    send("decide", { id: item.id, accept, note: note.value, always: always.checked, only: only.value });
-  if (item.status === "accepted") return [note, button("danger", "d", "Take back", decide(false))];
+  const decide = (accept) => async () => {
+    const order = { id: item.id, accept, note: note.value, always: always.checked, only: only.value };
+    if (!(await send("decide", order))) drafts.delete(item.id);
+  };
+  if (item.status === "accepted") return [button("danger", "d", "Take back", decide(false))];
   if (item.status !== "pending") return [];
+  const covered = el("span", {}, "Always allow here what starts with ", el("code", {}, spelled(item.rule ?? "")));
   return [
-    note,
-    item.kind === "plan" && only,
-    item.mayKeep && el("label", {}, always, "Always allow this command here"),
+    item.mayKeep && el("label", {}, always, covered),
     button("danger", "d", "Deny", decide(false)),
     button("primary", "a", "Accept", decide(true)),
   ];
@@ -60,26 +70,57 @@ function undoing(item, send) {
   async function undo() {
     if (!confirm(`Undo ${item.id}: ${item.title}?\n${item.caution ?? ""}`)) return;
     const error = await send("undo", { id: item.id });
-    const loss = "Undo it anyway? Later changes to these files are replaced; undoing the undo brings them back.";
-    if (error?.code === "STALE" && confirm(`${error.message}\n\n${loss}`)) send("undo", { id: item.id, force: true });
+    if (error?.code !== "STALE" || !error.paths.length) return;
+    const loss = "Undo it anyway? Those later changes are replaced; undoing the undo brings them back.";
+    if (confirm(`Changed since:\n${error.paths.join("\n")}\n\n${loss}`)) send("undo", { id: item.id, force: true });
   }
   if (!item.mayUndo) return [];
   return [el("p.muted", {}, "An undo is a transaction too, so it can be undone."), button("danger", "u", "Undo", undo)];
 }
 
-export function drawItem(view, item, send) {
-  const facts = el("p.facts", {}, tag(item.kind), tag(item.status), el("code", {}, item.id), when(item.time));
-  const actions = (view === "pending" ? decision : undoing)(item, send);
-  return [
-    el("div.heading", {}, el("h2", {}, spelled(item.title)), facts),
-    body(item),
-    ...(actions.length ? [el("div.actions", {}, actions)] : []),
-  ];
+// The pane of one item. Its text fields are never made again or taken away, whatever becomes of the item: the rest
+// of a half-typed note would land on the page as keys.
+export function itemPane(view, id, send) {
+  const draft = view === "pending" ? draftFor(id) : {};
+  const fields = [draft.note, id.startsWith("plan_") && draft.only].filter(Boolean);
+  const [heading, body, buttons] = [el("div.heading"), el("div.body", { tabIndex: 0 }), el("div.buttons")];
+  const actions = el("div.actions", { hidden: true }, fields, buttons);
+  const [isNewHeading, areNewButtons] = [watcher(), watcher()];
+  let isNewBody = watcher();
+
+  function update(item) {
+    if (!item.error && isNewHeading(item.title, item.status)) {
+      const facts = el("p.facts", {}, tag(item.kind), tag(item.status), el("code", {}, item.id), when(item.time));
+      heading.replaceChildren(el("h2", {}, spelled(item.title)), facts);
+    }
+    const follows = view === "jobs" && body.scrollTop + body.clientHeight >= body.scrollHeight - 8;
+    if (isNewBody({ ...item, status: "" }) && !redraw(body, contents(item))) isNewBody = watcher();
+    if (follows) body.scrollTop = body.scrollHeight;
+    if (areNewButtons(item.status, item.mayUndo)) {
+      const made = (view === "pending" ? decision(item, draft, send) : undoing(item, send)).filter(Boolean);
+      buttons.replaceChildren(...made);
+      actions.hidden = !fields.length && !made.length;
+      setTimeout(() => made.forEach((each) => (each.disabled = false)), ARMING_MS);
+    }
+  }
+  const isBeingWritten = () => fields.some((field) => field.value || field === document.activeElement);
+  return { elements: [heading, body, actions], update, isBeingWritten };
 }
 
-export function drawJournal(items) {
-  const cells = (item) => [when(item.time), tag(item.status), el("code", {}, item.kind), spelled(item.title)];
-  const rows = items.map((item) => el("tr", {}, cells(item).map((cell) => el("td", {}, cell))));
-  const head = el("tr", {}, ["Time", "Event", "Operation", "What happened"].map((name) => el("th", {}, name)));
-  return [el("div.body", { tabIndex: 0 }, el("table", {}, el("thead", {}, head), el("tbody", {}, rows)))];
+export function journalPane() {
+  const body = el("div.body", { tabIndex: 0 });
+  let isNew = watcher();
+
+  function table(items) {
+    const cells = (item) => [when(item.time), tag(item.status), el("code", {}, item.kind), spelled(item.title)];
+    const rows = items.map((item) => el("tr", {}, cells(item).map((cell) => el("td", {}, cell))));
+    const head = el("tr", {}, ["Time", "Event", "Operation", "What happened"].map((name) => el("th", {}, name)));
+    return el("table", {}, el("thead", {}, head), el("tbody", {}, rows));
+  }
+
+  function update(items) {
+    const nothing = empty("The journal is empty", "Every change, refusal and decision is recorded here.");
+    if (isNew(items) && !redraw(body, [items.length ? table(items) : nothing])) isNew = watcher();
+  }
+  return { elements: [body], update };
 }

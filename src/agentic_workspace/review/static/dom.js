@@ -32,3 +32,21 @@ export function when(stamp) {
 }
 
 export const empty = (title, text) => el("div.empty", {}, el("h2", {}, title), el("p", {}, text));
+
+// Replaces what an element holds, and keeps its scroll and focus. While the user has text in it selected, it waits:
+// the caller learns that nothing was drawn, and tries again.
+export function redraw(element, children) {
+  const selection = getSelection();
+  if (!selection.isCollapsed && element.contains(selection.anchorNode)) return false;
+  const [focused, scroll] = [element.contains(document.activeElement) && document.activeElement.id, element.scrollTop];
+  element.replaceChildren(...children.flat().filter(Boolean));
+  element.scrollTop = scroll;
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  return true;
+}
+
+// A function that tells whether it is given something other than last time.
+export function watcher() {
+  let last;
+  return (...values) => last !== (last = JSON.stringify(values));
+}

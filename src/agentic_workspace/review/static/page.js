@@ -4,34 +4,29 @@
 // when its item is decided elsewhere or replaced, it stays on screen with its new status. The buttons of a newly
 // drawn item stay off for a moment, so a press that was already on its way cannot land on it.
 import { get, post } from "./api.js";
-import { drawItem, drawJournal } from "./details.js";
-import { el, empty, spelled, tag, when } from "./dom.js";
-import { drawSettings } from "./settings.js";
+import { itemPane, journalPane } from "./details.js";
+import { el, empty, redraw, spelled, tag, watcher, when } from "./dom.js";
+import { listen } from "./keys.js";
+import { settingsPane } from "./settings.js";
 
 const POLL_MS = 700;
-const ARMING_MS = 600;
+const MESSAGE_MS = 15_000;
 const EMPTY = {
   pending: ["Nothing is waiting for you", "Plans and changes appear here as the model asks."],
   history: ["No changes yet", "Every edit is listed here, and can be undone."],
   jobs: ["No jobs yet", "Commands that the model runs are listed here."],
   boards: ["No boards yet", "The model keeps a board for long work."],
-  journal: ["The journal is empty", "Every change, refusal and decision is recorded here."],
 };
-const PANELS = { journal: drawJournal, settings: drawSettings };
 const $ = (id) => document.getElementById(id);
 const tabs = [...document.querySelectorAll("nav button")];
-let [view, folder, items, selected, drawn, turn] = ["pending", "", [], "", {}, 0];
+let [view, folder, items, selected, pane, turn, fading] = ["pending", "", [], "", null, 0, 0];
+let [isNewList, isNewItem] = [watcher(), watcher()];
+const PANES = { journal: journalPane(), settings: settingsPane((path, order) => act(path, { folder, ...order })) };
 
-function changed(part, ...value) {
-  const before = drawn[part];
-  drawn[part] = JSON.stringify(value);
-  return before !== drawn[part];
-}
-
-function keepingFocus(parent, children) {
-  const focused = parent.contains(document.activeElement) && document.activeElement.id;
-  parent.replaceChildren(...children);
-  if (focused) $(focused)?.focus();
+function tell(text, className = "") {
+  Object.assign($("message"), { textContent: text, className });
+  clearTimeout(fading);
+  fading = setTimeout(() => ($("message").textContent = ""), MESSAGE_MS);
 }
 
 function drawHeader(state) {
@@ -40,44 +35,47 @@ function drawHeader(state) {
   Object.assign($("waiting"), { textContent: state.waiting, hidden: !state.waiting });
   Object.assign($("mode"), { textContent: `${state.mode} mode`, hidden: false });
   $("ceiling").hidden = !state.destructive;
-  if (state.notices.length) $("message").textContent = state.notices.join(" ");
+  Object.assign($("plan"), { textContent: `${state.plan} in force`, hidden: !state.plan });
+  if (state.notices.length) tell(state.notices.join(" "));
 }
 
 function drawList() {
-  $("list").hidden = view in PANELS || !items.length;
-  if ($("list").hidden || !changed("list", view, items, selected)) return;
+  $("list").hidden = view in PANES || !items.length;
+  if ($("list").hidden || !isNewList(view, items, selected)) return;
+  // The list is one stop for Tab.
+  const stop = items.find((item) => item.id === selected) ?? items[0];
   const rows = items.map((item) => {
     const status = item.status !== "pending" && tag(item.status);
     const facts = el("span.facts", {}, tag(item.kind), status, item.warning && el("span.tag.bad", {}, "destructive"));
     facts.append(when(item.time));
-    const properties = { id: `row-${item.id}`, ariaCurrent: item.id === selected, onclick: () => select(item.id) };
-    return el("li", {}, el("button", properties, el("span.title", {}, spelled(item.title)), facts));
+    const properties = { id: `row-${item.id}`, ariaCurrent: item.id === selected, tabIndex: item === stop ? 0 : -1 };
+    const row = el("button", properties, el("span.title", {}, spelled(item.title)), facts);
+    row.onclick = () => select(item.id);
+    return el("li", {}, row);
   });
-  keepingFocus($("list"), rows);
+  if (!redraw($("list"), rows)) isNewList = watcher();
+}
+
+function open(made) {
+  pane = made;
+  $("detail").replaceChildren(...pane.elements);
 }
 
 async function drawDetail(mine) {
-  const seen = folder;
-  const send = (path, order) => act(path, { folder: seen, ...order });
-  if (!selected) {
-    const panel = () => (view in PANELS && items.length ? PANELS[view](items, send) : [empty(...EMPTY[view])]);
-    if (changed("detail", folder, view, items)) keepingFocus($("detail"), panel());
-    return;
+  if (view in PANES) {
+    if (pane !== PANES[view]) open(PANES[view]);
+    return pane.update(items);
   }
-  const listed = items.find((item) => item.id === selected);
-  const isNew = changed("listed", folder, view, selected, listed);
-  if (!isNew && drawn.detail && view !== "jobs" && view !== "boards") return;
-  const item = await get("item", { folder, view, id: selected }).catch((error) => ({ error: error.message }));
-  if (mine !== turn || item.error) drawn.listed = "";
-  if (mine !== turn || !changed("detail", folder, view, item)) return;
-  if (item.error) return $("detail").replaceChildren(empty("This cannot be shown", item.error));
-  const old = $("detail").querySelector(".body");
-  const atEnd = !old || old.scrollTop + old.clientHeight >= old.scrollHeight - 8;
-  const scroll = view === "jobs" && atEnd ? 1e9 : (old?.scrollTop ?? 0);
-  $("detail").replaceChildren(...drawItem(view, item, send));
-  $("detail").querySelector(".body").scrollTop = scroll;
-  const buttons = $("detail").querySelectorAll("[data-key]");
-  setTimeout(() => buttons.forEach((button) => (button.disabled = false)), ARMING_MS);
+  if (!selected) return $("detail").hasChildNodes() || $("detail").append(empty(...EMPTY[view]));
+  const isNew = isNewItem(view, selected, items.find((item) => item.id === selected));
+  // A staged edit goes stale, and a job or a board moves on, with no change in the list.
+  if (!isNew && pane && view === "history") return;
+  const seen = pane?.folder ?? folder;
+  const item = await get("item", { folder: seen, view, id: selected }).catch((error) => ({ error: error.message }));
+  if (mine !== turn || item.error) isNewItem = watcher();
+  if (mine !== turn) return;
+  if (!pane) open({ folder, ...itemPane(view, selected, (path, order) => act(path, { folder: seen, ...order })) });
+  pane.update(item);
 }
 
 async function refresh() {
@@ -85,12 +83,12 @@ async function refresh() {
   try {
     const state = await get("state", { view });
     if (mine !== turn) return;
-    if (folder && state.folder !== folder && view !== "settings") clear();
+    // An item that is gone holds the screen only while it is being written on, or another could be mistaken for it.
+    const isOver = (folder && state.folder !== folder) || (selected && !state.items.length);
+    if (isOver && !(view in PANES) && !pane?.isBeingWritten()) clear();
     ({ folder, items } = state);
-    // An item that is gone holds the screen only while there is another that could be mistaken for it.
-    if (!items.length && selected) clear();
     const first = view === "pending" ? items.find((item) => item.status === "pending") : items[0];
-    if (!selected && !(view in PANELS)) selected = first?.id ?? "";
+    if (!selected && !(view in PANES)) selected = first?.id ?? "";
     drawHeader(state);
     drawList();
     await drawDetail(mine);
@@ -101,23 +99,33 @@ async function refresh() {
 }
 
 function clear() {
-  [selected, drawn] = ["", {}];
+  [selected, pane] = ["", null];
   $("detail").replaceChildren();
 }
 
 function select(id) {
   if (id === selected) return;
+  const hadFocus = $("list").contains(document.activeElement);
   clear();
+  tell("");
   selected = id;
   drawList();
   $(`row-${id}`)?.scrollIntoView({ block: "nearest" });
+  if (hadFocus) $(`row-${id}`)?.focus();
   refresh();
+}
+
+function move(step) {
+  const place = items.findIndex((item) => item.id === selected);
+  const next = items[place < 0 ? 0 : place + step];
+  if (next && !(view in PANES)) select(next.id);
 }
 
 function show(name) {
   [view, items] = [name, []];
   for (const tab of tabs) tab.ariaCurrent = tab.dataset.view === name;
   clear();
+  tell("");
   drawList();
   refresh();
 }
@@ -126,33 +134,14 @@ async function act(path, order) {
   const buttons = $("detail").querySelectorAll("[data-key]");
   buttons.forEach((button) => (button.disabled = true));
   try {
-    Object.assign($("message"), { textContent: (await post(path, order)).message, className: "" });
+    tell((await post(path, order)).message);
     if (order.id === selected) clear();
-    if (path === "setting") drawn = {};
   } catch (error) {
-    Object.assign($("message"), { textContent: error.message, className: "failed" });
+    tell(error.message, "failed");
     return error;
   } finally {
     buttons.forEach((button) => (button.disabled = false));
     refresh();
-  }
-}
-
-function onKey(event) {
-  if (event.key === "Escape") return document.activeElement.blur();
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea")) return;
-  const step = { j: 1, k: -1 }[event.key];
-  if (step && !(view in PANELS)) {
-    const place = items.findIndex((item) => item.id === selected);
-    const next = items[place < 0 ? 0 : place + step];
-    if (next) select(next.id);
-  } else if (/^[1-6]$/.test(event.key)) {
-    show(tabs[event.key - 1].dataset.view);
-  } else if (event.key === "n") {
-    event.preventDefault();
-    $("note")?.focus();
-  } else if (/^[adu]$/.test(event.key) && !event.repeat) {
-    $("detail").querySelector(`[data-key=${event.key}]`)?.click();
   }
 }
 
@@ -162,7 +151,7 @@ $("theme").onclick = () => {
   dataset.theme = dark ? "light" : "dark";
 };
 for (const tab of tabs) tab.onclick = () => show(tab.dataset.view);
-addEventListener("keydown", onKey);
+listen({ move, show: (place) => show(tabs[place].dataset.view) });
 show("pending");
 for (;;) {
   await new Promise((resolve) => setTimeout(resolve, POLL_MS));

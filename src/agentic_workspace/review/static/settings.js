@@ -1,49 +1,103 @@
-import { el } from "./dom.js";
+// A control shows only what the server has confirmed: a click asks, and the next state that arrives moves it.
+import { el, redraw, spelled, watcher } from "./dom.js";
 
 const MODES = {
   manual: "Each change waits for you.",
   plan: "You accept a plan, and its changes then run.",
   auto: "Changes run without asking.",
 };
-const everywhere = el("input", { type: "checkbox" });
 
-export function drawSettings(items, send) {
-  const { workspace, permission_mode, allow_destructive, allowed_executables } = Object.fromEntries(
-    items.map((item) => [item.id, item]),
+function card(title, ...fields) {
+  const hint = el("p.muted");
+  return { hint, element: el("fieldset", {}, el("legend", {}, title), fields, hint) };
+}
+
+function asking(properties, ask) {
+  function onclick(event) {
+    event.preventDefault();
+    const wanted = event.target.checked;
+    setTimeout(() => ask(wanted)); // By then the browser has put the control back.
+  }
+  // An arrow key would choose the next radio button.
+  const onkeydown = (event) => event.key.startsWith("Arrow") && event.preventDefault();
+  return el("input", { ...properties, onclick, onkeydown });
+}
+
+// A text field that follows the server, except while it holds text that is not saved.
+function typed(input, label, save) {
+  let confirmed = "";
+  async function onsubmit(event) {
+    event.preventDefault();
+    const sent = input.value;
+    if (!(await save(sent))) confirmed = sent;
+  }
+  function show(text) {
+    if (input.value === confirmed && input.value !== text) input.value = text;
+    if (input.value === text) confirmed = text;
+    mark.hidden = input.value === text;
+  }
+  const mark = el("span.tag.warn", { hidden: true }, "not saved");
+  return { show, element: el("form", { onsubmit }, input, mark, el("button", {}, label)) };
+}
+
+export function settingsPane(send) {
+  let settings;
+  const everywhere = el("input", { type: "checkbox", id: "everywhere", onchange: () => draw() });
+  const save = (key, value) => send("setting", { key, value, everywhere: everywhere.checked });
+  const radios = Object.keys(MODES).map((mode) =>
+    asking({ type: "radio", id: `mode-${mode}`, value: mode }, () => save("permission_mode", mode)),
   );
-  const save = (setting, value) => send("setting", { key: setting.id, value, everywhere: everywhere.checked });
-  const card = (title, hint, ...fields) => el("fieldset", {}, el("legend", {}, title), fields, el("p.muted", {}, hint));
-  const origin = (setting) => `Set by: ${setting.origin}.`;
+  const allow = asking({ type: "checkbox", id: "allow" }, (wanted) => save("allow_destructive", wanted));
+  const folderField = el("input", { id: "folder", ariaLabel: "Folder", spellcheck: false });
+  const programsField = el("textarea", { id: "programs", ariaLabel: "Allowed programs", rows: 3, spellcheck: false });
+  const folder = typed(folderField, "Use", (text) => save("workspace", text));
+  const programs = typed(programsField, "Save", (text) => save("allowed_executables", text));
+  const modes = radios.map((radio) => el("label", {}, radio, el("strong", {}, radio.value), MODES[radio.value]));
+  const [rules, areNewRules] = [el("ul.rules"), watcher()];
+  const cards = {
+    workspace: card("Folder", folder.element),
+    permission_mode: card("Mode", ...modes),
+    allow_destructive: card("Ceiling", el("label", {}, allow, "Allow deleting, moving and overwriting")),
+    allowed_executables: card("Allowed programs", programs.element),
+    approved_commands: card("Always allowed in this folder", rules),
+  };
 
-  function typed(setting, input, label) {
-    const onsubmit = (event) => {
-      event.preventDefault();
-      save(setting, input.value);
-    };
-    return el("form", { onsubmit }, input, el("button", {}, label));
+  function rule(text) {
+    const remove = el("button.danger", { onclick: () => send("revoke", { rule: text }) }, "Remove");
+    return el("li", {}, el("code", {}, spelled(text)), remove);
   }
 
-  const modes = Object.entries(MODES).map(([mode, text]) => {
-    const chosen = { checked: mode === permission_mode.value, onchange: () => save(permission_mode, mode) };
-    const radio = el("input", { type: "radio", name: "mode", id: `mode-${mode}`, ...chosen });
-    return el("label", {}, radio, el("strong", {}, mode), text);
-  });
-  const ceiling = el("input", { type: "checkbox", id: "allow", checked: allow_destructive.value });
-  ceiling.onchange = () => save(allow_destructive, ceiling.checked);
-  const folder = el("input", { id: "folder", value: workspace.value, ariaLabel: "Folder", spellcheck: false });
-  const programs = el("textarea", { id: "programs", ariaLabel: "Allowed programs", rows: 3, spellcheck: false });
-  programs.value = allowed_executables.value.join(", ");
+  function draw() {
+    if (!settings) return;
+    const value = (key) => settings[key][everywhere.checked ? "everywhere" : "value"];
+    const hints = {
+      workspace: `Chat apps work on: ${settings.workspace.origin || "no folder yet"}.`,
+      approved_commands: settings.approved_commands.value.length
+        ? "A command that starts with one of these runs without asking, with any further arguments."
+        : "No command is.",
+    };
+    for (const [key, { hint }] of Object.entries(cards)) {
+      const text = hints[key] ?? `In this folder it is set by: ${settings[key].origin}.`;
+      if (hint.textContent !== text) hint.textContent = text;
+    }
+    for (const radio of radios) radio.checked = radio.value === value("permission_mode");
+    allow.checked = value("allow_destructive");
+    folder.show(settings.workspace.value);
+    programs.show(value("allowed_executables").join(", "));
+    if (areNewRules(settings.approved_commands.value)) redraw(rules, settings.approved_commands.value.map(rule));
+  }
 
-  return [
-    el(
-      "div.body.settings",
-      {},
-      card("Folder", `Chat apps work on: ${workspace.origin || "no folder yet"}.`, typed(workspace, folder, "Use")),
-      card("Mode", origin(permission_mode), ...modes),
-      card("Ceiling", origin(allow_destructive), el("label", {}, ceiling, "Allow deleting, moving and overwriting")),
-      card("Allowed programs", origin(allowed_executables), typed(allowed_executables, programs, "Save")),
-      el("label", {}, everywhere, "Save changes for every folder, not only this one"),
-      el("p.muted", {}, "A change holds from the next call. A server started with a flag keeps that flag's value."),
-    ),
-  ];
+  function update(items) {
+    settings = Object.fromEntries(items.map((item) => [item.id, item]));
+    draw();
+  }
+  const body = el(
+    "div.body.settings",
+    {},
+    cards.workspace.element,
+    el("label", {}, everywhere, "Show and change the settings for every folder, not only this one"),
+    Object.values(cards).slice(1).map((each) => each.element),
+    el("p.muted", {}, "A change holds from the next call. A server started with a flag keeps that flag's value."),
+  );
+  return { elements: [body], update };
 }

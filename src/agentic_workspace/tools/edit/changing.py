@@ -19,7 +19,6 @@ from agentic_workspace.tools.edit.arguments import Key, Operation
 if TYPE_CHECKING:
     from agentic_workspace.edits.proposal import Proposal
 
-MAX_OPERATIONS = 5000
 UNCHANGED = "Nothing was changed: the files are already as this edit would leave them."
 MAIN = {"path": "src/main.py"}
 FIX = MAIN | {"search": "return 1", "replace": "return 2"}
@@ -46,8 +45,6 @@ class Apply(Args):
 def _propose(steps: Sequence[Args], *needs: Any) -> "Proposal":
     from agentic_workspace.edits import planning
 
-    if len(steps) > MAX_OPERATIONS:
-        raise Refusal("TOO_LARGE", f"One transaction may have {MAX_OPERATIONS:,} operations. Send them in parts.")
     workspace, store, settings, reads, call = needs
     return planning.propose(workspace, store, settings, reads, call, [cast(Operation, step).perform for step in steps])
 

@@ -1,11 +1,12 @@
 """`rollback`, `show` and `list`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Effect, Result, Unpublished
-from agentic_workspace.errors import count
+from agentic_workspace.errors import count, some
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
@@ -37,7 +38,7 @@ class Rollback(Which):
 def rollback(args: Rollback, workspace: Workspace, store: Store, settings: Settings, reads: Reads) -> Result | Effect:
     from agentic_workspace.edits import history
 
-    target = history.choose(store, args.transaction_id)
+    target = history.choose(store, args.transaction_id, args.force)
     if args.path and not args.transaction_id:
         history.check_touches(workspace, store, target, args.path)
     proposal = history.reversal(workspace, store, settings, [target], force=args.force)
@@ -45,9 +46,15 @@ def rollback(args: Rollback, workspace: Workspace, store: Store, settings: Setti
     if not proposal.transaction.changes:
         return history.settle(proposal)
     if args.force:
-        return proposal.effect(f"force the rollback of {target.id}")
-    # A record from elsewhere is no proof that we made what it would now delete.
-    return proposal.effect("" if target.is_sealed() else proposal.destroys())
+        effect = proposal.effect(f"force the rollback of {target.id}")
+    else:
+        # A record from elsewhere is no proof that we made what it would now delete.
+        effect = proposal.effect("" if target.is_sealed() else proposal.destroys())
+    files = some(proposal.transaction.paths, 20)
+    warning = f"Your own saves may be among the changes that this takes back, in: {files}" * target.may_hold_saves
+    preview = "\n".join(filter(None, [warning, target.shortfall(), effect.preview]))
+    title = f"Roll back {target.id}: {some(proposal.transaction.paths)}"
+    return replace(effect, title=title, preview=preview, singly=target.may_hold_saves)
 
 
 @tool.action("show", "Show a transaction's status and diff.", aliases=("show_transaction",))
@@ -56,7 +63,8 @@ def show(args: Which, workspace: Workspace, store: Store) -> Result:
 
     found = transactions.get(store, args.transaction_id)
     data = {"transactionId": found.id, "status": found.status, "files": found.paths[:100]}
-    return Result(found.line(), transactions.diff(store, found.id, workspace.is_secret).removesuffix("\n"), data=data)
+    diff = transactions.diff(store, found.id, workspace.is_secret).removesuffix("\n")
+    return Result(found.line(), diff, found.shortfall(), data=data)
 
 
 @tool.action("list", f"List the {LISTED} newest transactions.", aliases=("history", "transactions"))

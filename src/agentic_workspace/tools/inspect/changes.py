@@ -16,13 +16,12 @@ MAX_STEPS = 8
     "Recall earlier work: the plan, approvals, transactions, jobs, boards, notes, research and runs.",
     aliases=("recall", "state", "history", "resume", "recent"),
 )
-def changes(args: Args, store: Store, settings: Settings) -> Result:
+def changes(args: Args, store: Store, settings: Settings, book: Book) -> Result:
     from agentic_workspace import boards, notes, research
     from agentic_workspace.agent import runs
     from agentic_workspace.commands import jobs
     from agentic_workspace.store import transactions
 
-    book = Book(store, settings)
     plan, ran = book.plan(), evidence.current(store)
     steps = [f"{number}. {clip(step, 100)}" for number, step in enumerate(plan.steps[:MAX_STEPS], 1)] if plan else []
     sections = {

@@ -71,7 +71,8 @@ def find(args: Find, workspace: Workspace, call: Call) -> Result:
         message = f"Time ran out after {count(len(names), 'match', 'matches')}. Give a path to look in."
         raise Refusal("TIMEOUT", message, output="\n".join(shown))
     if not names:
-        return Result(f"No file name matches {clip(args.query or args.glob)}.", more=_instead(args), data={"total": 0})
+        summary = f"No file name matches {clip(args.query or args.glob)}."
+        return Result(summary, finding.skipped(workspace, start), _instead(args), data={"total": 0})
     more = paging.onward("find", given(args), args.offset + len(shown), len(names))
     return Result(f"{count(len(names), 'match', 'matches')}:", "\n".join(shown), more, data={"total": len(names)})
 
@@ -81,4 +82,4 @@ def _instead(args: Find) -> str:
         return f"To look inside files: {hint('inspect', 'search', query=args.query)}"
     if "/" in args.glob and (name := args.glob.rpartition("/")[2]).strip("*"):
         return f"In any folder: {hint('inspect', 'find', glob=name)}"
-    return f"Ignored files are left out. See what exists: {hint('inspect', 'list')}"
+    return f"See what exists: {hint('inspect', 'list')}"

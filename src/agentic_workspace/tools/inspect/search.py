@@ -43,6 +43,8 @@ class Search(Args):
     aliases=("grep", "rg", "ripgrep", "grep_search", "search_text", "search_content", "search_code", "find_text"),
 )
 def search(args: Search, workspace: Workspace, call: Call) -> Result:
+    from agentic_workspace.search import finding
+
     page = _run(args, workspace, call)
     found = f"{count(page.hits, 'match', 'matches')}{' or more' * page.capped} in {count(page.files, 'file')}"
     if page.stopped:
@@ -52,7 +54,8 @@ def search(args: Search, workspace: Workspace, call: Call) -> Result:
     named = "" if args.offset else _named_so(args, workspace, call, page)
     if not page.hits:
         where = "".join(f" in {clip(each)}" for each in (args.glob, args.path) if each not in ("", "."))
-        return Result(f"No text matches {clip(args.query)}{where}.", more=named or _instead(args), data=data)
+        skipped = finding.skipped(workspace, workspace.existing(args.path).name)
+        return Result(f"No text matches {clip(args.query)}{where}.", skipped, named or _instead(args), data=data)
     total = page.hits if args.output == "content" else page.files
     paging.check_offset(args.offset, total)
     more = paging.onward("search", given(args), args.offset + page.shown, total)

@@ -20,7 +20,8 @@ export async function main(context: PluginContext): Promise<void> {
 async function preprocess(ctl: PromptPreprocessorController, message: ChatMessage): Promise<ChatMessage> {
   if (!message.isUserMessage()) return message;
   try {
-    const { text, status, ok } = await rewrite(message.getText(), ctl.abortSignal);
+    const isFirst = !(await ctl.pullHistory()).getMessagesArray().some((earlier) => earlier.isUserMessage());
+    const { text, status, ok } = await rewrite(message.getText(), isFirst, ctl.abortSignal);
     if (status) ctl.createStatus({ status: ok ? "done" : "error", text: status });
     // A copy keeps the attached files.
     const rewritten = message.asMutableCopy();
@@ -35,8 +36,8 @@ async function preprocess(ctl: PromptPreprocessorController, message: ChatMessag
 }
 
 // The message goes on stdin, so it never meets a shell or an argument parser.
-function rewrite(message: string, signal: AbortSignal): Promise<Rewritten> {
-  const [program, ...args] = launch.argv;
+function rewrite(message: string, isFirst: boolean, signal: AbortSignal): Promise<Rewritten> {
+  const [program, ...args] = isFirst ? [...launch.argv, "--first"] : launch.argv;
   const env = { ...process.env, ...launch.env };
   const options = { env, signal, timeout: TIMEOUT_MS, maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true };
   return new Promise<string>((resolve, reject) => {

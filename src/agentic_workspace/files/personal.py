@@ -1,0 +1,86 @@
+"""What is off limits in the user's home folder. The file tools and the sandbox both go by these lists."""
+
+import os
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+_APPS = ("Claude/claude_desktop_config.json", "Claude/config.json", "Jan/data/mcp_config.json", "Code/User/mcp.json")
+_BROWSERS = ("Google", "Firefox", "Mozilla", "Microsoft Edge", "Microsoft/Edge", "BraveSoftware")
+_LM_STUDIO = ("mcp.json", "credentials", ".internal")
+# By the folder that holds them, and the variable that moves that folder.
+_CREDENTIALS: Mapping[tuple[str, str], tuple[str, ...]] = {
+    ("", ""): (
+        *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", "_netrc", ".git-credentials", ".pypirc"),
+        *(".pgpass", ".password-store", ".vault-token", ".Xauthority", ".gem/credentials", ".mozilla"),
+        *(".terraform.d/credentials.tfrc.json", ".yarnrc.yml", ".huggingface/token", ".claude.json"),
+        *(".cursor/mcp.json", ".cursor/cli-config.json", ".bash_history", ".zsh_history", "snap/chromium"),
+        *("snap/firefox", "Library/Keychains", "Library/Cookies", "Library/Safari"),
+        "Library/Containers/com.apple.Safari",
+    ),
+    (".cargo", "CARGO_HOME"): ("credentials", "credentials.toml"),
+    (".codex", "CODEX_HOME"): ("auth.json", ".credentials.json", "config.toml"),
+    (".claude", "CLAUDE_CONFIG_DIR"): (".credentials.json", ".claude.json"),
+    ("", "GEMINI_CLI_HOME"): tuple(
+        f".gemini/{name}" for name in ("oauth_creds.json", "mcp-oauth-tokens.json", ".env", "settings.json")
+    ),
+    (".lmstudio", ""): _LM_STUDIO,
+    (".cache/lm-studio", ""): _LM_STUDIO,
+    (".cache/huggingface", "HF_HOME"): ("token", "stored_tokens"),
+    (".cache", "XDG_CACHE_HOME"): ("huggingface/token", "huggingface/stored_tokens"),
+    (".config", "XDG_CONFIG_HOME"): (
+        *("gh", "glab-cli", "gcloud", "git/credentials", "op", "rclone", "zed/settings.json", "cursor/auth.json"),
+        *("google-chrome", "chromium", "microsoft-edge", "BraveSoftware", "mozilla", *_APPS),
+    ),
+    (".local/share", "XDG_DATA_HOME"): (
+        *("keyrings", "opencode/auth.json", "opencode/mcp-auth.json", "uv/credentials", *_APPS),
+    ),
+    ("Library/Application Support", ""): (*_BROWSERS, *_APPS),
+    ("AppData/Roaming", "APPDATA"): (*_BROWSERS, *_APPS, "Zed/settings.json", "GitHub CLI", "uv/data/credentials"),
+    ("AppData/Local", "LOCALAPPDATA"): _BROWSERS,
+}
+_NAMED_BY = (
+    *("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "GNUPGHOME", "GH_CONFIG_DIR", "XAUTHORITY", "HF_TOKEN_PATH"),
+    "UV_CREDENTIALS_DIR",
+)
+_DECIDING = ("HOME", "USERPROFILE", *_NAMED_BY, *(variable for _, variable in _CREDENTIALS if variable))
+_START_UP = (
+    *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".zshrc", ".zshenv"),
+    *(".zprofile", ".zlogin", ".xprofile", ".gitconfig", ".config/git/config", ".config/fish", ".config/autostart"),
+    *(".config/systemd", ".config/environment.d", ".config/powershell", ".local/bin", "Library/LaunchAgents"),
+    *("Documents/PowerShell", "Documents/WindowsPowerShell"),
+    "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup",
+)
+
+
+def credentials() -> tuple[Path, ...]:
+    """Neither read nor written."""
+    return _credentials(*map(os.environ.get, _DECIDING))
+
+
+def npmrc() -> Path:
+    """A credential too, but the sandbox shows a copy without its tokens, so that the registry setting holds."""
+    return Path(os.path.expanduser("~/.npmrc"))
+
+
+def start_up_files() -> tuple[Path, ...]:
+    """Not written: the user's shell or session would run them outside any sandbox."""
+    return _start_up_files(os.path.expanduser("~"))
+
+
+@lru_cache(maxsize=1)
+def _credentials(*deciding: str | None) -> tuple[Path, ...]:
+    home = Path(os.path.expanduser("~"))
+    paths = [path for variable in _NAMED_BY for path in _named_by(variable) if not home.is_relative_to(path)]
+    for (usual, variable), names in _CREDENTIALS.items():
+        paths += [folder / name for folder in (home / usual, *_named_by(variable)) for name in names]
+    return tuple(dict.fromkeys(paths))
+
+
+@lru_cache(maxsize=1)
+def _start_up_files(home: str) -> tuple[Path, ...]:
+    return tuple(Path(home, name) for name in _START_UP)
+
+
+def _named_by(variable: str) -> list[Path]:
+    return [Path(value)] if variable and os.path.isabs(value := os.environ.get(variable, "")) else []
