@@ -28,7 +28,7 @@ def test_the_file_tools_neither_show_nor_write_a_login(home):
     for name in LOGINS:
         call("inspect", "read", path=name).refused("PROTECTED_PATH")
         assert "approval_" not in call("edit", "append", path=name, content="x").refused("PROTECTED_PATH").text
-    assert call("inspect", "search", query="hunter").data["total"] == 0
+    assert call("inspect", "search", query="hunter").text.startswith("No text matches")
 
 
 @pytest.mark.parametrize("name", RUN_BY_OTHERS)

@@ -45,6 +45,7 @@ def test_a_plan_that_replaces_the_one_on_screen_is_not_under_the_key(page, serve
     expect(page.locator(".heading")).to_contain_text("superseded")
     expect(page.locator("[data-key=a]")).to_have_count(0)
     assert served.status(swapped) == "pending"
+    page.keyboard.press("Escape")  # Else the two letters count as typing.
     page.keyboard.press("j")
     assert page.wait_for_selector("[data-key=a]") and "Drastic" in page.inner_text(".heading")
 
