@@ -38,7 +38,7 @@ def test_a_denial_stands(project, delete):
 def test_the_setting_removes_the_offer_and_what_was_allowed(project, delete):
     project.cli("accept", delete().id("approval"))
     answer = project.session(allow_once=False)("edit", "delete", path="a.txt").refused("DESTRUCTIVE_DISABLED")
-    assert "approval_" not in answer.text
+    assert "/accept" not in answer.text and project["a.txt"]
 
 
 @posix

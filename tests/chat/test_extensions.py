@@ -78,7 +78,7 @@ def test_another_servers_tool_is_gated_like_a_command(chat, model, script, tmp_p
     home.config_dir().mkdir()
     home.config_file().write_text(f"[mcp_servers.mail]\n{table}\n[mcp_servers.gone]\ncommand = 'no-such-program'")
     first, second = ("mail__send", {"to": "a"}), ("mail__send", {"to": "b"})
-    model.replies = [first, first, "Sent.", second]
+    model.replies = [first, "Sent.", second]
     out = chat("Hello", lambda: "sent early" * (tmp_path / "sent").exists(), "/accept", "Again", mode="manual").out
     assert (tmp_path / "sent").read_text() == "a" and "Sent to a hi" in model.said() and "sent early" not in out
     assert out.count("waits for you") == 2 and '"to": "b"' in out and "gone is left out" in out

@@ -35,6 +35,9 @@ def test_force_is_destructive_and_loses_nothing(project, call, ids):
     project.session()("edit", "rollback", force=True).refused("DESTRUCTIVE_DISABLED")
     forced = call("edit", "rollback", force=True).ok().data["transactionId"]
     assert project["a.txt"] == b"2\n"
+    waiting = call("edit", "rollback", transaction_id=forced)
+    assert "Your own saves" in project.cli("pending").stdout and project["a.txt"] == b"2\n"
+    project.cli("accept", waiting.id("approval"))
     call("edit", "rollback", transaction_id=forced).ok()
     assert project["a.txt"] == b"mine\n"
 

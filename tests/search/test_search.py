@@ -28,7 +28,8 @@ TEXTS = {
     "long": b"c" * 1500 + b"a b\n",
     "empty": b"",
 }
-UNSEEN = {"binary": b"a b\0\1", "late": b"a b\n" * 20_000 + b"\0", "ignored": b"a b", "dist/a": b"a b", "k.pem": b"a b"}
+UNSEEN = {"binary": b"a b\0\1", "late": b"a b\n" * 20_000 + b"\0", "ignored": b"a b", "k.pem": b"a b"}
+UNSEEN["node_modules/a"] = b"a b"
 ATOMS = [
     *"abAé .^$|表",
     r"\w",

@@ -77,11 +77,13 @@ def take_up(store: Store, id: str) -> None:
     """For a job that this process did not see end, and that may still be running."""
     if not (ticket := _ticket(store, id)):
         return
-    if not jobs.is_supervised(store, ticket.job):
+    known = jobs.find(store, id)
+    was_tried = known and known.changes  # Its supervisor may linger, and the next run must not be recorded first.
+    if was_tried or not jobs.is_supervised(store, ticket.job):
         settle(store, id)
-        if job := jobs.find(store, id):
-            store.notices += [f"{id} ended unseen. {job.changes}"] * bool(job.changes)
-    elif not jobs.find(store, id):
+        if (job := jobs.find(store, id)) and job.settled and job.changes:
+            store.notices.append(f"{id} has ended. {job.changes}" if was_tried else f"{id} ended unseen. {job.changes}")
+    elif not known:
         with store.lock():
             jobs.save(store, replace(ticket.job, notes=[f"{STORE} was deleted while it ran."]))
             jobs.catalog(store).add(id, durable=False)
