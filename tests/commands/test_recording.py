@@ -189,3 +189,14 @@ def test_one_runs_caps_keep_what_was_lost_first(project, call, monkeypatch):
     project["z.txt"] = "mine"
     answer = script(call, "import os; os.remove('z.txt'); [open(name, 'w') for name in 'abc']")
     assert paths(project, answer) == ["a", "z.txt"] and "2 further paths" in answer.text
+
+
+def test_a_run_claims_nothing_of_another_servers_edits(project, call):
+    project["a.txt"], editor = "END\n", project.session()
+    with ThreadPoolExecutor(1) as pool:
+        edits = pool.map(
+            lambda n: editor("edit", "replace", path="a.txt", search="END", replace=f"{n}\nEND"), range(150)
+        )
+        said = [call("command", "run", command="git --version").text for _ in range(15)]
+        assert all(edit.ok() for edit in edits)
+    assert not [text for text in said if "Changed" in text]

@@ -62,7 +62,8 @@ def afterwards(root: Path, id: str) -> list[str]:
 def begin(store: Store, settings: Settings, job: Job) -> None:
     """Call it just before the command starts. A command runs even if its changes cannot be recorded."""
     kept = settings.protected_patterns, settings.secret_patterns, settings.max_history_bytes
-    ticket = Ticket(job, transactions.marker(store), evidence.current(store).last_edit, *kept)
+    with store.lock():  # An edit is in the index before it is in its files.
+        ticket = Ticket(job, transactions.marker(store), evidence.current(store).last_edit, *kept)
     ticket.guarded = _guarded(store, ticket)
     if job.kind != "start":
         try:
