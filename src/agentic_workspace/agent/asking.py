@@ -35,9 +35,19 @@ class Asker:
     emit: Listener
     cancelled: threading.Event
 
-    def text(self, prompt: str, system: str = "", most: int = 0, enough: Enough | None = None) -> Completion:
-        """The answer is shown as it comes."""
-        turns = [("system", system), ("user", prompt)]
+    def text(
+        self,
+        prompt: str,
+        system: str = "",
+        most: int = 0,
+        enough: Enough | None = None,
+        examples: Sequence[tuple[str, str]] = (),
+    ) -> Completion:
+        """The answer is shown as it comes. `examples` are earlier prompts, each with its answer."""
+        turns = [("system", system)]
+        for example, answer in examples:
+            turns += ("user", example), ("assistant", answer)
+        turns.append(("user", prompt))
         return self._ask(turns, most, enough=enough, on_text=lambda text: self.emit(Text(text)))
 
     def typed(self, question: Question, about: str) -> Any:

@@ -105,7 +105,7 @@ class Case:
         return drafting.new_text(self.desk, prompt, spot.file, old, lambda code: self._merged(spot, old, code))
 
     def _varied(self, spot: Spot, old: str, numbers: Sequence[int]) -> Iterator[str]:
-        texts = variants.texts(self.desk, spot, old, self.failure.text, numbers)
+        texts = variants.texts(self.desk, spot.file, old, numbers)
         return (new for new in texts if not fairness.of_source(old, new, is_check=spot.file in self.scripts))
 
     def _suspects(self, sources: Sources) -> list[Spot]:

@@ -43,12 +43,6 @@ def mend(request: str, context: str, spot: Spot, lines: Sequence[str], failure: 
     return joined(request, context, code_of(spot, lines), f"A test fails:\n```\n{failure}\n```", clue, ways[turn % 2])
 
 
-def vary(request: str, spot: Spot, lines: Sequence[str], failure: str, line: str) -> str:
-    suspect = f"This line has a small mistake:\n{fenced(spot.file, line)}"
-    order = "Give four different corrections of it, each on one line, in one code block."
-    return joined(request, code_of(spot, lines), f"A test fails:\n```\n{failure}\n```", suspect, order)
-
-
 def start_over(request: str, file: str, head: Sequence[str], failure: str) -> str:
     """`head` is the code down to the end of the function's docstring. The wrong body is not there to be copied."""
     test = f"It must pass this test, which the old code failed:\n```\n{failure}\n```"

@@ -1,20 +1,39 @@
-"""Other versions of one suspect line. A small model that rewrites a whole function tends to copy its fault."""
+"""Other versions of one suspect line. A small model that rewrites a whole function tends to copy its fault.
+
+It sees the line alone. Shown the function and the failure too, it takes three times as long, and mostly rewords it.
+"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 
-from agentic_workspace.agent.guided import blocks, drafting, prompts
+from agentic_workspace.agent.guided import blocks
 from agentic_workspace.agent.guided.desk import Desk
 from agentic_workspace.agent.guided.progress import TestRun
-from agentic_workspace.suspects.ranking import Spot
 from agentic_workspace.syntax import placing
 from agentic_workspace.syntax.check import new_error
 
-LINES_AN_ATTEMPT = 4
+LINES_AN_ATTEMPT = 5
 MAX_VERSIONS = 4
 MAX_TEST_SECONDS = 30
 """Each version costs a test run, so a slower suite is not worth it."""
+ORDER = (
+    "One word, number or operator in the line is wrong. "
+    "Give four versions of it that each behave differently and change only one thing."
+)
+_EXAMPLES = {
+    "if count == limit and name in seen:": (
+        "if count != limit and name in seen:",
+        "if count == limit or name in seen:",
+        "if count == limit and name not in seen:",
+        "if count >= limit and name in seen:",
+    ),
+    "total = add(items[1], start + step, True)": (
+        "total = add(items[0], start + step, True)",
+        "total = add(items[1], start - step, True)",
+        "total = add(items[1], start + step, False)",
+        "total = add(items[1], step, True)",
+    ),
+}
 
 
 def are_affordable(desk: Desk, run: TestRun) -> bool:
@@ -22,21 +41,24 @@ def are_affordable(desk: Desk, run: TestRun) -> bool:
     return run.seconds <= MAX_TEST_SECONDS and not (desk.check and desk.check.attempts is not None)
 
 
-def texts(desk: Desk, spot: Spot, old: str, failure: str, numbers: Sequence[int]) -> Iterator[str]:
+def texts(desk: Desk, file: str, old: str, numbers: Sequence[int]) -> Iterator[str]:
     """The file with one line changed, for each version that the model offers. It is asked only as more are needed."""
     lines = old.split("\n")
     for number in numbers:
         desk.take_round()
         line = lines[number - 1]
-        if not spot.first <= number <= spot.last:
-            half = (spot.last - spot.first) // 2
-            spot = replace(spot, first=max(1, number - half), last=number + half)
-        prompt = prompts.vary(drafting.request_of(desk), spot, lines, failure, line.strip())
-        answer = desk.asker.text(prompt, drafting.system_of(desk), enough=blocks.until(spot.file, bool))
-        offered = (each.strip() for block in blocks.found(spot.file, answer.text) for each in block.split("\n"))
-        versions = (each for each in dict.fromkeys(offered) if each and each != line.strip())
-        for version in islice(versions, MAX_VERSIONS):
+        for version in islice(_versions(desk, file, line.strip()), MAX_VERSIONS):
             new = "\n".join([*lines[: number - 1], placing.margin(line) + version, *lines[number:]])
-            if not new_error(spot.file, old, new):
+            if not new_error(file, old, new):
                 desk.mind_limits()
                 yield new
+
+
+def _versions(desk: Desk, file: str, line: str) -> Iterator[str]:
+    examples = [
+        (blocks.fenced(file, example), blocks.fenced(file, "\n".join(versions)))
+        for example, versions in _EXAMPLES.items()
+    ]
+    answer = desk.asker.text(blocks.fenced(file, line), ORDER, enough=blocks.until(file, bool), examples=examples)
+    offered = (each.strip() for block in blocks.found(file, answer.text) for each in block.split("\n"))
+    return (each for each in dict.fromkeys(offered) if each and each != line and not each.startswith("#"))
