@@ -1,4 +1,5 @@
 import difflib
+import json
 from contextlib import suppress
 
 import pytest
@@ -182,3 +183,28 @@ def test_any_text_is_read_or_refused(content):
         for each in patches.parse(content, "f"):
             Placer("f", "a\na", []).spans(each.hunks, lambda: None)
             assert each.old is not None or each.new is not None
+
+
+@pytest.mark.parametrize("option", ["diff.mnemonicPrefix=true", "diff.noprefix=true", "diff.noprefix=false"])
+def test_gits_own_diff_applies_whatever_its_prefixes(project, call, option):
+    project["a/old.txt"], project["src/moved.txt"] = "one\n", "1\n2\n3\n4\n5\n"
+    project.git("init", "-q")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "First")
+    (project.root / "src/moved.txt").unlink()
+    project["a/old.txt"], project["my notes/é b.txt"], project["my notes/c d.txt"] = "two\n", "b\n", "c\n"
+    project["lib/moved.txt"] = "1\n2\n3\n4\n5\n6\n"
+    project.git("add", "-A")
+    wanted, diff = project.files(), project.git("-c", option, "diff", "--cached")
+    project.git("reset", "-q", "--hard")
+    project.session(allow_destructive=True)("edit", "patch", content=diff).ok()
+    assert project.files() == wanted
+
+
+MARKED = "*** Begin Patch\n*** Update File: f.txt\n@@\n-a\n+b\n*** End Patch"
+HEREDOC = f"apply_patch <<'EOF'\n{MARKED}\nEOF\n"
+
+
+@pytest.mark.parametrize("wrapped", [["apply_patch", MARKED], {"command": ["bash", "-lc", HEREDOC]}, {"input": MARKED}])
+def test_a_patch_inside_the_command_that_would_apply_it(wrapped):
+    assert patches.parse(json.dumps(wrapped)) == patches.parse(HEREDOC) == patches.parse(MARKED)

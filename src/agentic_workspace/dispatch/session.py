@@ -19,6 +19,7 @@ from agentic_workspace.commands import leftovers
 from agentic_workspace.commands.shell.carried import Carried
 from agentic_workspace.dispatch import flat, listing, offers, render, routing
 from agentic_workspace.dispatch.aids import Aids
+from agentic_workspace.dispatch.guides import Guides
 from agentic_workspace.dispatch.loops import Loops
 from agentic_workspace.dispatch.repair import Repair, plain
 from agentic_workspace.errors import Changed, Refusal, clip, hint, io_refusal
@@ -57,6 +58,7 @@ class Session:
         self.carried = Carried()
         self._loops = Loops()
         self._aids = Aids()
+        self._guides = Guides()
         self.chat = ANY_CLIENT
         """The id of the chat whose calls these are."""
         self.news = news.News(only_its_own=self.scope.tools is not None)
@@ -147,7 +149,7 @@ class Session:
         trip.settings = self.source.settings()
         root = self.scope.root or self.source.root()
         if self._root not in (None, root):
-            self._reads, self.carried = Reads(), Carried()
+            self._reads, self.carried, self._guides = Reads(), Carried(), Guides()
             trip.notes.append(f"The user changed the workspace to {root}.")
         self._root = root
         self._reads.idle_seconds = trip.settings.idle_minutes * 60
@@ -203,7 +205,10 @@ class Session:
 
         trip.event = "mutation" if action.writes else None
         trip.understood = plain(action.name, args)
-        return self._settle(trip, store, prepare, {"tool": listing.PREFIX + tool.name, "arguments": trip.understood})
+        result = self._settle(trip, store, prepare, {"tool": listing.PREFIX + tool.name, "arguments": trip.understood})
+        with suppress(OSError):  # What was done must be told, whatever becomes of an extra.
+            trip.notes.append(self._guides.note(workspace, trip.operation, result))
+        return result
 
     def _settle(
         self,

@@ -5,7 +5,9 @@ and is recounted before unidiff reads it. A line that fits nowhere is refused ra
 """
 
 import codecs
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from agentic_workspace.errors import Refusal, clip
@@ -15,7 +17,11 @@ MAX_ANCHORS = 8
 """Each costs a pass over the file, so only the innermost are used."""
 _RANGE = re.compile(r"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,\d+)? *@@")
 _NAME = r'"(?:[^"\\]|\\.)*"'
-_GIT = re.compile(rf"diff --git ({_NAME}|.+?) ({_NAME}|b/.+|\S+)")
+_GIT = re.compile(r"diff --git (.+)")
+_ONE_NAME = re.compile(r"((?:[^/]+/)?(.+)) ((?:[^/]+/)?\2)")
+_TWO_NAMES = re.compile(rf"({_NAME}|.+?) ({_NAME}|[bciow2]/.+|\S+)")
+_HEREDOC = re.compile(r"\s*apply_?patch\s*<<-?\s*(['\"]?)(\w+)\1\r?\n(.*\n)\2\s*", re.S)
+_USUAL_PREFIXES = ("a/", "b/")
 _MARKED = re.compile(r"\*\*\* (Add File|Delete File|Update File|Move to): *(.+)")
 _FACT = re.compile(r"(new file mode|deleted file mode|new mode|rename from|rename to|copy from|copy to) (.+)")
 _NOISE = re.compile(r"index [0-9a-f]|old mode |(dis)?similarity index |diff |Index: |={10}|\*\*\* (Begin|End) Patch")
@@ -48,7 +54,7 @@ class FilePatch:
 def parse(content: str, path: str = "") -> list[FilePatch]:
     """`path` is for hunks that come without a file header."""
     reader = _Reader(path)
-    lines = _unfenced(content).split("\n")
+    lines = _unfenced(_unwrapped(content)).split("\n")
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         reader.take(line, following)
     for patch in reader.files:
@@ -62,6 +68,15 @@ def parse(content: str, path: str = "") -> list[FilePatch]:
 
 def _malformed(cause: str) -> Refusal:
     return Refusal("INVALID_INPUT", f"{cause} Nothing was done. A patch looks like this:\n{EXAMPLE}")
+
+
+def _unwrapped(content: str) -> str:
+    """Models trained with Codex send the command that would apply the patch: as a list of words, or a shell line."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(content, strict=False):
+            case {"command": [*_, str(last)]} | {"cmd": [*_, str(last)]} | {"input": str(last)} | [*_, str(last)]:
+                content = last
+    return heredoc[3] if (heredoc := _HEREDOC.fullmatch(content)) else content
 
 
 def _unfenced(content: str) -> str:
@@ -90,6 +105,7 @@ class _Reader:
         self._in_git_header = False
         self._old_name: str | None = None
         self._marked = False
+        self._prefixes = _USUAL_PREFIXES
 
     def take(self, line: str, following: str) -> None:
         if self._old_name is not None:
@@ -104,8 +120,9 @@ class _Reader:
     def _take_header(self, line: str) -> bool:
         if len(line) > 10_000:
             return False
-        if found := _GIT.fullmatch(line):
-            self._open(FilePatch(*_unprefixed(_file_name(found[1]), _file_name(found[2]))))
+        if (found := _GIT.fullmatch(line)) and (names := _git_names(found[1])):
+            self._prefixes = _prefixes_of(*names)
+            self._open(FilePatch(*_unprefixed(*names, self._prefixes)))
             self._in_git_header = True
         elif found := _MARKED.fullmatch(line):
             self._take_marked(found[1], found[2])
@@ -156,11 +173,13 @@ class _Reader:
 
     def _name_file(self, old: str, new: str) -> None:
         self._old_name = None
-        patch = FilePatch(*_unprefixed(old, new))
+        patch = FilePatch(*_unprefixed(old, new, self._prefixes if self._in_git_header else _USUAL_PREFIXES))
         if patch.old is None and patch.new is None:
             raise _malformed("The patch names no file.")
         last = self.files[-1] if self._in_git_header else None
-        if last and {last.old, last.new} & ({patch.old, patch.new} - {None}):
+        if last and (last.moves or last.copies) and new.endswith(last.new or ""):
+            self._in_git_header = False  # Its header gave both names, without prefixes.
+        elif last and {last.old, last.new} & ({patch.old, patch.new} - {None}):
             last.old, last.new, self._in_git_header = patch.old, patch.new, False
         else:
             self._open(patch)
@@ -194,11 +213,28 @@ def _file_name(text: str) -> str:
     return re.sub(r" \d{4}-\d\d-\d\d \d\d:.*", "", text.partition("\t")[0]).strip()
 
 
-def _unprefixed(old: str, new: str) -> tuple[str | None, str | None]:
-    """`a/` and `b/` go only as a pair, since a real folder may be called `a`."""
+def _git_names(text: str) -> tuple[str, str] | None:
+    """Git does not quote a name for its spaces, so the two are told apart by being alike."""
+    if alike := _ONE_NAME.fullmatch(text):
+        return _file_name(alike[1]), _file_name(alike[3])
+    two = _TWO_NAMES.fullmatch(text)
+    return (_file_name(two[1]), _file_name(two[2])) if two else None
+
+
+def _prefixes_of(old: str, new: str) -> tuple[str, str]:
+    """Git's settings and flags choose them: `i/` and `w/`, any of the user's own, or none."""
+    if old == new:
+        return "", ""
+    (first, _, old_rest), (second, _, new_rest) = old.partition("/"), new.partition("/")
+    are_gits = first != second and {first, second} <= set("abciow12")
+    return (f"{first}/", f"{second}/") if are_gits or old_rest == new_rest != "" else ("", "")
+
+
+def _unprefixed(old: str, new: str, prefixes: tuple[str, str]) -> tuple[str | None, str | None]:
+    """Prefixes go only as a pair, since a real folder may be called `a`."""
     absent = [name in ("/dev/null", "dev/null", "a/dev/null", "b/dev/null") for name in (old, new)]
-    if (absent[0] or old.startswith("a/")) and (absent[1] or new.startswith("b/")):
-        old, new = old[2:], new[2:]
+    if (absent[0] or old.startswith(prefixes[0])) and (absent[1] or new.startswith(prefixes[1])):
+        old, new = old.removeprefix(prefixes[0]), new.removeprefix(prefixes[1])
     return None if absent[0] else old, None if absent[1] else new
 
 

@@ -14,6 +14,8 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+BYTES_A_STRAY_NUL = 200
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -47,7 +49,7 @@ def sniff(data: bytes, *, whole: bool = True) -> Encoding | None:
     for bom, name in _BOMS:
         if data.startswith(bom):
             return Encoding(name, bom)
-    if b"\0" in data[:8192]:
+    if b"\0" in data[:8192] and not _has_stray_nuls(data[:8192]):
         return Encoding(wide) if (wide := charsets.unmarked_utf16(data[:8192])) else None
     if data.isascii():
         return Encoding(charsets.declared(data) or "utf-8")
@@ -56,6 +58,15 @@ def sniff(data: bytes, *, whole: bool = True) -> Encoding | None:
     except UnicodeDecodeError:
         return Encoding(guess) if (guess := charsets.guess(data)) else None
     return Encoding("utf-8")
+
+
+def _has_stray_nuls(start: bytes) -> bool:
+    """Source code may hold a NUL in a string. Binary formats have many, or other control bytes beside them."""
+    return start.count(0) * BYTES_A_STRAY_NUL <= len(start) and not _CONTROL.search(start)
+
+
+def is_guessed(data: bytes, encoding: Encoding) -> bool:
+    return not (encoding.name.startswith("utf-") or charsets.declared(data))
 
 
 def decode(data: bytes) -> Text | None:

@@ -28,7 +28,7 @@ def as_text(place: Place, start: bytes, file: BinaryIO, size: int, call: Call) -
     if size > MAX_BYTES or not (is_pdf or place.name.lower().endswith(".ipynb")):
         return None
     data = start + file.read()
-    return (_pdf(data, call), "PDF, as text") if is_pdf else _notebook(data)
+    return (_pdf(data, call), "PDF, as text") if is_pdf else notebook(data)
 
 
 def _pdf(data: bytes, call: Call) -> str:
@@ -40,7 +40,7 @@ def _pdf(data: bytes, call: Call) -> str:
     return found
 
 
-def _notebook(data: bytes) -> tuple[str, str] | None:
+def notebook(data: bytes) -> tuple[str, str] | None:
     if not (decoded := text.decode(data)):
         return None
     try:

@@ -56,9 +56,9 @@ def _some(names: list[str], most: int) -> str:
     return ", ".join(shown + [f"+{len(names) - len(shown)} more"] * (len(shown) < len(names)))
 
 
-def guide(workspace: Workspace) -> tuple[str, str]:
-    """The name and the start of the project's instructions for agents."""
-    for name in GUIDES:
+def guide(workspace: Workspace, prefix: str = "") -> tuple[str, str]:
+    """The name and the start of the instructions for agents: the project's, or those of the folder `prefix`."""
+    for name in (prefix + each for each in GUIDES):
         try:
             place = workspace.check_readable(workspace.resolve(name, near=False))
         except Refusal:

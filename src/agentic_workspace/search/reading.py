@@ -64,7 +64,8 @@ def _source(file: BinaryIO, place: Place, settings: Settings, call: Call) -> Sou
             return _in_memory(document[0])._replace(label=document[1], numbers=False)
     if whole and (decoded := text.decode(data)):
         editable = len(data) <= settings.max_editable_bytes
-        return _in_memory(decoded.text)._replace(sha256=hashlib.sha256(data).hexdigest() if editable else "")
+        label = f"read as {decoded.encoding.name}, a guess" * text.is_guessed(data, decoded.encoding)
+        return _in_memory(decoded.text)._replace(sha256=hashlib.sha256(data).hexdigest() * editable, label=label)
     if whole or not (encoding := text.sniff(data, whole=False)):
         from agentic_workspace.search.facts import kind_of
 

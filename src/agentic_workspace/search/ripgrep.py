@@ -20,6 +20,8 @@ _OPTIONS = (
     *("--null", "--heading", "--line-number", "--max-columns=1000", f"--max-count={MAX_HITS_PER_FILE}"),
 )
 _BINARY = b"WARNING: stopped searching binary file"
+_NOTEBOOK = '"cell_type"'
+"""A notebook is searched as its cells, not as its JSON, so ripgrep is asked to name every one."""
 _NUMBERED = re.compile(r"(?m)^\d+:([^\r\n]*)")
 _STRAY_RETURN = re.compile(rb"\r[^\n]")
 MAX_PRUNED = 100
@@ -35,7 +37,8 @@ def candidates(
     """Each file that may match, with its number of matching lines if that is certain. Raises TimeoutError."""
     prefix = prefix_of(start)
     case = "--ignore-case" if pattern.ignore_case else "--case-sensitive"
-    argv = [program, *_OPTIONS, case, *_only(wanted), *_pruned(rules, prefix), "--regexp", pattern.coarse, "./"]
+    expressions = "--regexp", pattern.coarse, "--regexp", _NOTEBOOK
+    argv = [program, *_OPTIONS, case, *_only(wanted), *_pruned(rules, prefix), *expressions, "./"]
     quiet, flags = subprocess.DEVNULL, getattr(subprocess, "CREATE_NO_WINDOW", 0)
     try:
         process = subprocess.Popen(
@@ -78,8 +81,10 @@ def _files(output: BufferedReader) -> Iterator[tuple[bytes, bytes]]:
 
 
 def _certain(lines: bytes, pattern: Pattern, deadline: float) -> int | None:
-    """None where only the whole file can tell: it has another encoding, a NUL, a very long line or a lone CR."""
+    """None where only the whole file can tell: it has cells, another encoding, a NUL, a very long line or a lone CR."""
     if b":[Omitted long" in lines or _BINARY in lines or _STRAY_RETURN.search(lines):
+        return None
+    if _NOTEBOOK.encode() in lines.lower():
         return None
     try:
         shown, printed = lines.decode(), lines.count(b"\n")

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import regex
 
@@ -74,6 +74,9 @@ def pieces(path: str, named: bool, pattern: Pattern | None = None) -> Iterator[s
     """
     try:
         with content.open_plain(path) as file:
+            if path.lower().endswith(".ipynb") and (cells := _cells(file)):
+                yield from _whole_lines(content.with_newlines(iter([cells])))
+                return
             data = file.read(_FIRST_BYTES)
             wide = data.startswith(_WIDE_MARKS) and not data.startswith(b"\xff\xfe\0\0")
             if len(data) == _FIRST_BYTES and (named or wide or b"\0" not in data):
@@ -85,6 +88,16 @@ def pieces(path: str, named: bool, pattern: Pattern | None = None) -> Iterator[s
                 yield from _whole_lines(content.with_newlines(content.blocks(file, data, encoding)))
     except OSError:
         return
+
+
+def _cells(file: BinaryIO) -> str:
+    """A notebook as `read` shows it. Nothing, with the file rewound, if it shows the JSON."""
+    from agentic_workspace.search import documents
+
+    data = file.read(documents.MAX_BYTES + 1)
+    file.seek(0)
+    shown = documents.notebook(data) if len(data) <= documents.MAX_BYTES else None
+    return shown[0] if shown else ""
 
 
 def _lacks(data: bytes, pattern: Pattern) -> bool:
