@@ -46,6 +46,18 @@ CALL = json.dumps({"name": "workspace_inspect", "arguments": READ})
         '```python\nworkspace_inspect(action="read", path="a.py")\n```',
         "[workspace_inspect('read', path='a.py')]",
         ARGS,
+        f"<tools> {CALL} </tools>",
+        '<|python_start|>[workspace_inspect(action="read", path="a.py")]<|python_end|>',
+        '<|tool_call>call:workspace_inspect{action:<|"|>read<|"|>,path:<|"|>a.py<|"|>}<tool_call|>',
+        "<start_function_call>call:workspace_inspect{action:<escape>read<escape>,path:<escape>a.py<escape>}",
+        f"<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>workspace_inspect<｜tool▁sep｜>{ARGS}<｜tool▁call▁end｜>",
+        f"<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>workspace_inspect\n```json\n{ARGS}\n```",
+        '<｜DSML｜tool_calls>\n<｜DSML｜invoke name="workspace_inspect">\n'
+        '<｜DSML｜parameter name="action" string="true">read</｜DSML｜parameter>\n'
+        '<｜DSML｜parameter name="path" string="true">a.py</｜DSML｜parameter>\n</｜DSML｜invoke>',
+        "<|tool_calls_section_begin|><|tool_call_begin|>functions.workspace_inspect:0"
+        f"<|tool_call_argument_begin|>{ARGS}<|tool_call_end|>",
+        f"[TOOL_CALLS]workspace_inspect[CALL_ID]a1b2c3d4e[ARGS]{ARGS}",
     ],
 )
 def test_each_common_form(form):
@@ -75,6 +87,8 @@ def test_several_calls_keep_their_order():
         'It returns\n{"action": "list"}',
         "workspace_inspect is the tool for reading.",
         "Templates wrap a call in <tool_call> tags.",
+        "It writes <tool_call> tags when it wants workspace_edit.",
+        "They look like this:\n```\n<tool_call>…</tool_call>\n```",
         'def f():\n    print({"a": 1})',
     ],
 )
@@ -83,9 +97,22 @@ def test_talk_about_calls_runs_nothing(text):
 
 
 @pytest.mark.parametrize(
-    "text", [f"<tool_call>{CALL[:-12]}", CALL[:-12], "<function=workspace_edit>\n<parameter=content>\nhalf"]
+    "text",
+    [
+        f"<tool_call>{CALL[:-12]}",
+        CALL[:-12],
+        "<function=workspace_edit>\n<parameter=content>\nhalf",
+        '<|tool_call>call:workspace_edit{content:<|"|>half}',
+        "<function=workspace_edit>\n<parameter=content>\na\n<parameter=path>\nb\n</parameter>\n</function>",
+        "<function=workspace_edit>\n<parameter=content>\na\n</function>\n</tool_call>\n<tool_call>\n"
+        "<function=workspace_inspect>\n<parameter=action>\nlist\n</parameter>\n</function>",
+        "<tool_call>read the file</tool_call>",
+        "<|begin_of_action|>workspace_inspect: read a.py<|end_of_action|>",
+        '<use_tool name="workspace_inspect" path="a.py"/>',
+        "<workspace_inspect>\n<path>a.py</path>\n</workspace_inspect>",
+    ],
 )
-def test_half_a_call_is_broken(text):
+def test_half_a_call_or_one_in_an_unknown_form_is_broken(text):
     assert printed.find(text, LISTING) == printed.Printed((), text, broken=True)
 
 
@@ -99,3 +126,9 @@ def test_content_is_never_read_as_further_calls(content):
 @pytest.mark.parametrize("piece", ['{"a":', "{'", "workspace_edit(", "<function=x><parameter=y>", "a", "x: "])
 def test_a_runaway_reply_runs_nothing(piece):
     assert not printed.find(piece * 4000, LISTING).calls
+
+
+@given(st.text().filter(lambda text: '<|"|>' not in text))
+def test_gemmas_strings_are_taken_as_they_are(text):
+    form = f'<|tool_call>call:workspace_edit{{all:true,list:[{{a:<|"|>{text}<|"|>}},-1.5]}}<tool_call|>'
+    assert printed.find(form, LISTING).calls[0].parsed() == {"all": True, "list": [{"a": text}, -1.5]}

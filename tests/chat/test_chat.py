@@ -9,7 +9,7 @@ from agentic_workspace.clients import slash
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn.guard import MARKER
 from tests.chat.calls import PLAN, create
-from tests.scripted import Reasoning
+from tests.scripted import Reasoning, ScriptedModel
 
 
 def book(project):
@@ -175,3 +175,10 @@ def test_a_new_syntax_error_is_shown_and_the_model_is_offered_the_way_back(chat,
     model.replies = [create("a.py", "def (\n")]
     assert "New syntax error in a.py, line 1" in chat("Hello", mode="auto").out
     assert '"action":"rollback"' in model.said(1)
+
+
+def test_model_goes_to_a_provider_and_stays_there_if_the_next_is_wrong(chat, model):
+    with ScriptedModel(["From afar."]) as far:
+        providers = {"far": {"url": far.url}, "wrong": {}}
+        out = chat("/model", "/model far", "One", "/model wrong", "Two", providers=providers).out
+    assert "default, far, wrong" in out and "From afar." in out and len(far.prompts) == 2 and not model.prompts

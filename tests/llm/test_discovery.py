@@ -48,7 +48,7 @@ def test_loading_replaces_the_loaded_copy(model):
         server.pick("poit")
 
 
-def test_only_lm_studio_loads(model):
+def test_llama_cpp_cannot_be_told_to_load(model):
     with pytest.raises(Refusal, match="UNSUPPORTED"):
         llm.ModelServer(model.url).load("scripted", 8192)
 
@@ -67,8 +67,9 @@ LLAMA = {"/v1/models": {"data": [{"id": "m", "owned_by": "llamacpp", "meta": {"n
         ({"/v1/models": {"data": [{"id": "m", "owned_by": "vllm", "max_model_len": 32768}]}}, "vllm", 32768),
         ({"/v1/models": {"data": [{"id": "m", "meta": {"n_ctx": 3000, "n_ctx_train": 9000}}]}}, "other", 3000),
         ({**LLAMA, "/props": {"default_generation_settings": {"n_ctx": 5000}}}, "llama.cpp", 5000),
-        ({**PLAIN, "/api/ps": {"models": [{"name": "m:latest", "context_length": 7000}]}}, "ollama", 7000),
-        ({**PLAIN, "/api/ps": {"models": []}, "/api/show": SHOWN}, "ollama", 4096),
+        ({**PLAIN, "/api/ps": {"models": [{"name": "m:latest", "context_length": 9000}]}}, "ollama", 9000),
+        ({**PLAIN, "/api/ps": {"models": [{"name": "m:latest", "context_length": 4096}]}}, "ollama", 16384),
+        ({**PLAIN, "/api/ps": {"models": []}, "/api/show": SHOWN}, "ollama", 16384),
         ({**PLAIN, "/api/ps": {"models": []}, "/api/show": {"parameters": "num_ctx   12000"}}, "ollama", 12000),
         (PLAIN, "other", 8192),
     ],
@@ -80,8 +81,8 @@ def test_the_context_is_the_loaded_one(model, pages, kind, context):
 
 
 def test_a_model_that_a_request_loads_is_asked_for_its_context_again(model):
-    running = [{"name": "m:latest", "context_length": 32768}]
-    model.pages = {**PLAIN, "/api/ps": lambda body: {"models": running if model.prompts else []}}
+    listed = {"id": "m", "owned_by": "llamacpp", "status": {"value": "sleeping"}}
+    model.pages["/v1/models"] = lambda body: {"data": [listed | {"meta": {"n_ctx": 32768 * len(model.prompts)}}]}
     found = connect(model)
     found.complete([{"role": "user", "content": "Hello"}])
     assert found.context == 32768
@@ -118,3 +119,11 @@ def test_doctor_names_each_problem(model, tmp_path):
     assert problems(agent_model="gone") == ["model", "context", "agent_model"]
     model.close()
     assert problems() == ["model server"] and not model.prompts
+
+
+def test_ollama_is_given_the_context_and_may_not_cut_the_prompt(model):
+    reply = Raw('{"message": {"content": "Hi."}, "done": false}\n{"message": {}, "done": true, "eval_count": 2}\n')
+    model.pages = {**PLAIN, "/api/ps": {"models": []}, "/api/show": SHOWN, "/api/chat": reply}
+    assert connect(model, context_tokens=90_000).complete([{"role": "user", "content": "Hello"}]).text == "Hi."
+    body = next(body for path, _, body in model.requests if path == "/api/chat")
+    assert body["options"] == {"num_ctx": 65536, "num_predict": 4096} and body["truncate"] is body["shift"] is False

@@ -49,6 +49,8 @@ class Form:
     schema: dict[str, Any] | None
     """Of its arguments. None if they carry code, which a grammar would garble."""
     reads_only: bool
+    head: dict[str, Any] | None = None
+    """Where the only code is a whole file's `content`: the schema of the other arguments."""
 
 
 class Toolbox(Protocol):

@@ -141,6 +141,8 @@ class Loop:
         if answer.text or answer.calls:
             self.add(Message("model", answer.text, answer.calls))
         outcome = self._act(answer.calls) if answer.calls else self._conclude(answer)
+        if answer.calls and answer.finish == "length":
+            self.add(Message("nudge", nudges.REST_CUT_OFF))
         if outcome and outcome.status == "stalled" and not self.turn.edited:
             return Guide(self).take_over() or outcome
         return outcome

@@ -10,6 +10,7 @@ from agentic_workspace.store.evidence import Evidence
 
 MAX_IN_A_ROW = 2
 MAX_OF_A_KIND = 2
+REST_CUT_OFF = "Your reply was cut off after those calls, so nothing more of it ran. Make smaller calls."
 _MENDABLE = ("INVALID_INPUT", "NOT_FOUND", "ALREADY_EXISTS", "READ_REQUIRED", "STALE", "NO_MATCH", "AMBIGUOUS_MATCH")
 
 

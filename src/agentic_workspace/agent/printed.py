@@ -5,33 +5,33 @@ and stands at the start of a line or at the very end of the reply. Even then it 
 the reply holds nothing else.
 """
 
-import ast
 import json
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from agentic_workspace.agent import spellings
+from agentic_workspace.agent.spellings import MAX_CHARS
 from agentic_workspace.llm import ToolCall
+from agentic_workspace.llm.families import CALL_MARKS
 from agentic_workspace.llm.stream import new_call_id
 
-MAX_CHARS = 400_000
 MAX_TRIES = 100
-_MARKER = r"</?(?:tool_call|function_call|tool_use)s?>|\[TOOL_(?:CALLS|REQUEST)\]|<\|(?:python_tag|tool_call\w*)\|>"
-_MARKUP = re.compile(rf"{_MARKER}|\[END_TOOL_REQUEST\]|</function>|<\|\w+\|>|```\w*\s*```")
+_MARK = "|".join(map(re.escape, CALL_MARKS))
+_MARKER = rf"{_MARK}|</tool_call>"  # Some models open a call with the closing tag.
+_MARKUP = re.compile(
+    rf"{_MARKER}|\[END_TOOL_REQUEST\]|</[\w:｜]+>|<\|\w+\|>|<\w+\|>|<｜[\w▁]+｜>|<end_function_call>|```\w*\s*```"
+)
 _START = re.compile(
-    r"<function=(?P<function>[\w.-]+)>|<invoke name=\"(?P<invoke>[\w.-]+)\">"
+    r"<function=(?P<function>[\w.-]+)>|<(?:｜DSML｜)?invoke name=\"(?P<invoke>[\w.-]+)\">"
+    r"|(?<=call>)call:(?P<gemma>[\w.-]{1,80})(?=\{)"
     r"|(?<![\w.-])(?P<name>[\w.-]{1,80})(?:(?P<keys>\s{0,9}(?=<arg_key>))|(?P<paren>\()"
-    r"|(?:\[ARGS\]|[\s:`]|json|<\|\w+\|>){1,12}(?=\{))"
+    r"|(?:\[ARGS\]|\[CALL_ID\]\w+|:\d{1,4}|[\s:`]|json|<\|\w+\|>|<｜tool▁sep｜>|(?<=\|>)commentary){1,12}(?=\{))"
     r"|(?=\{\s{0,40}[\"'])"
 )
-_PARAMETER = re.compile(
-    r"\s*(?:<parameter(?:=| name=\")([\w-]+)\"?>\n?(.*?)\n?</parameter>"
-    r"|<arg_key>([\w-]+)</arg_key>\s*<arg_value>(.*?)</arg_value>)",
-    re.S,
-)
-_BRACKETS = re.compile(r'"""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])*\'|[(){}\[\]"\']', re.S)
-_CLOSER = re.compile(r"\s*(?:</function>|</invoke>|</tool_call>)")
+_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.S)
+_OPENS_A_LINE = re.compile(rf"^[ \t]*(?!<tools>)(?:{_MARK})", re.M)
+_LIKE_A_MARK = r"<[^<>\s]{0,30}(?:tool|func|invoke|call|action)|<[|｜]|\[/?[A-Z_]{4,30}\]"
 Listing = Sequence[Mapping[str, Any]]
 
 
@@ -43,16 +43,20 @@ class Printed(NamedTuple):
     """It tried to call a tool, but the call cannot be read."""
     quoted: bool = False
     """The calls stand in a fence or among prose, with no call markup: they may be shown, and not meant."""
+    closing: tuple[ToolCall, ...] = ()
+    """Those of the calls that no words follow."""
 
 
 def find(text: str, listing: Listing) -> Printed:
     calls: list[ToolCall] = []
+    closing: list[ToolCall] = []
     position, tries, first, broken = 0, 0, len(text), False
     meant, last = False, 0
     while tries < MAX_TRIES and (start := _START.search(text, position, MAX_CHARS)):
         before, position = text[max(0, start.start() - 60) : start.start()], max(start.end(), start.start() + 1)
-        marked = bool(start["function"] or start["invoke"] or re.search(rf"(?:{_MARKER})[\s\[]*$|to=$", before))
-        name = (start["function"] or start["invoke"] or start["name"] or "").removeprefix("functions.")
+        tagged = start["function"] or start["invoke"] or start["gemma"]
+        marked = bool(tagged or re.search(rf"(?:{_MARKER})[\s\[]*$|to=$", before))
+        name = (tagged or start["name"] or "").removeprefix("functions.")
         if name and not marked and not _is_tool(name, listing):
             position = start.end()
             continue
@@ -62,6 +66,7 @@ def find(text: str, listing: Listing) -> Printed:
         alone = re.search(r"(?:^|\n)[\s`\[,]*(?:json\s*|Call: )?$", before) or (calls and before.rstrip()[-1:] in ",;")
         if call and (marked or alone or not text[end:].strip("`. \n")):
             calls.append(call)
+            closing = [call] if _has_words(text[last : start.start()]) else [*closing, call]
             first, last, meant = min(first, start.start()), end, meant or marked
         elif value is None:
             opening = text[start.start() : position + 60]
@@ -70,80 +75,41 @@ def find(text: str, listing: Listing) -> Printed:
                 break  # What is inside a broken call is a file's content, not more calls.
         position = max(position, end)
     if not calls:
-        return Printed((), text, broken)
+        return Printed((), text, broken or _holds_unknown_markup(text, listing))
     words = re.sub(r"(?:```\w*|Call:|\w*\s?to=|[\s`\[])+$", "", _MARKUP.sub("", text[max(0, first - 200) : first]))
     around = text[:first] + text[last:]
     is_all = "```" not in around and not _MARKUP.sub("", around).strip("[] \n")
-    return Printed(tuple(calls), (text[: max(0, first - 200)] + words).strip(), quoted=not (meant or is_all))
+    said = (text[: max(0, first - 200)] + words).strip()
+    return Printed(tuple(calls), said, False, not (meant or is_all), () if _has_words(text[last:]) else tuple(closing))
 
 
 def read_object(text: str) -> dict[str, Any] | None:
     """The object at the start of `text`, in JSON or Python spelling."""
-    value = _value(text.strip(), 0)[0]
+    value = spellings.value(text.strip(), 0)[0]
     return value if isinstance(value, dict) else None
 
 
+def _has_words(text: str) -> bool:
+    return any(map(str.isalpha, _MARKUP.sub("", text)))
+
+
+def _holds_unknown_markup(text: str, listing: Listing) -> bool:
+    """Outside code: a call mark that opens a line, or something like one with a tool's name hard upon it."""
+    if not listing:
+        return False
+    prose, names = _CODE.sub("", text[:MAX_CHARS]), "|".join(re.escape(tool["name"]) for tool in listing)
+    near = rf"(?:{_LIKE_A_MARK})\S{{0,60}}(?:\s{{1,9}}\S{{0,40}}){{0,2}}?(?:{names})|<(?:{names})\b"
+    return bool(_OPENS_A_LINE.search(prose) or re.search(near, prose))
+
+
 def _arguments(text: str, start: re.Match[str]) -> tuple[Any, int]:
-    position = start.end()
     if start["paren"]:
-        return _keywords(text, position - 1)
+        return spellings.keywords(text, start.end() - 1)
+    if start["gemma"]:
+        return spellings.gemma(text, start.end())
     if start["function"] or start["invoke"] or start["keys"] is not None:
-        found = {}
-        while parameter := _PARAMETER.match(text, position):
-            found[parameter[1] or parameter[3]] = parameter[2] if parameter[1] else parameter[4]
-            position = parameter.end()
-        if _CLOSER.match(text, position):
-            return found, position
-        position += len(text[position:]) - len(text[position:].lstrip())
-    return _value(text, position)
-
-
-def _value(text: str, start: int) -> tuple[Any, int]:
-    try:
-        return json.JSONDecoder(strict=False).raw_decode(text, start)
-    except (ValueError, RecursionError):
-        node, end = _expression(text, start, "")
-    return _literal(node), end
-
-
-def _keywords(text: str, start: int) -> tuple[Any, int]:
-    node, end = _expression(text, start, "call")
-    if not isinstance(node, ast.Call) or len(node.args) > 1:
-        return None, end
-    values = {keyword.arg: _literal(keyword.value) for keyword in node.keywords}
-    leading = _literal(node.args[0]) if node.args else {}
-    if leading is None or None in values:
-        return None, end
-    return (leading if isinstance(leading, dict) else {"action": leading}) | values, end
-
-
-def _expression(text: str, start: int, prefix: str) -> tuple[ast.expr | None, int]:
-    """Parses from the bracket at `start` to its partner. Nothing is ever evaluated."""
-    depth = 0
-    for piece in _BRACKETS.finditer(text, start, MAX_CHARS):
-        if piece[0] in ("'", '"'):
-            break
-        depth += (piece[0] in ("(", "{", "[")) - (piece[0] in (")", "}", "]"))
-        if depth <= 0:
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    return ast.parse(prefix + text[start : piece.end()], mode="eval").body, piece.end()
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
-                break
-    return None, start
-
-
-class _JsonWords(ast.NodeTransformer):
-    def visit_Name(self, node: ast.Name) -> ast.AST:
-        words = {"true": True, "false": False, "null": None}
-        return ast.Constant(words[node.id]) if node.id in words else node
-
-
-def _literal(node: ast.expr | None) -> Any:
-    try:
-        return json.loads(json.dumps(ast.literal_eval(_JsonWords().visit(node)))) if node else None
-    except (ValueError, TypeError, RecursionError):
-        return None
+        return spellings.parameters(text, start.end())
+    return spellings.value(text, start.end())
 
 
 def _call(name: str, value: Any, listing: Listing, marked: bool) -> ToolCall | None:

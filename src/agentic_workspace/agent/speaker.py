@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agentic_workspace.actions import Form
-from agentic_workspace.agent import compaction, printed
+from agentic_workspace.agent import compaction, printed, spellings
 from agentic_workspace.agent.budget import Budget, weight
 from agentic_workspace.agent.conversation import Conversation, Message
 from agentic_workspace.agent.events import Listener, Rescued, Text, Thinking, Used
+from agentic_workspace.agent.guided import blocks
 from agentic_workspace.agent.turn import MAX_CALLS_A_REPLY
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Completion, Connection, Garbled, Overflow, ToolCall, Unreachable, tokens, tool_specs
@@ -21,6 +22,7 @@ MAX_OVERFLOWS = 3
 BROKEN = "broken"
 """As a completion's `finish`: it meant to call a tool, and no call could be read."""
 RETRY = 'Your tool call could not be read. Send it again as one JSON object with "name" and "arguments".'
+AS_A_BLOCK = "Your tool call could not be read. Make no call: give the whole text of {path} in one code block."
 CHOOSE = 'Which action comes next? Reply in JSON: {"next": "TOOL ACTION"}'
 
 
@@ -53,7 +55,10 @@ class Speaker:
         except Refusal:
             self.budget.context = context  # A smaller prompt did not help, so a wrong guess must not spoil later turns.
             raise
-        cut_off, completion = completion.finish == "length", self._read(completion, listing, wants_work)
+        if cut_off := completion.finish == "length":
+            # A server may close the call that was cut, so that it looks whole.
+            completion = replace(completion, calls=completion.calls[:-1], thinking="")
+        completion = self._read(completion, listing, wants_work)
         # A runaway reply must not fill the history. The one call too many is told of the limit.
         completion = replace(completion, calls=completion.calls[: MAX_CALLS_A_REPLY + 1])
         if cut_off:
@@ -132,8 +137,10 @@ class Speaker:
                 else call
                 for call in completion.calls
             ]
+            if any(spellings.holds_next_markup(call.parsed()) for call in calls):
+                return replace(completion, calls=(), finish=BROKEN)
             return replace(completion, calls=tuple(calls))
-        found = printed.find(completion.text, listing)
+        found = printed.find(completion.text, listing) if completion.text else _in_reasoning(completion, listing)
         if found.quoted and not all(map(self._only_reads, found.calls)) and not wants_work():
             return completion
         if found.calls:
@@ -147,7 +154,7 @@ class Speaker:
         return any((PREFIX + each.tool, each.action) == (call.name, action) for each in self.forms if each.reads_only)
 
     def _retried(self, conversation: Conversation, listing: printed.Listing, broken: Completion) -> Completion | None:
-        """One more try, held to a schema if the action is plain to see. Neither try's wreckage enters the history."""
+        """One more try, held to a schema if the action is plain to see. No try's wreckage enters the history."""
         unread = next((call for call in broken.calls if call.parsed() is None), None)
         attempt = f"{unread.name} {unread.arguments}" if unread else broken.text
         aside = [Message("model", tokens.shorten(attempt, self.budget.room // 4))] if attempt else []
@@ -155,20 +162,37 @@ class Speaker:
         if self.budget.output(again.messages) < min(64, self.budget.max_output):
             return None
         meant = [each for each in self.forms if _is_named(each, attempt)]
-        held = {"tool_choice": "none", "schema": _schema(meant[0])} if len(meant) == 1 and meant[0].schema else {}
+        form = meant[0] if len(meant) == 1 else None
         self.emit(Rescued("retried"))
         try:
-            # The tools are sent even if none may be called, so that the cached prefix still matches.
-            answer = self._ask(again, 0, tools=tool_specs(listing), **held)
+            call = self._one_call(again, listing, form) or (form and self._in_two_parts(again, listing, form))
         except Unreachable:
             raise
         except Refusal:
             return None  # Not every server takes a schema.
-        calls = answer.calls or printed.find(answer.text, listing).calls
-        if not calls or calls[0].parsed() is None or answer.finish == "length":
+        if not call:
             return None
-        mended = tuple(calls[0] if call is unread else call for call in broken.calls) or calls[:1]
+        mended = tuple(call if each is unread else each for each in broken.calls) or (call,)
         return Completion(broken.text if unread else "", mended)
+
+    def _one_call(self, conversation: Conversation, listing: printed.Listing, form: Form | None) -> ToolCall | None:
+        held = {"tool_choice": "none", "schema": _schema(form)} if form and form.schema else {}
+        # The tools are sent even if none may be called, so that the cached prefix still matches.
+        answer = self._ask(conversation, 0, tools=tool_specs(listing), **held)
+        calls = answer.calls or printed.find(answer.text, listing).calls or _in_reasoning(answer, listing).calls
+        arguments = calls[0].parsed() if calls and answer.finish != "length" else None
+        return None if arguments is None or spellings.holds_next_markup(arguments) else calls[0]
+
+    def _in_two_parts(self, again: Conversation, listing: printed.Listing, form: Form) -> ToolCall | None:
+        """For a file that the model cannot get through JSON: its path under a schema, then its text as a block."""
+        if not (form.head and (call := self._one_call(again, listing, replace(form, schema=form.head)))):
+            return None
+        if "content" in (arguments := call.parsed() or {}):
+            return call  # The server did not hold it to the schema, and it came whole.
+        path = str(arguments.get("path"))
+        asked = Conversation(again.system, [*again.messages[:-1], Message("nudge", AS_A_BLOCK.format(path=path))])
+        found = blocks.found(path, self._ask(asked, 0, tools=tool_specs(listing), tool_choice="none").text)
+        return replace(call, arguments=json.dumps(arguments | {"content": found[0]})) if len(found) == 1 else None
 
     def _summarise(self, prompt: str, most: int) -> str:
         alone = Conversation("You keep records short and exact.", [Message("user", prompt)])
@@ -179,6 +203,12 @@ class Speaker:
         except Refusal:
             return ""
         return "" if answer.calls else answer.text
+
+
+def _in_reasoning(completion: Completion, listing: printed.Listing) -> printed.Printed:
+    """Of a reply that is all reasoning, the calls that end it. Those before them were only being considered."""
+    found = printed.find("" if completion.text else completion.thinking, listing)
+    return printed.Printed(found.closing, "", quoted=found.quoted)
 
 
 def _is_named(form: Form, attempt: str) -> bool:

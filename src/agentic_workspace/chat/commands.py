@@ -65,13 +65,26 @@ def model(chat: Chat, screen: Screen, rest: str) -> None:
         server, found = models.find_server(chat.source)
         rows = (f"{'*' if each.id == current else ' '} {models.label(each)}" for each in found)
         screen.say("\n".join([f"{count(len(found), 'model')} at {server.url}", *rows]))
+        if providers := _providers(chat):
+            screen.note(f"/model PROVIDER, or /model PROVIDER NAME, goes to one of: {', '.join(providers)}.")
         return screen.note("/model NAME switches; /model NAME 16k loads it at that context.")
     size = re.search(r"(?:^|\s)(\d[\d,]{0,10})(k?)$", rest, re.IGNORECASE)
     context = int(size[1].replace(",", "")) * (1024 if size[2] else 1) if size else 0
     if size and context < 1024:
         raise Refusal("INVALID_INPUT", f"A context is in tokens, such as 16384 or 16k, not {size[0].strip()}.")
-    chat.use(models.switch(chat.source, (rest[: size.start()] if size else rest) or current, context, screen))
+    name = rest[: size.start()] if size else rest
+    first, _, after = name.partition(" ")
+    if first in (choices := _providers(chat)):
+        chat.use(models.switch_provider(chat.source, choices[first], after.strip(), context, screen))
+    else:
+        chat.use(models.switch(chat.source, name or current, context, screen))
     screen.say(f"Using {models.label(chat.model_named('').model)}.")
+
+
+def _providers(chat: Chat) -> dict[str, str]:
+    """By the word that `/model` takes. `default` leads back to `model_url`."""
+    named = {name: name for name in chat.settings.providers}
+    return {"default": ""} | named if named else {}
 
 
 def check(chat: Chat, screen: Screen, rest: str) -> None:

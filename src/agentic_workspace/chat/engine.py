@@ -116,7 +116,7 @@ class Chat:
         return self._loop
 
     def use(self, connection: Connection) -> None:
-        self.connection = connection
+        self.connection, self._others = connection, {}
         self.source.flags["model"] = connection.model.id  # Sub-agents follow.
         self.rebrief()
 

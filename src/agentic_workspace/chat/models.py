@@ -10,10 +10,9 @@ from typing import NamedTuple, Protocol
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.llm import Connection, Model, ModelServer, Unreachable
 from agentic_workspace.llm.failures import TOKEN_VARIABLE
-from agentic_workspace.llm.health import SMALLEST_CONTEXT
+from agentic_workspace.llm.models import COMFORTABLE_CONTEXT, SMALLEST_CONTEXT
 from agentic_workspace.settings import Source
-
-COMFORTABLE_CONTEXT = 16_384
+from agentic_workspace.settings.layers import MODEL_KEYS
 
 
 class Product(NamedTuple):
@@ -34,7 +33,13 @@ PRODUCTS = (
     ),
     Product("Ollama", "http://127.0.0.1:11434/v1", "ollama", ("~/.ollama",), "ollama serve"),
     Product("llama.cpp", "http://127.0.0.1:8080/v1", "llama-server", (), "llama-server --jinja -m MODEL.gguf"),
-    Product("vLLM", "http://127.0.0.1:8000/v1", "vllm", (), "vllm serve MODEL"),
+    Product(
+        "vLLM",
+        "http://127.0.0.1:8000/v1",
+        "vllm",
+        (),
+        "vllm serve MODEL --enable-auto-tool-choice --tool-call-parser NAME",
+    ),
 )
 
 
@@ -48,7 +53,7 @@ class User(Protocol):
 def find_server(source: Source, products: Sequence[Product] = PRODUCTS) -> tuple[ModelServer, list[Model]]:
     settings, origins, _ = source.load()
     configured = ModelServer.configured(settings)
-    if origins["model_url"] != "default" and settings.model_url:
+    if settings.provider or (origins["model_url"] != "default" and settings.model_url):
         return configured, configured.models()
     # The token is meant for the address that the settings give, so no other is sent it.
     servers = [configured if each.url == configured.url else ModelServer(each.url) for each in products]
@@ -76,7 +81,8 @@ def find_server(source: Source, products: Sequence[Product] = PRODUCTS) -> tuple
 def connect(source: Source, user: User, products: Sequence[Product] = PRODUCTS) -> Connection:
     server, models = find_server(source, products)
     settings = source.settings()
-    if not settings.model and models and not any(_is_ready(model) for model in models):
+    is_chosen = settings.model or server.provider.model or server.kind == "ollama"  # Ollama loads what is asked for.
+    if not is_chosen and models and not any(_is_ready(model) for model in models):
         best = max(models, key=lambda model: (model.trained_for_tool_use is not False, model.size_bytes))
         if best.trained_for_tool_use is not False and user.confirm(
             f"No tool-trained model is loaded. Load {label(best)}?"
@@ -92,6 +98,17 @@ def switch(source: Source, name: str, context: int, user: User) -> Connection:
     if context or (server.kind == "lmstudio" and not model.loaded):
         model = load(server, model.id, context or _comfortable(model), user)
     return _checked(Connection(server, model, source.settings()), user, offer=not context)
+
+
+def switch_provider(source: Source, provider: str, name: str, context: int, user: User) -> Connection:
+    """A provider that cannot be used leaves the chat with the one that it had."""
+    before = source.flags
+    source.flags = {key: value for key, value in before.items() if key not in MODEL_KEYS} | {"provider": provider}
+    try:
+        return switch(source, name, context, user)
+    except BaseException:
+        source.flags = before
+        raise
 
 
 def load(server: ModelServer, name: str, context: int, user: User) -> Model:

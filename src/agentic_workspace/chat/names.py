@@ -6,7 +6,7 @@ HELP = slash.HELP | {
     "/diff": "[ID]: what changed since this chat began, or one transaction",
     "/tasks": "[ID]: the task board",
     "/jobs": "[ID]: recent commands, or one's output",
-    "/model": "[NAME] [CONTEXT]: list the models, switch, or load at a context size",
+    "/model": "[PROVIDER] [NAME] [CONTEXT]: list the models, switch, or load at a context size",
     "/check": "[COMMAND|off]: a command that must pass before a turn is done",
     "/supervise": "[on|off]: have a reviewer judge each turn",
     "/compact": ": shorten the conversation now",

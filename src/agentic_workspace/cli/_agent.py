@@ -7,6 +7,7 @@ from agentic_workspace.cli._common import F, setting_flags
 
 def agent_flags(function: F) -> F:
     for option in (
+        click.option("--provider", metavar="NAME", help="A model server that the config names."),
         click.option(
             "--mcp", multiple=True, metavar="NAME=COMMAND|URL", help="Another MCP server, gated as commands are."
         ),

@@ -67,13 +67,14 @@ def setting_flags(function: F) -> F:
     return function
 
 
-def flags_from(mode: str | None, allow_destructive: bool, sets: Sequence[str]) -> dict[str, object]:
+def flags_from(
+    mode: str | None, allow_destructive: bool, sets: Sequence[str], provider: str | None = None
+) -> dict[str, object]:
     if wrong := [pair for pair in sets if "=" not in pair]:
         raise click.UsageError(f"--set takes KEY=VALUE, not {wrong[0]!r}.")
     flags: dict[str, object] = {key: value for key, _, value in (pair.partition("=") for pair in sets)}
-    return (
-        flags | ({"permission_mode": mode} if mode else {}) | ({"allow_destructive": True} if allow_destructive else {})
-    )
+    named = {"permission_mode": mode, "allow_destructive": allow_destructive, "provider": provider}
+    return flags | {key: value for key, value in named.items() if value}
 
 
 def say(text: str) -> None:

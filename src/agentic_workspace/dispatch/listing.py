@@ -40,11 +40,12 @@ def form(tool: Tool, action: Action) -> Form:
     """The fields are those that it needs, or else those of its example, and each is required."""
     fields = action.args.model_fields
     names = [name for name, field in fields.items() if field.is_required() or name in action.example]
+    code = {"search", "content", "replace", "operations"}.intersection(names) if tool.name == "edit" else set()
     properties = {"action": {"type": "string", "enum": [action.name]}}
-    properties |= {name: _schema(tool, fields[name].annotation, False) for name in names}
+    properties |= {name: _schema(tool, fields[name].annotation, False) for name in names if name not in code}
     schema = {"type": "object", "properties": properties, "required": list(properties)}
-    has_code = tool.name == "edit" and not {"search", "content", "replace", "operations"}.isdisjoint(names)
-    return Form(tool.name, action.name, None if has_code else schema, not (action.gated or action.writes))
+    head = schema if code and action.name in ("create", "rewrite") else None
+    return Form(tool.name, action.name, None if code else schema, not (action.gated or action.writes), head)
 
 
 def options(annotation: Any) -> list[Any]:

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+Request = dict[str, Any]
+"""As Chat Completions takes it."""
+
 
 @dataclass(frozen=True)
 class ToolCall:
@@ -53,6 +56,8 @@ class Completion:
     usage: Usage = field(default_factory=Usage)
     looped: bool = False
     """We cut it off, because it had begun to repeat itself."""
+    overthought: bool = False
+    """We cut it off, because it had thought for as long as it may."""
 
     def message(self) -> dict[str, Any]:
         """For the history, which reasoning never enters."""

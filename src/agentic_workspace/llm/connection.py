@@ -3,21 +3,26 @@
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentic_workspace.errors import Refusal
-from agentic_workspace.llm import tokens
-from agentic_workspace.llm.completion import Completion
-from agentic_workspace.llm.failures import Overflow
+from agentic_workspace.llm import cures, families, thinking, tokens
+from agentic_workspace.llm.completion import Completion, Request
+from agentic_workspace.llm.failures import Garbled, Overflow
 from agentic_workspace.llm.models import Model
+from agentic_workspace.llm.protocols import CHAT, OLLAMA
 from agentic_workspace.llm.server import LOOKUP_SECONDS, ModelServer
-from agentic_workspace.llm.stream import Sink
+from agentic_workspace.llm.stream import Enough, Sink
 from agentic_workspace.settings import Settings
 
 ASSUMED_CONTEXT = 8192
 OLLAMA_CONTEXT = 4096
-"""What Ollama loads a model with unless told otherwise. It cuts a longer prompt without a word."""
+"""What Ollama may load a model with over `/v1`, where we cannot set it."""
+MIN_ANSWER_TOKENS = 64
+MAX_THOUGHTS = 200
+MAX_ENDING_TOKENS = 2
+"""What a server may count for a reply that is really empty."""
 
 
 @dataclass
@@ -25,12 +30,18 @@ class Connection:
     server: ModelServer
     model: Model
     settings: Settings
+    _thoughts: dict[str, str] = field(default_factory=dict, repr=False)
+    """The reasoning before the newest calls, by the call's id, for a server that wants it back."""
 
     @property
     def context(self) -> int:
-        """The tokens to budget for. `context_tokens` can lower what is loaded but not raise it."""
-        known = [size for size in (self.settings.context_tokens, self.model.context) if size]
-        return min(known, default=OLLAMA_CONTEXT if self.server.kind == "ollama" else ASSUMED_CONTEXT)
+        """The tokens to budget for. `context_tokens` can raise it only where each request sets it."""
+        wanted, model = self.settings.context_tokens, self.model
+        if self.server.protocol is OLLAMA:
+            wanted = wanted or model.context or ASSUMED_CONTEXT
+            return min(wanted, model.max_context or wanted)
+        loaded = OLLAMA_CONTEXT if self.server.kind == "ollama" else model.context
+        return min(filter(None, (wanted, loaded)), default=ASSUMED_CONTEXT)
 
     def complete(
         self,
@@ -42,37 +53,84 @@ class Connection:
         on_text: Sink | None = None,
         on_thinking: Sink | None = None,
         cancelled: threading.Event | None = None,
+        enough: Enough | None = None,
         **fields: Any,
     ) -> Completion:
         """`tools` come from `tool_specs`. With a JSON `schema`, the reply's text is held to it."""
-        most = self.settings.max_output_tokens
-        fields["max_tokens"] = min(max_tokens or most, most)
+        most = min(max_tokens or self.settings.max_output_tokens, self.settings.max_output_tokens)
+        request = {"messages": self._with_thoughts(messages), "max_tokens": most} | self._sampling() | fields
         if tools:
-            fields["tools"] = tools
+            request["tools"] = tools
         if schema:
-            fields["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
-        if self.settings.reasoning_effort != "default":
-            fields["reasoning_effort"] = self.settings.reasoning_effort
-        if "stral" in self.model.id.lower():
-            messages = _bridged(messages)
-        name = next(iter(self.model.instances), self.model.id)
-        completion = self.server.complete(
-            name, messages, on_text=on_text, on_thinking=on_thinking, cancelled=cancelled, **fields
-        )
-        if not self.model.loaded:
+            request["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+        hooks = {"on_text": on_text, "on_thinking": on_thinking, "cancelled": cancelled, "enough": enough}
+        budget = self.settings.thinking_budget or most // 2
+        answer = self._send(self._switched(request, self._should_think(bool(schema))), thinking_budget=budget, **hooks)
+        if answer.overthought:
+            answer = self._hurried(request, answer, hooks)
+        if not self.model.loaded or (self.server.kind == "llama.cpp" and not self.model.context):
             with suppress(Refusal):  # The request loaded it, so its context can now be learnt.
                 self.model = self.server.pick(self.model.id)
-        return completion
+        if answer.thinking and answer.calls:
+            newest = list(self._thoughts.items())[-MAX_THOUGHTS:]
+            self._thoughts = dict(newest) | {answer.calls[0].id: answer.thinking}
+        if schema and not answer.text and answer.finish != "length":
+            return replace(answer, text=thinking.closing_object(answer.thinking))
+        return answer
 
+    def _send(self, request: Request, **options: Any) -> Completion:
+        name = next(iter(self.model.instances), self.model.id)
+        needed = self.server.cures[name]
+        needed.update(families.of(self.model).cures, [] if self.model.takes_tools else [cures.IN_TEXT])
+        if self.server.protocol is OLLAMA:
+            options["num_ctx"] = self.context
+        answer = self.server.complete(name, **request, **options)
+        if answer.usage.output_tokens >= request["max_tokens"]:
+            return replace(answer, finish="length")  # Some servers call it `tool_calls` or `stop` all the same.
+        is_empty = not (answer.text or answer.calls or answer.thinking or answer.finish == "length")
+        if is_empty and "tools" in request and answer.usage.output_tokens > MAX_ENDING_TOKENS:
+            raise Garbled("UNAVAILABLE", f"{self.server.url} dropped a tool call that it could not read.")
+        return answer
 
-def _bridged(messages: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """The templates of Mistral, Devstral and their kin refuse a user's message straight after a tool's result."""
-    bridged: list[Mapping[str, Any]] = []
-    for message in messages:
-        if bridged and (bridged[-1]["role"], message["role"]) == ("tool", "user"):
-            bridged.append({"role": "assistant", "content": "Noted."})
-        bridged.append(message)
-    return bridged
+    def _hurried(self, request: Request, first: Completion, hooks: dict[str, Any]) -> Completion:
+        """Asks again with thinking off. The thoughts go into the prompt, so they count against the reply's cap."""
+        thoughts = tokens.shorten(first.thinking, request["max_tokens"] // 2)
+        left = max(request["max_tokens"] - tokens.estimate(thoughts), MIN_ANSWER_TOKENS)
+        again = thinking.hurried(request, thoughts) | {"max_tokens": left}
+        answer = self._send(self._switched(again, False), **hooks)
+        written = tokens.estimate(first.thinking) + answer.usage.output_tokens
+        prompt = max(0, answer.usage.prompt_tokens - tokens.estimate(thoughts))
+        seconds = first.usage.seconds + answer.usage.seconds
+        usage = replace(first.usage, prompt_tokens=prompt, output_tokens=written, seconds=seconds)
+        return replace(answer, usage=usage)
+
+    def _sampling(self) -> dict[str, Any]:
+        """The user's values, else the server's own, else the model card's."""
+        names = ("temperature", "top_p", "seed", "reasoning_effort")
+        own = {name: value for name in names if (value := getattr(self.settings, name)) != "default"}
+        return ({} if self.model.has_sampling else families.sampling(self.model)) | own
+
+    def _should_think(self, has_schema: bool) -> bool | None:
+        """None leaves it to the server."""
+        if self.settings.thinking != "auto":
+            return self.settings.thinking == "on"
+        is_left_to_us = self.settings.reasoning_effort == "default"
+        return False if has_schema and is_left_to_us and families.of(self.model).thinking else None
+
+    def _switched(self, request: Request, on: bool | None) -> Request:
+        if on is None:
+            return request
+        protocol, kind = self.server.protocol, self.server.kind
+        by_template = protocol is OLLAMA or (protocol is CHAT and kind in ("llama.cpp", "vllm"))
+        return thinking.switched(request, families.of(self.model), on=on, by_template=by_template)
+
+    def _with_thoughts(self, messages: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """They are taken out again unless the server has asked for them."""
+        filled = [dict(message) for message in messages]
+        for message in filled:
+            if (calls := message.get("tool_calls")) and calls[0]["id"] in self._thoughts:
+                message["reasoning_content"] = self._thoughts[calls[0]["id"]]
+        return filled
 
 
 def connect(settings: Settings, model: str = "", *, seconds: float = LOOKUP_SECONDS) -> Connection:

@@ -4,14 +4,23 @@ import json
 import re
 
 from agentic_workspace.errors import Refusal, clip, setting_cure
+from agentic_workspace.llm.providers import TOKEN_VARIABLE as TOKEN_VARIABLE
+from agentic_workspace.llm.providers import Provider
 
-TOKEN_VARIABLE = "LM_API_TOKEN"
 _OVERFLOW = re.compile(
     r"exceed_context|context[ _](length|size|window|overflow)|\bn_ctx\b|(prompt|input) is too long|max_model_len", re.I
 )
 _CONTEXT = re.compile(r"(?:n_ctx\W+|context (?:length|size|window)(?: is| of)?(?: only)? \(?)(\d{3,8})", re.I)
-_PROMPT = re.compile(r"(?:n_prompt_tokens\W+|n_keep\W+|keep the first |request has |requested )(\d{2,8})", re.I)
-_GARBLED = re.compile(r"(fail\w* to|error) pars(e|ing) (the )?(tool|input)|does not match the expected", re.I)
+_PROMPT = re.compile(
+    r"(?:n_prompt_tokens\W+|n_keep\W+|keep the first |request has |contains (?:at least )?|requested (?!\d+ output))"
+    r"(\d{2,8})",
+    re.I,
+)
+_GARBLED = re.compile(
+    r"(fail\w* to|error) pars(e|ing) (the )?(tool|input)|does not match the expected|XML syntax error"
+    r"|(invalid|malformed) (tool|function) call|invalid character .* (after|in|looking for) |unexpected end of JSON",
+    re.I,
+)
 
 
 class Cancelled(Exception):
@@ -19,8 +28,8 @@ class Cancelled(Exception):
 
 
 class Unreachable(Refusal):
-    def __init__(self, url: str, cause: str) -> None:
-        cure = setting_cure("model_url", "URL")
+    def __init__(self, url: str, cause: str, cure: str = "") -> None:
+        cure = cure or setting_cure("model_url", "URL")
         super().__init__("UNAVAILABLE", f"No model server answers at {url} ({cause}). Start one there. {cure}")
 
 
@@ -45,13 +54,21 @@ class Passing(Refusal):
     """The same request may well work in a moment."""
 
 
+def turned_away(provider: Provider, status: int, body: str) -> Refusal:
+    """What an HTTP status other than success means."""
+    url = provider.shown
+    if status in (401, 403):
+        return Refusal("UNAVAILABLE", f"{url} wants a valid token (HTTP {status}). {provider.key_cure}")
+    if 300 <= status < 400:
+        return Refusal("UNAVAILABLE", f"{url} redirects, which is never followed. {provider.address_cure}")
+    return refusal(url, status, body.replace(provider.token, "***") if provider.token else body)
+
+
 def refusal(url: str, status: int, body: str) -> Refusal:
     """What an error from the server means. It may come under status 200, inside the stream."""
-    said = clip(_message(body), 300) or "no reason given"
-    if status in (401, 403):
-        return Refusal("UNAVAILABLE", f"{url} wants a valid token (HTTP {status}). Set {TOKEN_VARIABLE} to one.")
-    if 300 <= status < 400:
-        return Refusal("UNAVAILABLE", f"{url} redirects, which is never followed. {setting_cure('model_url', 'URL')}")
+    said = _message(body)
+    # A template's own complaint comes last, after a quotation of its source.
+    said = clip(said.rpartition("Jinja Exception: ")[2], 300) or "no reason given"
     if status == 413 or (status != 429 and _OVERFLOW.search(body) and "failed to load" not in body.lower()):
         return Overflow(said, _figure(_CONTEXT, body), _figure(_PROMPT, body))
     if _GARBLED.search(body):

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from agentic_workspace.errors import Finding, Refusal, setting_cure
 from agentic_workspace.llm.connection import connect
+from agentic_workspace.llm.models import SMALLEST_CONTEXT
 from agentic_workspace.settings import Settings
-
-SMALLEST_CONTEXT = 8192
 
 
 def findings(root: Path, settings: Settings) -> list[Finding]:
@@ -23,6 +22,8 @@ def findings(root: Path, settings: Settings) -> list[Finding]:
         found.append(Finding("context", "note", text, setting_cure("context_tokens", "TOKENS")))
     elif context < SMALLEST_CONTEXT:
         cure = f"Load the model with at least {SMALLEST_CONTEXT:,}."
+        if connection.server.kind == "ollama":
+            cure = setting_cure("context_tokens", str(SMALLEST_CONTEXT))
         found.append(Finding("context", "problem", f"{context:,} tokens leave little room beside the tools.", cure))
     else:
         found.append(Finding("context", "ok", f"{context:,} tokens."))

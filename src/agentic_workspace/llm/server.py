@@ -1,20 +1,24 @@
 """A model server at one address: its models, loading them, and completions."""
 
 import json
-import os
 import re
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 from agentic_workspace.errors import Refusal, clip, nearest, setting_cure
+from agentic_workspace.llm import cures, providers
 from agentic_workspace.llm.completion import Completion
-from agentic_workspace.llm.failures import TOKEN_VARIABLE, Cancelled, Passing, Silent, Unreachable, refusal
+from agentic_workspace.llm.failures import Cancelled, Garbled, Overflow, Passing, Silent, Unreachable, refusal
 from agentic_workspace.llm.models import Model, ServerKind, discover
+from agentic_workspace.llm.protocols import OLLAMA, PROTOCOLS, Protocol
+from agentic_workspace.llm.providers import Provider
 from agentic_workspace.llm.stream import Assembly, Enough, Sink
 from agentic_workspace.llm.transport import Exchange
 from agentic_workspace.settings import Settings
@@ -24,27 +28,37 @@ SHORTEST_LOOKUP_SECONDS = 2
 LOAD_SECONDS = 600
 SILENCE_SECONDS = 1800
 RETRY_SECONDS = (0.25, 1.0, 4.0)
-_OPTIONAL = ("stream_options", "reasoning_effort", "tool_choice")
 
 
 class ModelServer:
     """Only `configured` reads the token, so that looking for a server at other addresses never sends it."""
 
-    def __init__(self, url: str, token: str = "") -> None:
-        if not re.fullmatch(r"[!-~]*", token := token.strip()):
-            raise Refusal("INVALID_INPUT", f"{TOKEN_VARIABLE} holds spaces or other characters that no token has.")
-        url = url.rstrip("/").removesuffix("/chat/completions")
+    def __init__(self, url: str, token: str = "", provider: Provider | None = None) -> None:
+        url = url.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
         self._base = url if urlsplit(url).path else f"{url}/v1"
-        self._token = token
-        self._unsupported: set[str] = set()
-        self.url = re.sub(r"//[^/]*@", "//", self._base)
-        """The address to show: without a password."""
+        self.provider = replace(provider or Provider(url), url=self._base, token=token.strip())
+        if not re.fullmatch(r"[!-~]*", self.provider.token):
+            variable = self.provider.key_variable
+            raise Refusal("INVALID_INPUT", f"{variable} holds spaces or other characters that no token has.")
+        self.url = self.provider.shown
+        self.cures: dict[str, set[str]] = defaultdict(set)
+        """What each model's requests are known to need."""
         self.kind: ServerKind = "other"
         """Known once `models` has been called."""
 
     @classmethod
     def configured(cls, settings: Settings) -> "ModelServer":
-        return cls(settings.model_url or Settings().model_url, os.environ.get(TOKEN_VARIABLE, ""))
+        provider = providers.chosen(settings)
+        return cls(provider.url, provider.token, provider)
+
+    @property
+    def protocol(self) -> Protocol:
+        return PROTOCOLS[self.provider.protocol or ("ollama" if self.kind == "ollama" else "chat")]
+
+    @property
+    def loads(self) -> bool:
+        """Whether it loads a model at a context of our choice."""
+        return self.kind == "lmstudio" or self.protocol is OLLAMA
 
     def models(self, seconds: float = LOOKUP_SECONDS) -> list[Model]:
         """Every chat model, loaded or not."""
@@ -65,7 +79,7 @@ class ModelServer:
         """The model of that name or, with none, the loaded one, by preference one trained for tools."""
         models = self.models(seconds)
         ids = [model.id for model in models]
-        if name:
+        if name := name or self.provider.model:
             for model in models:
                 if name in model.instances or model.id.lower() in (name.lower(), f"{name.lower()}:latest"):
                     return model
@@ -73,7 +87,7 @@ class ModelServer:
                 return models[0]  # It serves its one model under any name.
             if self.kind == "other":
                 return Model(name)  # A gateway need not list all that it serves.
-        elif usable := [model for model in models if model.loaded] or (models if len(models) == 1 else []):
+        elif usable := [model for model in models if model.loaded] or self._idle(models):
             return min(usable, key=lambda model: model.trained_for_tool_use is False)
         if not models:
             raise Refusal("UNAVAILABLE", f"The model server at {self.url} has no model. Download one there.")
@@ -82,18 +96,30 @@ class ModelServer:
         offer = f"It has {clip(', '.join(ids), 200)}. {setting_cure('model', best)}"
         raise Refusal("UNAVAILABLE", f"The model server at {self.url} {problem}. {offer}")
 
+    def _idle(self, models: list[Model]) -> list[Model]:
+        """Those that may be woken unasked. Ollama unloads every idle model, and lists the newest first."""
+        if self.kind == "ollama":
+            return [model for model in models if not model.is_remote]
+        return models if len(models) == 1 else []
+
     def load(self, name: str, context: int = 0, cancelled: threading.Event | None = None) -> Model:
-        """Loads a model in LM Studio, in place of any loaded copy of it."""
+        """Loads a model in LM Studio or Ollama, in place of any loaded copy of it."""
         model = self.unload(name)
+        if self.protocol is OLLAMA:
+            context = context or model.context
+            self.request("/api/chat", {"model": model.id, "options": {"num_ctx": context}}, LOAD_SECONDS, cancelled)
+            return replace(model, loaded=True, context=context)
         body = {"model": model.id} | ({"context_length": context} if context else {})
         self.request("/api/v1/models/load", body, LOAD_SECONDS, cancelled)
         return self.pick(model.id)
 
     def unload(self, name: str) -> Model:
-        """Unloads every copy of a model from LM Studio."""
+        """Unloads every copy of a model from LM Studio or Ollama."""
         model = self.pick(name)
-        if self.kind != "lmstudio":
-            raise Refusal("UNSUPPORTED", f"Only LM Studio loads models on request. Load it at {self.url} yourself.")
+        if not self.loads:
+            raise Refusal("UNSUPPORTED", f"Only LM Studio and Ollama load on request. Load it at {self.url} yourself.")
+        if self.protocol is OLLAMA and model.loaded:
+            self.request("/api/chat", {"model": model.id, "keep_alive": 0}, LOAD_SECONDS)
         for instance in model.instances:
             self.request("/api/v1/models/unload", {"instance_id": instance}, LOAD_SECONDS)
         return model
@@ -113,28 +139,28 @@ class ModelServer:
         on_thinking: Sink | None = None,
         cancelled: threading.Event | None = None,
         enough: Enough | None = None,
+        thinking_budget: int = 0,
         **fields: Any,
     ) -> Completion:
-        """`fields` go into the request as they are: `tools`, `max_tokens`, `temperature` and so on."""
-        body = {
-            "model": model,
-            "messages": messages,
-            "stream": True,
-            "stream_options": {"include_usage": True},
-        } | fields
-        pauses = list(RETRY_SECONDS)
+        """`fields` are those of Chat Completions: `tools`, `max_tokens`, `temperature` and so on."""
+        request = {"model": model, "messages": messages, "stream": True, "stream_options": {"include_usage": True}}
+        request |= fields
+        protocol, needed, pauses = self.protocol, self.cures[model], list(RETRY_SECONDS)
         while True:
-            sent = {key: value for key, value in body.items() if key not in self._unsupported}
-            assembly = Assembly(self.url, on_text, on_thinking, enough)
-            exchange = Exchange(f"{self._base}/chat/completions", self.url, self._token, sent, SILENCE_SECONDS)
+            body = protocol.body(cures.applied(request, needed))
+            assembly = Assembly(self.url, on_text, on_thinking, enough, thinking_budget)
+            exchange = Exchange(protocol.url(self._base), self.provider, body, SILENCE_SECONDS)
             try:
                 with closing(exchange.chunks(cancelled)) as chunks:
-                    return assembly.read(chunks)
+                    return assembly.read(chunks, protocol)
+            except (Overflow, Garbled):
+                raise
             except Refusal as failure:
-                said = failure.message.replace("does not support thinking", "reasoning_effort")
-                if rejected := [key for key in _OPTIONAL if key in sent and key in said]:
-                    self._unsupported.update(rejected)
-                elif not isinstance(failure, Passing) or assembly.shown or not pauses:
+                if assembly.shown:
+                    raise
+                if found := cures.found(failure.message, request, needed):
+                    needed |= found
+                elif not isinstance(failure, Passing) or not pauses:
                     raise
                 elif (cancelled or threading.Event()).wait(pauses.pop(0)):
                     raise Cancelled from None
@@ -146,7 +172,7 @@ class ModelServer:
             return {}
 
     def _json(self, url: str, body: object, seconds: float, cancelled: threading.Event | None = None) -> dict[str, Any]:
-        exchange = Exchange(url, self.url, self._token, body, seconds)
+        exchange = Exchange(url, self.provider, body, seconds)
         text = b"".join(exchange.chunks(cancelled, seconds)).decode(errors="replace")
         try:
             value = json.loads(text)

@@ -5,22 +5,31 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.llm import tokens
 from agentic_workspace.llm.completion import Completion, ToolCall, Usage
 from agentic_workspace.llm.failures import Overflow, Passing, refusal
+from agentic_workspace.llm.families import THINKING_TAGS
+from agentic_workspace.llm.protocols import CHAT, Event, Protocol
 from agentic_workspace.llm.repeats import Watch
 
 Sink = Callable[[str], None]
 Enough = Callable[[str], bool]
 """Given each new piece of a reply's text, it says whether the rest can be done without."""
-_OPEN, _CLOSE = "<think>", "</think>"
+_CUTS = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded", "abort")
+_LONE_CLOSE = re.compile(r"</think>[ \t]*$", re.M)
 
 
 class Assembly:
-    def __init__(self, url: str, on_text: Sink | None, on_thinking: Sink | None, enough: Enough | None = None) -> None:
+    def __init__(
+        self, url: str, on_text: Sink | None, on_thinking: Sink | None, enough: Enough | None = None, budget: int = 0
+    ) -> None:
+        """With a `budget`, the reply is stopped once it has thought for that many tokens."""
         self.url = url
+        self._budget, self._thought = budget, 0
         self._enough, self._watch = enough, Watch()
         self._satisfied = self._looped = False
         self.shown = False
@@ -29,31 +38,49 @@ class Assembly:
         self._parts: dict[str, list[str]] = {"text": [], "thinking": []}
         self._calls: list[dict[str, Any]] = []
         self._usage: dict[str, Any] = {}
-        self._finish, self._state, self._held = "", "start", ""
+        self._finish, self._state, self._held, self._close = "", "start", "", ""
+        self._frame = ""
         self._started, self._first = time.monotonic(), 0.0
 
-    def read(self, chunks: Iterable[bytes]) -> Completion:
-        ended = False
-        for event in _events(chunks):
-            if ended := event == "[DONE]":
-                break
-            try:
-                self._take(json.loads(event), event)
-            except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
-                raise Refusal("UNAVAILABLE", f"{self.url} sent no chat completion, but: {clip(event, 120)}") from None
-            if self._looped or self._satisfied:
-                self._finish = "length" if self._looped else "stop"
-                break
+    def read(self, chunks: Iterable[bytes], protocol: Protocol = CHAT) -> Completion:
+        for event in self._events(protocol, chunks):
+            with self._expecting_a_completion():
+                self._take(event)
+            if self._looped or self._satisfied or self._overthought:
+                self._emit_held()
+                return self._completion("stop" if self._satisfied and not self._looped else "length")
         if not (self._finish or self._first):
             raise Overflow("the server sent an empty answer, which usually means this")
-        if not (self._finish or ended):
+        if not (self._finish or self._frame == "[DONE]"):
             raise Passing("UNAVAILABLE", f"{self.url} broke off its answer.")
-        self._emit("thinking" if self._state == "thinking" else "text", self._held)
-        return self._completion()
+        self._emit_held()
+        return self._completion("length" if self._finish.lower() in _CUTS else self._finish or "stop")
 
-    def _take(self, event: dict[str, Any], raw: str) -> None:
+    def _events(self, protocol: Protocol, chunks: Iterable[bytes]) -> Iterator[Event]:
+        def parsed() -> Iterator[Event]:
+            for self._frame in protocol.frames(chunks):
+                if self._frame == "[DONE]":
+                    return
+                yield json.loads(self._frame)
+
+        with self._expecting_a_completion():
+            yield from protocol.chunks(parsed())
+
+    @contextmanager
+    def _expecting_a_completion(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+            raise Refusal("UNAVAILABLE", f"{self.url} sent no chat completion, but: {clip(self._frame, 120)}") from None
+
+    @property
+    def _overthought(self) -> bool:
+        has_answered = self._finish or self._parts["text"] or self._calls
+        return 0 < self._budget < self._thought and not has_answered
+
+    def _take(self, event: Event) -> None:
         if event.get("error") or event.get("object") == "error" or ("message" in event and "choices" not in event):
-            raise refusal(self.url, 200, raw)
+            raise refusal(self.url, 200, json.dumps(event))
         self._usage = dict(event.get("usage") or self._usage)
         for choice in (event.get("choices") or [])[:1]:
             delta = choice.get("delta") or choice.get("message") or {}
@@ -69,17 +96,17 @@ class Assembly:
                 self._extend_call(piece)
 
     def _split(self, content: str) -> None:
-        """Sets apart a `<think>` block that opens the reply, even when a tag comes in pieces."""
+        """Sets apart a thinking block that opens the reply, even when a tag comes in pieces."""
         self._held += content
         if self._state == "start":
             self._held = self._held.lstrip()
-            if self._held.startswith(_OPEN):
-                self._state, self._held = "thinking", self._held.removeprefix(_OPEN)
-            elif not _OPEN.startswith(self._held):
+            if tag := next(filter(self._held.startswith, THINKING_TAGS), ""):
+                self._state, self._held, self._close = "thinking", self._held.removeprefix(tag), THINKING_TAGS[tag]
+            elif not any(tag.startswith(self._held) for tag in THINKING_TAGS):
                 self._state = "text"
         if self._state == "thinking":
-            thought, closed, rest = self._held.partition(_CLOSE)
-            sure = len(thought) if closed else max(0, len(thought) - len(_CLOSE))
+            thought, closed, rest = self._held.partition(self._close)
+            sure = len(thought) if closed else max(0, len(thought) - len(self._close))
             self._emit("thinking", thought[:sure])
             self._state, self._held = ("start", "") if closed else ("thinking", thought[sure:])
             if closed:
@@ -88,9 +115,13 @@ class Assembly:
             self._emit("text", self._held)
             self._held = ""
 
+    def _emit_held(self) -> None:
+        self._emit("thinking" if self._state == "thinking" else "text", self._held)
+
     def _emit(self, kind: str, text: str) -> None:
         if text:
             self._parts[kind].append(text)
+            self._thought += tokens.estimate(text) if kind == "thinking" else 0
             self._looped |= self._watch.repeats(text)
             self._satisfied |= bool(kind == "text" and self._enough and self._enough(text))
             if sink := self._sinks[kind]:
@@ -108,22 +139,22 @@ class Assembly:
             call["arguments"].append(arguments if isinstance(arguments, str) else json.dumps(arguments))
             self._looped |= self._watch.repeats(call["name"] * bool(function.get("name")) + call["arguments"][-1])
 
-    def _completion(self) -> Completion:
+    def _completion(self, finish: str) -> Completion:
         text, thinking = "".join(self._parts["text"]), "".join(self._parts["thinking"])
         # A template that opens the block itself leaves only the closing tag in the reply.
-        if not thinking and _OPEN not in text and (closing := re.search(rf"{_CLOSE}[ \t]*$", text, re.M)):
+        if not thinking and "<think>" not in text and (closing := _LONE_CLOSE.search(text)):
             thinking, text = text[: closing.start()], text[closing.end() :]
         calls: dict[str, ToolCall] = {}
         for call in self._calls:
             id = str(call["id"]) if call["id"] and str(call["id"]) not in calls else new_call_id()
-            calls[id] = ToolCall(id, _whole(call["name"]), _whole("".join(call["arguments"])))
+            calls[id] = ToolCall(id, _bare(_whole(call["name"])), _whole("".join(call["arguments"])))
         details, now = self._usage.get("prompt_tokens_details"), time.monotonic()
         cached = details.get("cached_tokens") if isinstance(details, dict) else 0
         counts = (self._usage.get("prompt_tokens"), self._usage.get("completion_tokens"), cached)
         prompt, output, cached = (each if isinstance(each, int) else 0 for each in counts)
         usage = Usage(prompt, output, cached, now - self._started, (self._first or now) - self._started)
-        finish = self._finish or "stop"
-        return Completion(_whole(text), tuple(calls.values()), _whole(thinking), finish, usage, self._looped)
+        said = _whole(text), tuple(calls.values()), _whole(thinking)
+        return Completion(*said, finish, usage, self._looped, self._overthought and not self._looped)
 
 
 def new_call_id() -> str:
@@ -131,32 +162,11 @@ def new_call_id() -> str:
     return "c" + secrets.token_hex(4)
 
 
+def _bare(name: str) -> str:
+    """A server that parses Harmony may leave its tokens on a tool's name."""
+    return name.partition("<|")[0].removeprefix("functions.").strip()
+
+
 def _whole(text: str) -> str:
     """Joins the halves of a character that came in two events, and replaces a half that stayed alone."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
-
-
-def _events(chunks: Iterable[bytes]) -> Iterator[str]:
-    """Each event's data or, when there were no events, the whole body."""
-    other: list[bytes] | None = []
-    for line in _lines(chunks):
-        field, _, value = line.partition(b":")
-        if field in (b"data", b"error") and (text := value.decode(errors="replace").strip()):
-            other = None
-            yield text if field == b"data" else json.dumps({"error": text})
-        elif other is not None and field.strip() not in (b"", b"data", b"event", b"id", b"retry"):
-            other.append(line)
-    if other:
-        yield b"\n".join(other).decode(errors="replace")
-
-
-def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Splits bytes, not text, in which U+2028 inside a JSON string would count as a line end."""
-    pending: list[bytes] = []
-    for chunk in chunks:
-        *ended, rest = chunk.split(b"\n")
-        for line in ended:
-            yield b"".join([*pending, line])
-            pending = []
-        pending.append(rest)
-    yield b"".join(pending)

@@ -17,7 +17,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from agentic_workspace.errors import Refusal, clip
-from agentic_workspace.llm.failures import Cancelled, Passing, Silent, Unreachable, refusal
+from agentic_workspace.llm.failures import Cancelled, Passing, Silent, Unreachable, turned_away
+from agentic_workspace.llm.providers import Provider
 
 CONNECT_SECONDS = 3
 MAX_RESPONSE_BYTES = 128_000_000
@@ -26,10 +27,11 @@ _POLL_SECONDS = 0.05
 
 
 class Exchange:
-    """`shown` is the address to name in a failure. `silence` is the longest wait for the next byte."""
+    """`silence` is the longest wait for the next byte."""
 
-    def __init__(self, url: str, shown: str, token: str, body: object, silence: float) -> None:
-        self.url, self.shown, self.token, self.body, self.silence = url, shown, token, body, silence
+    def __init__(self, url: str, provider: Provider, body: object, silence: float) -> None:
+        self.url, self.provider, self.body, self.silence = url, provider, body, silence
+        self.shown, self.token = provider.shown, provider.token
         self._arrived: queue.SimpleQueue[bytes | Exception | None] = queue.SimpleQueue()
         self._sockets: list[socket.socket] = []
         self._left = False
@@ -64,7 +66,8 @@ class Exchange:
             self._receive()
             self._arrived.put(None)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
-            self._arrived.put(Unreachable(self.shown, clip(str(error), 100) or "timed out"))
+            cause = clip(str(error), 100) or "timed out"
+            self._arrived.put(Unreachable(self.shown, cause, self.provider.address_cure))
         except httpx2.TimeoutException:
             self._arrived.put(Silent(self.shown, self.silence))
         except httpx2.HTTPError as error:
@@ -90,7 +93,7 @@ class Exchange:
         ):
             if not got.is_success:
                 body = next(got.iter_bytes(MAX_ERROR_BYTES), b"").decode(errors="replace")
-                raise refusal(self.shown, got.status_code, body.replace(self.token, "***") if self.token else body)
+                raise turned_away(self.provider, got.status_code, body)
             size = 0
             for chunk in got.iter_bytes():
                 if (size := size + len(chunk)) > MAX_RESPONSE_BYTES:

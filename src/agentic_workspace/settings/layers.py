@@ -10,6 +10,8 @@ from agentic_workspace.settings import config_file, home
 from agentic_workspace.settings.schema import Settings
 from agentic_workspace.settings.values import FIELDS, known_key, parse
 
+MODEL_KEYS = ("model", "agent_model", "planning_model", "review_model")
+
 
 class Loaded(NamedTuple):
     settings: Settings
@@ -67,9 +69,14 @@ class Source:
         own = [table for name, table in tables.items() if folder and config_file.same_folder(name, folder)]
         layers = [("config", top), *(("config, for this folder", table) for table in own)]
         layers += [("environment", self._environment), ("flag", self.flags)]
-        values = {key: value for _, layer in layers for key, value in layer.items()}
-        origins = dict.fromkeys(FIELDS, "default") | {key: name for name, layer in layers for key in layer}
-        return Loaded(Settings(**values), origins, folder)
+        values: dict[str, Any] = {}
+        origins: dict[str, str] = {}
+        for name, layer in layers:
+            for key in _outdated(values, layer):
+                values.pop(key, None)
+            values |= layer
+            origins |= dict.fromkeys(layer, name)
+        return Loaded(Settings(**values), {key: origins[key] if key in values else "default" for key in FIELDS}, folder)
 
 
 def existing_folder(folder: str | Path) -> Path:
@@ -78,6 +85,13 @@ def existing_folder(folder: str | Path) -> Path:
         problem = "is a file, not a folder" if root.exists() else "does not exist"
         raise Refusal("NOT_FOUND", f"The workspace folder {folder} {problem}.")
     return root
+
+
+def _outdated(below: Mapping[str, Any], layer: Mapping[str, Any]) -> tuple[str, ...]:
+    """A layer that leaves or takes a provider sets aside what lower ones chose for the other server."""
+    before = below.get("provider", "")
+    after = layer.get("provider", "" if "model_url" in layer else before)
+    return ("provider", *MODEL_KEYS) if after != before else ()
 
 
 def _layer(values: Mapping[str, object], origin: str) -> dict[str, Any]:

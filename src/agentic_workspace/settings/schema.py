@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeVar
 
 Mode = Literal["manual", "plan", "auto"]
 Asked = Literal["edit", "command", "git", "publish", "web", "agent", "destructive"]
+Default = Literal["default"]
 T = TypeVar("T")
 
 _TEMPLATES = ("example", "sample", "template", "tmpl", "dist")
@@ -101,12 +102,18 @@ class Settings:
     browser_allow_evaluate: bool = _is(False, "Allow `evaluate` to run scripts in a page.")
 
     model_url: str = _is("http://127.0.0.1:1234/v1", "An OpenAI-compatible model server.", form="url")
+    provider: str = _is("", "One of `providers`, in place of `model_url`.")
     model: str = _is("", "The model to use; the loaded one when blank.")
     agent_model: str = _is("", "The model for sub-agents; `model` when blank.")
     planning_model: str = _is("", "The model that `chat` and `run` use until a plan is accepted.")
     review_model: str = _is("", "The model behind `--supervise`.")
     reasoning_effort: Literal["default", "none", "low", "medium", "high"] = _is("default", "Sent to the model server.")
-    context_tokens: int = _is(0, "The context to budget for; 0 is as loaded.", (0, 10_000_000))
+    thinking: Literal["auto", "on", "off"] = _is("auto", "Whether the model reasons first; `auto` is as it is served.")
+    thinking_budget: int = _is(0, "Tokens of reasoning before it must answer; 0 is half a reply's cap.", (0, 200_000))
+    temperature: float | Default = _is("default", "For sampling; `default` is the server's or the model's.", (0, 2))
+    top_p: float | Default = _is("default", "Likewise.", (0, 1))
+    seed: int | Default = _is("default", "For sampling; `default` is a new one each time.", (0, 2**31 - 1))
+    context_tokens: int = _is(0, "The context to budget for, and to have Ollama load; 0 is as loaded.", (0, 10_000_000))
     max_output_tokens: int = _is(4096, "Cap on one model reply.", (16, 200_000))
     guided: Literal["auto", "on", "off"] = _is("auto", "Guided work; `auto` is for small models and failing calls.")
     guided_attempts: int = _is(6, "Attempts that may fail before guided work gives up.", (1, 50))
@@ -120,3 +127,4 @@ class Settings:
     before_tool_hooks: tuple[str, ...] = _is((), "Likewise before a call; a failure refuses it.", form="commands")
     after_tool_hooks: tuple[str, ...] = _is((), "Likewise after a call.", form="commands")
     mcp_servers: dict[str, Any] = _table("Other MCP servers for `chat` and `run`, one table each.")
+    providers: dict[str, Any] = _table("Named model servers, one table each.")

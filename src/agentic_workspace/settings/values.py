@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from urllib.parse import urlsplit
 
 from agentic_workspace.errors import Refusal, clip, nearest, user_command
-from agentic_workspace.settings.schema import Settings
+from agentic_workspace.settings.schema import Default, Settings
 
 FIELDS = {field.name: field for field in fields(Settings)}
 _SWITCH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
@@ -48,6 +48,15 @@ def _parse(key: str, value: object) -> Any:
         if word not in _SWITCH:
             raise ValueError("on or off")
         return _SWITCH[word]
+    if Default in get_args(kind):
+        if word in ("default", ""):
+            return "default"
+        kind = get_args(kind)[0]
+    if kind is float:
+        low, high = metadata["range"]
+        if not re.fullmatch(r"\d{1,3}(\.\d*)?|\.\d+", word, re.ASCII) or not low <= float(word) <= high:
+            raise ValueError(f"a number from {low} to {high}, or default")
+        return float(word)
     if kind is int:
         low, high = metadata["range"]
         if not re.fullmatch(r"(\d{1,15}|\d{1,3}([,_]\d{3}){1,4})(\.0)?", word, re.ASCII):
