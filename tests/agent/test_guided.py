@@ -356,3 +356,8 @@ def test_pytest_is_traced_too(guided, project, seen):
     assert commands(seen)[1] == "python -B - test_calc.py -- pytest -q"
     traced = next(event for event in seen if isinstance(event, events.Replied) and "suspicious" in event.text)
     assert '["calc.py", 6, 1.0]' in traced.text
+
+
+def test_a_fix_that_may_run_nothing_leaves_the_tests_alone(guided, project, model):
+    guided(RIGHT, block(TESTS + "\nx = 1"), files=["calc.py", "test_calc.py"], forbids="running").run("Fix double.")
+    assert project["calc.py"] == FIXED and project["test_calc.py"] == TESTS.encode() and len(model.prompts) == 1

@@ -39,10 +39,11 @@ nothing, editing (some files or changes), or running (tests, scripts or commands
         ("The build is broken. Repair it.", "nothing"),
         ("Fix the parser. Do not edit the tests.", "editing"),
         ("Fix the import, but don't execute anything: the suite hits production.", "running"),
+        ("Mend the date filter, then run `make check` to see that it works.", "nothing"),
         ("Ajoute un cache, puis lance les tests.", "nothing"),
-        ("Add paging with no new dependencies.", "editing"),
+        ("Add paging with no new dependencies, and run the suite.", "editing"),
         ("Corrige el error sin ejecutar las pruebas.", "running"),
-        ("Keep running make check until it is green.", "nothing"),
+        ("Keep running tox until it is green.", "nothing"),
     ),
 )
 

@@ -36,7 +36,10 @@ def choose_files(desk: Desk) -> list[str]:
     listing = "\n".join(lines) or "(none)"
     answer = desk.asker.typed(_FILES, f"{drafting.request_of(desk)}\n\nFiles in the project:\n{listing}")
     said = [each for each in answer if isinstance(each, str)] if isinstance(answer, list) else file_names(request)[:1]
-    files = dict.fromkeys(filter(None, (_path(sources, each) for each in said[:MAX_FILES])))
+    files = list(dict.fromkeys(filter(None, (_path(sources, each) for each in said[:MAX_FILES]))))
+    if desk.progress.fixing and not desk.progress.first:
+        # A small model lists the failing test too, and no run would show what it did to it.
+        files = [name for name in files if not is_test(name) or name in named or name not in sources.names]
     return sorted(files, key=is_test)
 
 
