@@ -1,10 +1,8 @@
-"""The commands that only the terminal has. Each takes the chat, the screen and the rest of the typed line."""
+"""The commands that only our own chat has. Each takes the chat, the screen and the rest of the typed line."""
 
 import re
 from collections.abc import Callable
 from itertools import islice
-
-from rich.table import Table
 
 from agentic_workspace.boards import storage
 from agentic_workspace.chat import briefing, log, models, pursuit, texts, transcript
@@ -12,29 +10,26 @@ from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.interrupts import stoppable
 from agentic_workspace.chat.log import Entry, Log
 from agentic_workspace.chat.names import HELP
-from agentic_workspace.chat.screen import Screen
+from agentic_workspace.chat.surface import Surface
 from agentic_workspace.errors import Refusal, clip, count
-from agentic_workspace.files.display import visible, visible_line
+from agentic_workspace.files.display import visible
 from agentic_workspace.store import transactions
 
 LISTED = 15
 RECAP_MESSAGES = 4
-KEYS = "@path attaches a file. Alt-Enter, or \\ and Enter, starts a new line. Ctrl-C stops a turn."
 
 
-def help_(chat: Chat, screen: Screen, rest: str) -> None:
-    table = Table.grid(padding=(0, 2))
+def help_(chat: Chat, screen: Surface, rest: str) -> None:
+    described = {}
     for name, text in HELP.items():
         arguments, _, does = text.partition(": ")
-        table.add_row(name, f"{does[0].upper()}{does[1:]}{arguments and f'  {arguments}'}")
+        described[name] = f"{does[0].upper()}{does[1:]}{arguments and f'  {arguments}'}"
     for name, skill in chat.session.skills.items():
-        table.add_row(visible_line(f"/{name}"), visible_line(f"{skill.description()} ({skill.origin} skill)"))
-    table.columns[0].style = "bold"
-    screen.console.print(table)
-    screen.note(KEYS)
+        described[f"/{name}"] = f"{skill.description()} ({skill.origin} skill)"
+    screen.commands(described)
 
 
-def diff(chat: Chat, screen: Screen, rest: str) -> None:
+def diff(chat: Chat, screen: Surface, rest: str) -> None:
     turns = chat.log.turns()
     if rest.startswith(("plan_", "approval_")):
         return screen.diff(chat.book.get(rest).preview)
@@ -45,13 +40,13 @@ def diff(chat: Chat, screen: Screen, rest: str) -> None:
     screen.say("No file has changed since this chat began.")
 
 
-def tasks(chat: Chat, screen: Screen, rest: str) -> None:
+def tasks(chat: Chat, screen: Surface, rest: str) -> None:
     if not rest and not storage.recent(chat.store, 1):
         return screen.say("There is no task board yet.")
     screen.board(storage.get(chat.store, rest))
 
 
-def jobs_(chat: Chat, screen: Screen, rest: str) -> None:
+def jobs_(chat: Chat, screen: Surface, rest: str) -> None:
     from agentic_workspace.commands import jobs
 
     if rest:
@@ -59,7 +54,7 @@ def jobs_(chat: Chat, screen: Screen, rest: str) -> None:
     screen.say("\n".join(job.line() for job in jobs.recent(chat.store, LISTED)) or "There are no jobs yet.")
 
 
-def model(chat: Chat, screen: Screen, rest: str) -> None:
+def model(chat: Chat, screen: Surface, rest: str) -> None:
     current = chat.connection.model.id if chat.connection else ""
     if not rest:
         server, found = models.find_server(chat.source)
@@ -87,7 +82,7 @@ def _providers(chat: Chat) -> dict[str, str]:
     return {"default": ""} | named if named else {}
 
 
-def check(chat: Chat, screen: Screen, rest: str) -> None:
+def check(chat: Chat, screen: Surface, rest: str) -> None:
     if rest and rest != "off":
         pursuit.vet_check(chat, rest)
     chat.demands.check = "" if rest == "off" else rest or chat.demands.check
@@ -96,14 +91,14 @@ def check(chat: Chat, screen: Screen, rest: str) -> None:
     )
 
 
-def supervise(chat: Chat, screen: Screen, rest: str) -> None:
+def supervise(chat: Chat, screen: Surface, rest: str) -> None:
     if rest not in ("", "on", "off"):
         raise Refusal("INVALID_INPUT", "Use /supervise on or /supervise off.")
     chat.demands.supervise = rest != "off"
     screen.say(f"{'A' if chat.demands.supervise else 'No'} reviewer judges each turn.")
 
 
-def compact(chat: Chat, screen: Screen, rest: str) -> None:
+def compact(chat: Chat, screen: Surface, rest: str) -> None:
     if not chat.log.turns():
         return screen.say("There is nothing to compact yet.")
     loop = chat.loop()
@@ -111,11 +106,11 @@ def compact(chat: Chat, screen: Screen, rest: str) -> None:
         stoppable(loop.compact, chat.cancelled)
 
 
-def cost(chat: Chat, screen: Screen, rest: str) -> None:
-    screen.say(f"{transcript.cost(chat.log)}\n{screen.status()}")
+def cost(chat: Chat, screen: Surface, rest: str) -> None:
+    screen.say(f"{transcript.cost(chat.log)}\n{screen.status()}".rstrip())
 
 
-def memory(chat: Chat, screen: Screen, rest: str) -> None:
+def memory(chat: Chat, screen: Surface, rest: str) -> None:
     path = briefing.user_memory()
     if rest:
         briefing.remember(rest)
@@ -124,7 +119,7 @@ def memory(chat: Chat, screen: Screen, rest: str) -> None:
     screen.note(str(path))
 
 
-def resume(chat: Chat, screen: Screen, rest: str) -> None:
+def resume(chat: Chat, screen: Surface, rest: str) -> None:
     if rest:
         chat.resume(rest)
         return recap(chat, screen)
@@ -132,7 +127,7 @@ def resume(chat: Chat, screen: Screen, rest: str) -> None:
     screen.say("\n".join([*found, "Go on with one: /resume ID"]) if found else "There are no chats yet.")
 
 
-def recap(chat: Chat, screen: Screen) -> None:
+def recap(chat: Chat, screen: Surface) -> None:
     screen.note(f"Resumed {chat.log.id}, after {count(len(chat.log.turns()), 'message')} of yours.")
     spoken = [each for each in transcript.messages(chat.log) if each.origin in ("user", "model") and each.text]
     for message in spoken[-RECAP_MESSAGES:]:
@@ -144,7 +139,7 @@ def recap(chat: Chat, screen: Screen) -> None:
         screen.request(request)
 
 
-def rewind(chat: Chat, screen: Screen, rest: str) -> None:
+def rewind(chat: Chat, screen: Surface, rest: str) -> None:
     turns, words = chat.log.turns(), rest.split()
     number = "".join(word for word in words if word != "--files") or "1"
     if not turns:
@@ -162,7 +157,7 @@ def rewind(chat: Chat, screen: Screen, rest: str) -> None:
         screen.note("The files stay as they are. /undo takes back one change at a time.")
 
 
-def _rewind_files(chat: Chat, screen: Screen, marker: int, wanted: bool) -> bool | None:
+def _rewind_files(chat: Chat, screen: Surface, marker: int, wanted: bool) -> bool | None:
     """None when there is nothing to put back. A refusal comes before the conversation is touched."""
     from agentic_workspace.edits import history
 
@@ -182,20 +177,20 @@ def _rewind_files(chat: Chat, screen: Screen, marker: int, wanted: bool) -> bool
     return True
 
 
-def branch(chat: Chat, screen: Screen, rest: str) -> None:
+def branch(chat: Chat, screen: Surface, rest: str) -> None:
     if not (old := chat.log.id):
         return screen.say("There is nothing to branch from yet.")
     chat.log.branch()
     screen.say(f"Now in {chat.log.id}, a copy of {old}. Both work on the same files.")
 
 
-def new(chat: Chat, screen: Screen, rest: str) -> None:
+def new(chat: Chat, screen: Surface, rest: str) -> None:
     old = chat.log.id
     chat.take_up(Log(chat.store))
     screen.say(f"Started an empty chat.{old and f' The last one stays: /resume {old}'}")
 
 
-def doctor_(chat: Chat, screen: Screen, rest: str) -> None:
+def doctor_(chat: Chat, screen: Surface, rest: str) -> None:
     from agentic_workspace.clients import doctor
 
     for subject, level, text, cure in doctor.findings(chat.source, connect=True):
@@ -205,7 +200,7 @@ def doctor_(chat: Chat, screen: Screen, rest: str) -> None:
             screen.say(f"Cure: {cure}", style, 2)
 
 
-HANDLERS: dict[str, Callable[[Chat, Screen, str], None]] = {
+HANDLERS: dict[str, Callable[[Chat, Surface, str], None]] = {
     f"/{handler.__name__.rstrip('_')}": handler
     for handler in (
         help_,

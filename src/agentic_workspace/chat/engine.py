@@ -1,10 +1,10 @@
-"""One conversation with its model, tools and log. `chat` and `run` are two ways of feeding it."""
+"""One conversation with its model, tools and log. `chat`, `run` and `acp` are ways of feeding it."""
 
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from agentic_workspace import tools
 from agentic_workspace.agent import prompt
@@ -73,11 +73,11 @@ class Chat:
     def workspace(self) -> Workspace:
         return workspace_at(self.source.root(), self.settings)
 
-    def attach_servers(self, stack: ExitStack, flags: tuple[str, ...]) -> None:
-        if flags or self.settings.mcp_servers:
+    def attach_servers(self, stack: ExitStack, flags: tuple[str, ...], more: dict[str, Any] | None = None) -> None:
+        if flags or more or self.settings.mcp_servers:
             from agentic_workspace.chat import servers
 
-            tables = self.settings.mcp_servers | servers.from_flags(flags)
+            tables = (more or {}) | self.settings.mcp_servers | servers.from_flags(flags)
             self.session.servers = servers.Servers(stack, self.source.root(), tables)
             for warning in self.session.servers.warnings:
                 self.front.warn(warning)

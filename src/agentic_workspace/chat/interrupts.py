@@ -18,7 +18,6 @@ def stoppable(work: Callable[[], T], cancelled: threading.Event) -> T:
         except BaseException as error:
             future.set_exception(error)
 
-    cancelled.clear()
     threading.Thread(target=run, daemon=True).start()
     while not future.done():
         try:

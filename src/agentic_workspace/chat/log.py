@@ -58,7 +58,7 @@ class Log:
         """Those in force: without what was rewound."""
         self.spent: list[Entry] = []
         self.damaged = 0
-        self._size, self._listed = 0, False
+        self._size, self._listed, self._reserved = 0, False, ""
 
     @classmethod
     def open(cls, store: Store, prefix: str = "") -> "Log":
@@ -84,10 +84,16 @@ class Log:
             _catalog(self.store).add(self.id)
             self._listed = True
 
+    def reserve(self) -> str:
+        """The id that it will have, for a client that must know it before anything is written."""
+        self._reserved = _catalog(self.store).unused_id()
+        return self._reserved
+
     def branch(self, title: str = "") -> None:
         """Goes on in a copy."""
         catalog = _catalog(self.store)
-        id, title = catalog.unused_id(), next((turn.text for turn in self.turns()), title)
+        id, self._reserved = self._reserved or catalog.unused_id(), ""
+        title = next((turn.text for turn in self.turns()), title)
         mark = seal.seal("chat", id.encode(), self.store.root) if self.own else ""
         lines = map(_line, [Entry("start", text=clip(title), ref=self.id, seal=mark), *self.entries])
         self.store.write(catalog.name(id), data := b"\n".join(lines) + b"\n")

@@ -3,7 +3,7 @@
 import textwrap
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,7 @@ DIFF_LINES = 40
 THINKING_CHARS = 300
 BOARD_LINES = 12
 OUTPUT_LINES = 4
+KEYS = "@path attaches a file. Alt-Enter, or \\ and Enter, starts a new line. Ctrl-C stops a turn."
 _DIFF_STYLES = (("+++ ", "bold"), ("--- ", "bold"), ("+", "green"), ("-", "red"), ("@@", "cyan"))
 _MARKS = {"done": ("✓", "green"), "doing": ("▸", "bold"), "blocked": ("!", "red"), "todo": ("·", "")}
 
@@ -72,6 +73,19 @@ class Screen:
         with suppress(EOFError):
             return self.ask(f"{visible_line(question)} [y/N] ").strip().lower() in ("y", "yes")
         return False
+
+    def allows_once(self) -> str:
+        if not (self.offered and self.ask) or (request := self.chat.book.get(self.offered)).status != "offered":
+            return ""
+        self.request(request)
+        return request.id if self.confirm("Allow it once?") else ""
+
+    def commands(self, described: Mapping[str, str]) -> None:
+        table = Table.grid(Column(style="bold"), Column(), padding=(0, 2))
+        for name, text in described.items():
+            table.add_row(visible_line(name), visible_line(text))
+        self.console.print(table)
+        self.note(KEYS)
 
     def prose(self, text: str) -> None:
         from agentic_workspace.chat.markdown import Prose
@@ -142,7 +156,7 @@ class Screen:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        self._status, self._busy = self.status(), True
+        self._status, self._busy, self.offered = self.status(), True, ""
         self._begin("Waiting for the model")
         try:
             with ticking(self.console, self._drawing, self._live) if self.console.is_terminal else nullcontext():

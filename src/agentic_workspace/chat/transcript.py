@@ -32,13 +32,13 @@ def _parts(message: Message) -> Iterator[str]:
         yield f"## You\n\n{message.text}"
     elif message.origin == "model":
         yield from [f"## Model\n\n{message.text}"] if message.text else []
-        yield from (_fenced(f"{call.name} {call.arguments}") for call in message.calls)
+        yield from (fenced(f"{call.name} {call.arguments}") for call in message.calls)
     elif message.origin == "tool":
-        yield _fenced(message.text)
+        yield fenced(message.text)
     elif message.origin != "overview":
         yield "> " + message.text.replace("\n", "\n> ")
 
 
-def _fenced(text: str) -> str:
+def fenced(text: str, language: str = "") -> str:
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}\n{text}\n{fence}"
+    return f"{fence}{language}\n{text}\n{fence}"

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,15 @@ def command(
     ways = "in its dialog" if client.dialogs else "in a terminal: " + user_command("accept", folder=root)
     say(f"Turn it on in {client.title}, or restart that. Approve {ways}")
     say(f"Or on a page: {user_command('review', folder=None if client.follows else root)}")
+    if client.name == "zed":
+        _offer_agent()
+
+
+def _offer_agent() -> None:
+    agent = launch.ours("acp")
+    entry = {"Agentic Workspace": {"command": agent.argv[0], "args": agent.argv[1:], "env": agent.env}}
+    say("A small model does better with our own loop as Zed's agent. For that, add to the same file:")
+    say(f'"agent_servers": {json.dumps(entry, ensure_ascii=False)}')
 
 
 def _print(client: known.Client, server: launch.Launch, root: Path, flags: dict[str, Any]) -> None:

@@ -158,10 +158,14 @@ def snapshots(store: Store, id: str, wanted: Iterable[str]) -> Blobs:
 
 
 def diff(store: Store, id: str, hidden: Callable[[str], bool] = lambda name: False) -> str:
+    return showing.unified(shown(store, id, hidden))
+
+
+def shown(store: Store, id: str, hidden: Callable[[str], bool]) -> list[showing.Shown]:
     """Worked out from the snapshots, so it is what applying or undoing would use, whatever `changes.diff` says."""
     transaction = get(store, id)
     visible = [change for change in transaction.changes if not hidden(change.path)]
-    return showing.unified(showing.show(transaction.changes, snapshots(store, transaction.id, hashes(visible))))
+    return showing.show(transaction.changes, snapshots(store, transaction.id, hashes(visible)))
 
 
 def marker(store: Store) -> int:

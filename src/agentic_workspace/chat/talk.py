@@ -1,0 +1,125 @@
+"""Acts on what the user types, wherever they type it.
+
+`handle` is the only place where text becomes a command, and only typed lines reach it. What a model, a file, a
+skill or a log says goes to the model or the screen.
+"""
+
+import re
+from collections.abc import Callable, Container
+from functools import partial
+
+from agentic_workspace.agent.events import Outcome
+from agentic_workspace.approvals import decisions
+from agentic_workspace.chat import commands, pursuit
+from agentic_workspace.chat.engine import Chat
+from agentic_workspace.chat.interrupts import stoppable
+from agentic_workspace.chat.log import Log
+from agentic_workspace.chat.names import ALIASES, HELP
+from agentic_workspace.chat.surface import Surface
+from agentic_workspace.clients import slash
+from agentic_workspace.errors import Refusal, clip, io_refusal, nearest
+from agentic_workspace.llm import Cancelled
+
+_COMMAND = re.compile(r"(/[\w.-]*\w)[.,:!]?(?:\s+(.*))?", re.DOTALL)
+
+
+class Talk:
+    def __init__(self, chat: Chat, screen: Surface, absent: Container[str] = ()) -> None:
+        """`absent` are the commands that this surface does without."""
+        self.chat, self.screen, self._absent = chat, screen, absent
+        self.failed = False
+        """The last line came to nothing."""
+
+    def names(self) -> dict[str, str]:
+        skills = {f"/{name}": skill.description() for name, skill in self.chat.session.skills.items()}
+        return {name: text.partition(": ")[2] for name, text in HELP.items() if name not in self._absent} | skills
+
+    def guarded(self, work: Callable[[], None]) -> None:
+        self.failed = False
+        try:
+            work()
+        except (Refusal, OSError) as error:
+            self._fail((error if isinstance(error, Refusal) else io_refusal(error)).message)
+        except Cancelled:
+            self.screen.warn("Stopped.")
+
+    def _fail(self, text: str) -> None:
+        self.failed = True
+        self.screen.say(text, "red")
+
+    def handle(self, line: str, attached: str = "") -> None:
+        """`attached` goes to the model with a message, and is never read for a command or a mention."""
+        chat, found = self.chat, _COMMAND.fullmatch(line)
+        name, rest = (ALIASES.get(found[1].lower(), found[1].lower()), found[2] or "") if found else ("", "")
+        if not line:
+            if news := chat.news():
+                self._go_on(news)
+        elif name in self._absent:
+            self._fail(f"{name} is not for here. Use this program's own way to do that.")
+        elif name in commands.HANDLERS:
+            commands.HANDLERS[name](chat, self.screen, rest)
+        elif name in ("/accept", "/deny"):
+            self._decide(name, rest)
+        elif name in slash.HELP:
+            self._shared(name, rest)
+        elif name and name[1:] not in chat.session.skills:
+            near = nearest(name, self.names())
+            self._fail(f"There is no command {clip(name)}. {f'Did you mean {near[0]}?' if near else 'See /help.'}")
+        else:
+            text = "\n\n".join(filter(None, [chat.prompt_for(f"{name} {rest}" if name else line), attached]))
+            self._turn(lambda: chat.request(line, text, partial(pursuit.pursue, chat)))
+
+    def _decide(self, name: str, rest: str) -> None:
+        """Without an id it means the request on this screen, though another client may have staged a newer one."""
+        if slash.named_id(name, rest):
+            return self._shared(name, rest)
+        awaited, pending = self.chat.awaited(), self.chat.book.pending()
+        if awaited and awaited.status == "accepted" and name == "/accept" and not rest:
+            self.screen.note(f"{awaited.id} was already accepted.")
+            return self._go_on(self.chat.news())
+        request = awaited if awaited and awaited.status == "pending" else next(iter(pending), None)
+        if request and request.id not in self.screen.seen:
+            self.screen.warn(f"Nothing was decided: you have not been shown {request.id}. Here it is.")
+            return self.screen.request(request)
+        if request:
+            decisions.check_note(rest, request, pending)
+        elif name == "/accept":
+            raise Refusal("NOT_FOUND", "Nothing is pending.")
+        self._shared(name, f"{request.id} {rest}" if request else rest)
+
+    def _shared(self, name: str, rest: str) -> None:
+        chat, root = self.chat, self.chat.log.store.root
+        outcome = slash.handle(f"{name} {rest}", chat.session)
+        if not outcome or not outcome.ok:
+            return self._fail(outcome.shown if outcome else f"{name} could not be read.")
+        self.screen.say(outcome.shown)
+        if name == "/handoff":
+            commands.new(chat, self.screen, "")
+            self._turn(lambda: chat.request(name, outcome.told, partial(pursuit.pursue, chat)))
+        elif chat.source.root() != root:
+            chat.take_up(Log(chat.store))
+        elif outcome.decided and chat.log.turns():
+            self._go_on(chat.hear(outcome.decided))
+        elif outcome.decided:
+            told = chat.hear(outcome.decided)
+            self._turn(lambda: chat.request(name, told, partial(pursuit.pursue, chat)))
+        elif outcome.told:
+            chat.tell(outcome.told)
+
+    def _go_on(self, news: str) -> None:
+        self._turn(lambda: self.chat.ending(lambda: pursuit.pursue(self.chat, news, "note")))
+
+    def _turn(self, work: Callable[[], Outcome]) -> None:
+        self.chat.loop()
+        with self.screen.working():
+            outcome = stoppable(work, self.chat.cancelled)
+        if outcome.status == "waiting":
+            self.screen.request(self.chat.book.get(outcome.waiting))
+        elif outcome.status == "cancelled":
+            self.screen.warn("Stopped. What was done is kept.")
+        elif outcome.status != "done":
+            self._fail(outcome.reason)
+        elif outcome.reason:
+            self.screen.warn(outcome.reason)
+        if outcome.status not in ("waiting", "cancelled") and (id := self.screen.allows_once()):
+            self._shared("/accept", id)

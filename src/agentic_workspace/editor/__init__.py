@@ -1,0 +1,1 @@
+"""The Agent Client Protocol: the engine of `chat`, shown in an editor."""

@@ -1,0 +1,95 @@
+"""One chat in an editor. A prompt lasts through every approval that its work needs."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from acp import schema
+
+from agentic_workspace.approvals import Request
+from agentic_workspace.chat import transcript
+from agentic_workspace.chat.engine import Chat, Demands
+from agentic_workspace.chat.talk import Talk
+from agentic_workspace.clients import slash
+from agentic_workspace.editor import incoming, parts
+from agentic_workspace.editor.line import Line
+from agentic_workspace.editor.view import View
+from agentic_workspace.errors import Refusal
+from agentic_workspace.settings import Source
+
+MODES = {
+    "manual": "Each change waits for you.",
+    "plan": "Changes need a plan that you have accepted.",
+    "auto": "Changes run without asking.",
+}
+EDITORS_OWN = frozenset({"/new", "/resume", "/rewind", "/branch", "/handoff", "/workspace", "/exit"})
+"""They would put another conversation behind the one that the editor shows."""
+
+
+class Thread:
+    def __init__(self, source: Source, line: Line, id: str, servers: Sequence[Any]) -> None:
+        self.view = View(line)
+        self.chat = self.view.chat = Chat(source, self.view, Demands())
+        self.talk = Talk(self.chat, self.view, EDITORS_OWN)
+        self.busy = asyncio.Lock()
+        self.cancelled = line.cancelled = self.chat.cancelled
+        self._line, self._stack, self._servers = line, ExitStack(), incoming.server_tables(servers, source.root())
+        self._has_servers = False
+        self._untold = ""
+        self.id = line.session = id or self.chat.log.reserve()
+        if id:
+            self.chat.resume(id)
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def modes(self) -> schema.SessionModeState:
+        modes = [schema.SessionMode(id=id, name=id.capitalize(), description=text) for id, text in MODES.items()]
+        return schema.SessionModeState(current_mode_id=self.chat.settings.permission_mode, available_modes=modes)
+
+    def set_mode(self, mode: str) -> None:
+        """It holds at once. The model hears of it with the next prompt, since a call may now await its result."""
+        outcome = slash.handle(f"/mode {mode}", self.chat.session)
+        if not (outcome and outcome.told):
+            raise Refusal("INVALID_INPUT", outcome.shown if outcome else "")
+        self._untold = outcome.told
+
+    def announce(self) -> None:
+        known = [schema.AvailableCommand(name=name[1:], description=text) for name, text in self.talk.names().items()]
+        self._line.send(schema.AvailableCommandsUpdate(available_commands=known))
+
+    def replay(self) -> None:
+        for update in parts.history(transcript.messages(self.chat.log)):
+            self._line.send(update)
+        if (request := self.chat.awaited()) and request.status == "pending":
+            self.view.warn(f"{request.id} still waits for you. /accept shows it.")
+        if plan := self.chat.book.plan_in_force():
+            self.view.warn(f"In force: {plan.id}. {plan.grants()} /deny ends it.")
+
+    def take(self, prompt: Sequence[Any]) -> None:
+        mode = self.chat.settings.permission_mode
+        self.talk.guarded(lambda: self._work(*incoming.message(prompt)))
+        if (now := self.chat.settings.permission_mode) != mode:
+            self._line.send(schema.CurrentModeUpdate(current_mode_id=now))
+
+    def _work(self, typed: str, attached: str) -> None:
+        if not self._has_servers:
+            self._has_servers = True
+            self.chat.attach_servers(self._stack, (), self._servers)
+        if told := self._untold:
+            self._untold = ""
+            self.chat.tell(told)
+        self.talk.handle(typed, attached)
+        while not self.cancelled.is_set() and (request := self.view.next_question()):
+            self._settle(request)
+
+    def _settle(self, request: Request) -> None:
+        choice = self.view.put(request)
+        if not choice or (choice == "reject" and request.status == "offered"):
+            return None
+        with suppress(Refusal):
+            if not self.chat.book.get(request.id).is_undecided and choice != "reject":
+                return self.talk.handle("")  # It was decided elsewhere meanwhile, and that stands.
+        order = {"allow": "/accept", "always": "/accept --always", "reject": "/deny"}[choice]
+        return self.talk.handle(f"{order} {request.id}")
