@@ -35,7 +35,12 @@ def command(
     source.load()  # A broken config of ours is found before the client's is touched.
     config = configs.ConfigFile(client, root, file)
     dropped, backup = config.distrusted(), config.put(server)
-    say(f"Attached to {client.title} in {config.path}" + (f"\nThe file as it was: {backup}" if backup else ""))
+    if file or client.seems_installed(root):
+        say(f"Attached to {client.title} in {config.path}")
+    else:
+        say(f"{client.title} does not seem to be installed. The entry is ready for it in {config.path}")
+    if backup:
+        say(f"The file as it was: {backup}")
     if dropped:
         say(f"Dropped from the old entry, which may have come with the project: {clip(', '.join(dropped), 300)}")
     _keep_settings(client, root, source.flags)

@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from agentic_workspace.cli._common import json_option, say_json, working_folder
+from agentic_workspace.cli._common import given_folder, json_option, say_json, working_folder
 from agentic_workspace.clients import doctor
 from agentic_workspace.errors import count
 from agentic_workspace.files.display import visible_line
@@ -16,7 +16,7 @@ COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 @json_option
 def command(connect: bool, as_json: bool) -> None:
     """Check the folder, the settings, the store and the clients. Exits with 1 when there is a problem."""
-    findings = doctor.findings(Source(working_folder()), connect)
+    findings = doctor.findings(Source(given_folder() or doctor.folder_to_check(working_folder())), connect)
     problems = sum(finding.level == "problem" for finding in findings)
     if as_json:
         say_json([finding._asdict() for finding in findings])

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from agentic_workspace.errors import Finding, Refusal, clip, count, io_refusal, 
 from agentic_workspace.git import health as git_health
 from agentic_workspace.llm import health as llm_health
 from agentic_workspace.settings import Settings, Source, home, values
+from agentic_workspace.settings.layers import existing_folder
 from agentic_workspace.spawn import health as spawn_health
 from agentic_workspace.store import health as store_health
 
@@ -41,8 +43,24 @@ def findings(source: Source, connect: bool = False) -> list[Finding]:
     for subject, part in (parts | ({"model": llm_health} if connect else {})).items():
         found += _checked(subject, partial(part.findings, root, settings))
     attached = [each for client in CLIENTS for each in _checked(client.name, partial(_client, client, root, connect))]
-    cure = user_command("attach", "lmstudio", str(root))
+    cure = user_command("attach", "lmstudio", "FOLDER" if _holds_home(root) else str(root))
     return found + (attached or [Finding("clients", "note", "No client is attached.", cure)])
+
+
+def folder_to_check(here: Path) -> Path:
+    """The home folder is where a terminal opens, and no project. From there it is the one that a client was given."""
+    if not _holds_home(here):
+        return here
+    given = []
+    for client in CLIENTS:
+        with suppress(Refusal, OSError):
+            if not client.in_project and (started := client.launch(ConfigFile(client, here).entry)):
+                given.append(_served(started) or Source().settings().workspace)
+    return next((existing_folder(each) for each in given if os.path.isdir(os.path.expanduser(each))), here)
+
+
+def _holds_home(folder: Path) -> bool:
+    return Path.home().resolve().is_relative_to(folder)
 
 
 def _checked(subject: str, check: Callable[[], Iterable[Finding]]) -> list[Finding]:
@@ -78,7 +96,7 @@ def _settings(source: Source) -> Iterator[Finding]:
 def _folder(root: Path) -> Iterator[Finding]:
     if not os.access(root, os.R_OK | os.W_OK | os.X_OK):
         yield Finding("folder", "problem", f"{root} cannot be read and written.", "Change its owner or permissions.")
-    elif Path.home().resolve().is_relative_to(root):
+    elif _holds_home(root):
         text = f"{root} holds all your files, and the model can read them."
         yield Finding("folder", "note", text, f"Name one project: {user_command('doctor', folder=Path('FOLDER'))}")
     elif Path(sys.prefix).resolve().is_relative_to(root):

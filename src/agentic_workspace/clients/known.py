@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -30,6 +31,15 @@ class Client:
     env_key: str = "env"
     one_list: bool = False
     """`command` holds the arguments too."""
+    signs: tuple[str, ...] = ()
+    """Programs, and paths from the home folder, that show it to be installed."""
+
+    def seems_installed(self, root: Path) -> bool:
+        """A config folder counts only if it holds more than the file that we may have put there."""
+        if any(shutil.which(sign) or (Path.home() / sign).exists() for sign in self.signs):
+            return True
+        file = self.file(root)
+        return not self.in_project and any(each != file for each in file.parent.glob("*"))
 
     def entry(self, launch: Launch) -> dict[str, Any]:
         words = {"command": launch.argv} if self.one_list else {"command": launch.argv[0], "args": launch.argv[1:]}
@@ -81,16 +91,22 @@ def _zed(root: Path) -> Path:
 
 _STDIO = {"type": "stdio"}
 CLIENTS = (
-    Client("lmstudio", "LM Studio", lambda root: lmstudio_home() / "mcp.json", follows=True),
+    Client("lmstudio", "LM Studio", lambda root: lmstudio_home() / "mcp.json", follows=True, signs=("lms",)),
     Client(
         "codex",
         "Codex",
         lambda root: _moved("CODEX_HOME", Path.home() / ".codex") / "config.toml",
         "mcp_servers",
         syntax="TOML",
+        signs=("codex",),
         dialogs=True,
     ),
-    Client("gemini", "Gemini CLI", lambda root: _moved("GEMINI_CLI_HOME", Path.home()) / ".gemini" / "settings.json"),
+    Client(
+        "gemini",
+        "Gemini CLI",
+        lambda root: _moved("GEMINI_CLI_HOME", Path.home()) / ".gemini" / "settings.json",
+        signs=("gemini",),
+    ),
     Client(
         "opencode",
         "opencode",
@@ -100,8 +116,17 @@ CLIENTS = (
         extra={"type": "local"},
         env_key="environment",
         one_list=True,
+        signs=("opencode", ".config/opencode"),
     ),
-    Client("claude-code", "Claude Code", lambda root: root / ".mcp.json", in_project=True, dialogs=True, extra=_STDIO),
+    Client(
+        "claude-code",
+        "Claude Code",
+        lambda root: root / ".mcp.json",
+        in_project=True,
+        dialogs=True,
+        extra=_STDIO,
+        signs=("claude", ".claude"),
+    ),
     Client(
         "vscode",
         "VS Code",
@@ -110,10 +135,11 @@ CLIENTS = (
         in_project=True,
         dialogs=True,
         extra=_STDIO,
+        signs=("code", ".vscode"),
     ),
-    Client("cursor", "Cursor", lambda root: Path.home() / ".cursor" / "mcp.json", dialogs=True),
+    Client("cursor", "Cursor", lambda root: Path.home() / ".cursor" / "mcp.json", dialogs=True, signs=("cursor",)),
     Client("claude-desktop", "Claude Desktop", _claude_desktop, follows=True),
-    Client("zed", "Zed", _zed, "context_servers"),
+    Client("zed", "Zed", _zed, "context_servers", signs=("zed", "/Applications/Zed.app")),
     Client("jan", "Jan", _jan, follows=True, extra={"active": True}),
 )
 NAMES = [client.name for client in CLIENTS]

@@ -1,0 +1,36 @@
+import click
+
+from agentic_workspace.approvals import Book
+from agentic_workspace.chat import models
+from agentic_workspace.cli._common import json_option, open_store, say, say_json
+from agentic_workspace.errors import Refusal
+from agentic_workspace.files.display import visible_line
+from agentic_workspace.settings import Source
+
+
+@click.command("status")
+@json_option
+def command(as_json: bool) -> None:
+    """Show the folder, the mode, the plan in force, what waits for you, and the model."""
+    store, settings = open_store()
+    book = Book(store, settings)
+    plan, pending = book.plan_in_force(), book.pending()
+    model, described = _model(Source(store.root))
+    if as_json:
+        facts = {"folder": store.root, "mode": settings.permission_mode, "plan": plan and plan.id}
+        return say_json(facts | {"pending": [each.id for each in pending], "model": model})
+    rows = [("Folder", str(store.root)), ("Mode", settings.permission_mode)]
+    rows.append(("Plan", f"{plan.id}: {plan.title}. {plan.grants()}" if plan else "none in force"))
+    rows += [("Pending", f"{each.id}: {each.title}") for each in pending] or [("Pending", "nothing")]
+    for name, text in [*rows, ("Model", described)]:
+        say(f"{name:<9}{visible_line(text)}")
+
+
+def _model(source: Source) -> tuple[str | None, str]:
+    """Its id, and words for a person. Having none is no failure, since an MCP client brings its own."""
+    try:
+        server, _ = models.find_server(source)
+        model = server.pick(source.settings().model)
+    except Refusal as refusal:
+        return None, f"none. {' '.join(refusal.message.splitlines())}"
+    return model.id, f"{models.label(model)} at {server.url}"
