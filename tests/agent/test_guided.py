@@ -10,6 +10,7 @@ from agentic_workspace.agent import events
 from agentic_workspace.agent.check import Check
 from agentic_workspace.agent.conversation import Conversation
 from agentic_workspace.agent.guide import is_small
+from agentic_workspace.agent.guided import testforms
 from agentic_workspace.llm import Model
 from agentic_workspace.store import evidence, transactions
 from tests.scripted import Silence
@@ -361,3 +362,19 @@ def test_pytest_is_traced_too(guided, project, seen):
 def test_a_fix_that_may_run_nothing_leaves_the_tests_alone(guided, project, model):
     guided(RIGHT, block(TESTS + "\nx = 1"), files=["calc.py", "test_calc.py"], forbids="running").run("Fix double.")
     assert project["calc.py"] == FIXED and project["test_calc.py"] == TESTS.encode() and len(model.prompts) == 1
+
+
+@needs("node")
+def test_a_file_of_tests_that_crashes_is_shown_its_error_and_replaced(looping, project, model):
+    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["up.js", "up.test.js"]}
+    program = "console.log(require('fs').readFileSync(process.argv[2], 'utf8').toUpperCase());"
+    jest = "describe('up', () => {\n  expect(1).toBe(1);\n});"
+    form = testforms.form("up.test.js", program).partition("\n")[2]
+    filled = form.replace("PROGRAM", "up.js").replace("TEXT", "quince").replace("OUTPUT", "QUINCE")
+    outcome = looping(block(program, "js"), block(jest, "js"), filled, guided="on").run("Build it. Run `node --test`.")
+    assert (outcome.status, outcome.reason) == ("done", "") and "describe is not defined" in model.said(2)
+
+
+def test_prose_is_written_without_its_label_and_runs_no_test(guided, project, seen):
+    outcome = guided(block("note.txt:\nHello", ""), kind="write", files=["note.txt"]).run("Leave a note")
+    assert project["note.txt"] == b"Hello\n" and not commands(seen) and not outcome.reason

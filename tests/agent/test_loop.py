@@ -271,3 +271,11 @@ def test_a_syntax_error_that_is_left_is_sent_back_and_then_reported(looping, see
     broken = ("edit", {"action": "create", "path": "a.py", "content": "def (\n"})
     outcome = looping(broken, "All done.", "All done.").run("Create a.py")
     assert nudges(seen) == ["flawed"] and "syntax error in a.py" in outcome.reason
+
+
+def test_a_claim_to_have_acted_without_any_call_is_contradicted(looping, model):
+    model.answers["asks_to"] = "operate"
+    outcome = looping(*["I rolled it back."] * 9, guided="on").run("Roll that back")
+    choices = model.prompts[1]["response_format"]["json_schema"]["schema"]["properties"]["next"]["enum"]
+    assert "nothing was done" in outcome.reason
+    assert "workspace_edit rollback" in choices and "workspace_edit apply" not in choices

@@ -53,6 +53,8 @@ def caveat(turn: Turn, ran: Evidence) -> str:
         return ran.sentence()
     if turn.wish in ("fix", "change") and not turn.edited:
         return "No file was changed."
+    if turn.wish == "other" and not (turn.acted or turn.calls):
+        return "No tool was called, so nothing was done."
     return ""
 
 

@@ -76,7 +76,8 @@ class Speaker:
 
     def _forced(self, conversation: Conversation, listing: printed.Listing, tool: str) -> Completion | None:
         """A reply held to one action's schema. Under tool_choice "required", llama.cpp lets a model talk on."""
-        forms = {f"{PREFIX}{each.tool} {each.action}": each for each in self.forms if tool in ("*", each.tool)}
+        fitting = (each for each in self.forms if tool in ("*", each.tool) and each.schema)
+        forms = {f"{PREFIX}{each.tool} {each.action}": each for each in fitting}
         if not forms:
             return None
         held: dict[str, Any] = {"tools": tool_specs(listing), "tool_choice": "none"}

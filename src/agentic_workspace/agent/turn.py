@@ -13,7 +13,7 @@ MAX_CALLS_A_REPLY = 12
 MAX_IDLE_ROUNDS = 5
 _NO_CHANGE = ("edit.preview", "edit.show", "edit.list")
 _FUMBLES = ("INVALID_INPUT", "NO_MATCH", "AMBIGUOUS_MATCH")
-_PROSE = (".md", ".txt", ".rst")
+PROSE = (".md", ".txt", ".rst")
 
 
 @dataclass
@@ -100,7 +100,7 @@ class Turn:
         if operation.startswith("edit.") and operation not in _NO_CHANGE and _landed(reply):
             self.edited, self.fumbles = True, 0
             self.flaw = next(iter(reply.syntax_errors), "")
-            self.edited_code |= not all(name.endswith(_PROSE) for name in data.get("files", ()))
+            self.edited_code |= not all(name.endswith(PROSE) for name in data.get("files", ()))
             if key not in self._changes:
                 self._changes.add(key)
                 self._seen = set(self._changes) - {key}  # After a new change, reads and tests are worth repeating.

@@ -70,11 +70,20 @@ def _blocks(lines: list[str]) -> Iterator[tuple[str | None, list[str]]]:
     for line in lines:
         header = _HEADER.match(line)
         if header or (line == _TRACEBACK and not title) or re.match(r"={3,} .* ={3,}$", line):
+            printed = _take_comments(block) if line.lstrip().startswith("not ok") else []
             yield title, block
-            title, block = header[header.lastindex or 0] if header else "" if line == _TRACEBACK else None, []
+            title, block = header[header.lastindex or 0] if header else "" if line == _TRACEBACK else None, printed
         else:
             block.append(line)
     yield title, block
+
+
+def _take_comments(block: list[str]) -> list[str]:
+    """In TAP, why a file of tests crashed is told in comments above its `not ok`."""
+    comments = []
+    while block and block[-1].startswith("# "):
+        comments.append(block.pop().removeprefix("# "))
+    return [line for line in reversed(comments) if not line.startswith("Subtest: ")]
 
 
 def _frames(lines: list[str], root: Path, cwd: Path) -> list[tuple[str, int]]:

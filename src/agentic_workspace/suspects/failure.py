@@ -11,7 +11,8 @@ MAX_CHARS = 900
 MAX_LINE_CHARS = 200
 MAX_COMPARED = 8
 _NOISE = re.compile(
-    r"\s*(?:[\^~ ]+|E\s*|E +Use -v.*|E +\?.*|[-=]{5,}|---|\.\.\.|[{}]|# Subtest.*|\d+\.\.\d+|Node\.js v.*|stack: .*"
+    r"\s*(?:[\^~ ]+|E\s*|E +Use -v.*|E +\?.*|[-=]{5,}|---|\.\.\.|[{}]|# Subtest.*|ok \d+ - .*|\d+\.\.\d+"
+    r"|Node\.js v.*|stack: .*"
     r"|(?:duration_ms|type|failureType|code|name|operator|generatedMessage|location|diff|exitCode|signal): .*"
     r"|[#ℹ] \w+ [\d.]+|Traceback \(most recent call last\):|note: run with .*|.*\bnode:[\w/]+:\d+.*|> .*@.*|Ran \d+ .*)"
 )

@@ -33,7 +33,8 @@ def found(name: str, reply: str) -> list[str]:
             lines.append(line.removeprefix(opening[1]))
             continue
         if _suits(name, opening[3].lower()):
-            blocks.append("\n".join(lines) + "\n")
+            has_label = lines[1:] and lines[0].strip() == f"{name}:"  # As our prompts name a file.
+            blocks.append("\n".join(lines[1:] if has_label else lines) + "\n")
         opening, depth = None, 0
     return blocks
 

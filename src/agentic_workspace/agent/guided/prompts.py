@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from agentic_workspace.agent.guided import testforms
 from agentic_workspace.agent.guided.blocks import fenced
 from agentic_workspace.suspects.ranking import Spot
 from agentic_workspace.syntax import docstrings
@@ -10,14 +11,7 @@ from agentic_workspace.syntax.languages import language_of
 SYSTEM = "You are an expert programmer."
 HUNG = "The tests never end. A loop is probably endless."
 MAX_HOT_LINES = 4
-_TEST_FORMS = {
-    "python": "Write three short tests, as plain functions named test_...",
-    "javascript": (
-        "Write three short tests with node:test and node:assert, unless the request names another framework. Use "
-        "only what the code above exports. Test a command-line program by running it with execFileSync from "
-        "node:child_process, on input that the test itself makes."
-    ),
-}
+_WHOLE = "It must do all that the request asks of it, with any use from the command line and each special case."
 
 
 def joined(*parts: str) -> str:
@@ -62,9 +56,10 @@ def others(texts: Mapping[str, str]) -> str:
 
 
 def create(request: str, context: str, file: str, is_test: bool) -> str:
-    form = _TEST_FORMS.get(language_of(file) or "", "") if is_test else ""
-    order = f"Write the whole of {file}, and no other file. {form} Reply with one code block."
-    return joined(request, context, " ".join(order.split()))
+    form = testforms.form(file, context) if is_test else _WHOLE * bool(language_of(file))
+    return joined(
+        request, context, f"Write the whole of {file}, and no other file. {form}", "Reply with one code block."
+    )
 
 
 def change(request: str, context: str, spot: Spot, lines: Sequence[str], whole: bool) -> str:

@@ -8,6 +8,7 @@ from agentic_workspace.agent.guided import changing, fixing, trials
 from agentic_workspace.agent.guided.desk import Desk, Paused
 from agentic_workspace.agent.guided.drafting import Unusable
 from agentic_workspace.agent.guided.progress import TestRun, Trial
+from agentic_workspace.agent.turn import PROSE
 from agentic_workspace.errors import Refusal, clip, count
 from agentic_workspace.llm import Cancelled
 from agentic_workspace.suspects.sources import is_test
@@ -71,7 +72,14 @@ def _choose_files(desk: Desk) -> bool:
     return bool(desk.progress.files)
 
 
+def _is_only_prose(desk: Desk) -> bool:
+    files = desk.progress.files
+    return bool(files) and all(name.endswith(PROSE) for name in files) and not (desk.check or desk.progress.fixing)
+
+
 def _may_test(desk: Desk) -> bool:
+    if _is_only_prose(desk):
+        return False
     if desk.progress.may_test is None:
         desk.progress.may_test = bool(desk.check) or wishes.allow_tests(desk.asker, desk.progress.request, desk.rules)
     return desk.progress.may_test
@@ -156,7 +164,7 @@ def _outcome(desk: Desk) -> Outcome:
     if not best and desk.check:
         return Outcome("failed", reason=f"The check `{desk.check.command}` could not run. {_changes(desk)}")
     if not best:
-        return Outcome("done", _changes(desk), "Not verified: no test ran.")
+        return Outcome("done", _changes(desk), "" if _is_only_prose(desk) else "Not verified: no test ran.")
     if best.green:
         return Outcome("done", f"{_changes(desk)} {best.words()}.")
     return Outcome(
