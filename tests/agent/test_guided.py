@@ -376,5 +376,14 @@ def test_a_file_of_tests_that_crashes_is_shown_its_error_and_replaced(looping, p
 
 
 def test_prose_is_written_without_its_label_and_runs_no_test(guided, project, seen):
-    outcome = guided(block("note.txt:\nHello", ""), kind="write", files=["note.txt"]).run("Leave a note")
+    program = block("open('note.txt', 'w').write('Hello')")
+    outcome = guided(program, block("note.txt:\nHello", ""), kind="write", files=["note.txt"]).run("Leave a note")
     assert project["note.txt"] == b"Hello\n" and not commands(seen) and not outcome.reason
+
+
+@needs("node")
+def test_a_failed_assertion_of_new_node_tests_blames_the_code_first(looping, project, model):
+    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["one.js", "one.test.js"]}
+    tests = 'require("node:test")("one", () => require("node:assert").strictEqual(require("./one"), 1));'
+    replies = (block(code, "js") for code in ("module.exports = 2;", tests, "module.exports = 1;"))
+    assert looping(*replies, guided="on").run("Build it").status == "done" and len(model.prompts) == 3

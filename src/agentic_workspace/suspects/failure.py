@@ -16,6 +16,7 @@ _NOISE = re.compile(
     r"|(?:duration_ms|type|failureType|code|name|operator|generatedMessage|location|diff|exitCode|signal): .*"
     r"|[#ℹ] \w+ [\d.]+|Traceback \(most recent call last\):|note: run with .*|.*\bnode:[\w/]+:\d+.*|> .*@.*|Ran \d+ .*)"
 )
+_ASSERTION = re.compile(r"Assert|^E +assert ")
 _FRAME_ONLY = re.compile(
     r'\S+\.py:\d+: in \S+|\s*File ".*", line \d+.*|\s*(?:at )?\S*(?: \S+)? ?\(?\S+:\d+:\d+\)?(?: \{)?'
 )
@@ -27,6 +28,7 @@ class Failure:
     text: str
     frames: list[tuple[str, int]]
     """Each file of the project and line, the innermost first."""
+    is_assertion: bool = False
 
 
 def first(output: str, sources: Sources, root: Path) -> Failure:
@@ -45,7 +47,7 @@ def first(output: str, sources: Sources, root: Path) -> Failure:
     text = "\n".join(told).replace(f"{root}/", "").replace(f"{root}\\", "")
     if len(text) > MAX_CHARS:
         text = f"{text[: MAX_CHARS // 2]}\n…\n{text[-MAX_CHARS // 2 :]}"
-    return Failure(title, text, frames)
+    return Failure(title, text, frames, any(_ASSERTION.search(line) for line in lines))
 
 
 def _telling(lines: list[str]) -> list[str]:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable
 
+from agentic_workspace.agent.turn import PROSE
 from agentic_workspace.llm.stream import Enough
 from agentic_workspace.syntax.languages import extension_of, language_of
 
 _FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})[ \t]*([^`\s]*)[^`]*")
 _SHELL = ("bash", "sh", "shell", "zsh", "console", "powershell", "bat", "cmd")
+_PROGRAMS = ("python", "py", "javascript", "js")
 _OUTPUT = ("output", "diff", "log")
 
 
@@ -33,8 +35,7 @@ def found(name: str, reply: str) -> list[str]:
             lines.append(line.removeprefix(opening[1]))
             continue
         if _suits(name, opening[3].lower()):
-            has_label = lines[1:] and lines[0].strip() == f"{name}:"  # As our prompts name a file.
-            blocks.append("\n".join(lines[1:] if has_label else lines) + "\n")
+            blocks.append("\n".join(lines[1:] if lines[1:] and _is_caption(name, lines[0]) else lines) + "\n")
         opening, depth = None, 0
     return blocks
 
@@ -58,7 +59,14 @@ def until(name: str, usable: Callable[[str], bool]) -> Enough | None:
     return enough
 
 
+def _is_caption(name: str, line: str) -> bool:
+    """Plain text has no comments, so there a file's name after a `#` is no part of it either."""
+    return line.strip() == f"{name}:" or (name.endswith(".txt") and line.strip() == f"# {name}")
+
+
 def _suits(name: str, label: str) -> bool:
+    if label in _PROGRAMS and name.endswith(PROSE):
+        return False  # It is a program that would write the file.
     if label in _SHELL:
         return extension_of(name) in (*_SHELL, "ps1", "")
     return label not in _OUTPUT or label == extension_of(name)

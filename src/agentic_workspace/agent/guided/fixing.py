@@ -118,7 +118,7 @@ class Case:
         spots = list(dict.fromkeys(self._framed(sources, spot) for spot in ranked if self._may_change(sources, spot)))
         for name in self.own_tests:
             # An assertion blames the code. Any other error that arises in the test blames the test.
-            is_broken = [file for file, _ in self.failure.frames[:1]] == [name] and "Assert" not in self.failure.text
+            is_broken = [file for file, _ in self.failure.frames[:1]] == [name] and not self.failure.is_assertion
             spots.insert(0 if is_broken else 1, Spot(name, 1, len(sources.lines(name))))
         return spots
 

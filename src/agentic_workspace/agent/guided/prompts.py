@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from agentic_workspace.agent.guided import testforms
 from agentic_workspace.agent.guided.blocks import fenced
+from agentic_workspace.agent.turn import PROSE
 from agentic_workspace.suspects.ranking import Spot
 from agentic_workspace.syntax import docstrings
 from agentic_workspace.syntax.languages import language_of
@@ -56,6 +57,10 @@ def others(texts: Mapping[str, str]) -> str:
 
 
 def create(request: str, context: str, file: str, is_test: bool) -> str:
+    if file.endswith(PROSE):
+        return joined(
+            request, context, f"Give the text that {file} should hold, and nothing else, in one fenced block."
+        )
     form = testforms.form(file, context) if is_test else _WHOLE * bool(language_of(file))
     return joined(
         request, context, f"Write the whole of {file}, and no other file. {form}", "Reply with one code block."
