@@ -3,8 +3,9 @@
 import json
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from agentic_workspace.actions import Form
@@ -23,7 +24,11 @@ BROKEN = "broken"
 """As a completion's `finish`: it meant to call a tool, and no call could be read."""
 RETRY = 'Your tool call could not be read. Send it again as one JSON object with "name" and "arguments".'
 AS_A_BLOCK = "Your tool call could not be read. Make no call: give the whole text of {path} in one code block."
-CHOOSE = 'Which action comes next? Reply in JSON: {"next": "TOOL ACTION"}'
+CHOOSE = """These are the actions:
+{actions}
+
+The user's request: {request}
+Which action does it need next? Reply in JSON: {{"next": "TOOL ACTION"}}"""
 
 
 @dataclass(frozen=True)
@@ -84,10 +89,15 @@ class Speaker:
         try:
             form = next(iter(forms.values()))
             if tool == "*":
-                asked = Conversation(conversation.system, [*conversation.messages, Message("nudge", CHOOSE)])
+                order = CHOOSE.format(
+                    actions=_by_tool(forms.values()), request=tokens.shorten(conversation.goal(), 200)
+                )
+                asked = Conversation(conversation.system, [*conversation.messages, Message("nudge", order)])
                 choice = {"type": "string", "enum": list(forms)}
                 schema = {"type": "object", "properties": {"next": choice}, "required": ["next"]}
-                chosen = (printed.read_object(self._ask(asked, schema=schema, **held).text) or {}).get("next")
+                chosen = (printed.read_object(self._ask(asked, schema=schema, temperature=0, **held).text) or {}).get(
+                    "next"
+                )
                 form = forms.get(str(chosen), replace(form, schema=None))
             if not form.schema:
                 return None
@@ -210,6 +220,12 @@ def _in_reasoning(completion: Completion, listing: printed.Listing) -> printed.P
     """Of a reply that is all reasoning, the calls that end it. Those before them were only being considered."""
     found = printed.find("" if completion.text else completion.thinking, listing)
     return printed.Printed(found.closing, "", quoted=found.quoted)
+
+
+def _by_tool(forms: Iterable[Form]) -> str:
+    """A grammar only limits the choice. A model that is not shown it picks whatever it happens to begin."""
+    tools = groupby(forms, key=lambda form: form.tool)
+    return "\n".join(f"{PREFIX}{tool}: {', '.join(form.action for form in its)}" for tool, its in tools)
 
 
 def _is_named(form: Form, attempt: str) -> bool:

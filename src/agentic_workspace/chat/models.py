@@ -81,9 +81,9 @@ def find_server(source: Source, products: Sequence[Product] = PRODUCTS) -> tuple
 def connect(source: Source, user: User, products: Sequence[Product] = PRODUCTS) -> Connection:
     server, models = find_server(source, products)
     settings = source.settings()
-    is_chosen = settings.model or server.provider.model or server.kind == "ollama"  # Ollama loads what is asked for.
-    if not is_chosen and models and not any(_is_ready(model) for model in models):
-        best = max(models, key=lambda model: (model.trained_for_tool_use is not False, model.size_bytes))
+    local = [model for model in models if not model.is_remote]
+    if not (settings.model or server.provider.model) and local and not any(map(_is_ready, models)):
+        best = max(local, key=lambda model: (model.trained_for_tool_use is not False, model.size_bytes))
         if best.trained_for_tool_use is not False and user.confirm(
             f"No tool-trained model is loaded. Load {label(best)}?"
         ):

@@ -169,7 +169,12 @@ def _merger(desk: Desk, sources: Sources, spot: Spot | None, file: str, text: st
     were_failing = bool(first and not first.green)
 
     def merge(code: str) -> str:
-        new = merging.changed(spot, text, code, request) if spot else merging.extended(file, text, code)
+        if not spot:
+            new = merging.extended(file, text, code)
+        elif desk.progress.fixing and language_of(file) and not is_test(file):
+            new = merging.mended(spot, text, code, request)
+        else:
+            new = merging.changed(spot, text, code, request)
         if not is_test(file):
             fault = fairness.of_source(text, new, is_check=False) if were_failing else ""
         elif file in sources.named_in(request) and not were_failing:
