@@ -127,3 +127,8 @@ def test_ollama_is_given_the_context_and_may_not_cut_the_prompt(model):
     assert connect(model, context_tokens=90_000).complete([{"role": "user", "content": "Hello"}]).text == "Hi."
     body = next(body for path, _, body in model.requests if path == "/api/chat")
     assert body["options"] == {"num_ctx": 65536, "num_predict": 4096} and body["truncate"] is body["shift"] is False
+    connect(model).complete([{"role": "user", "content": "Hello"}], schema={"type": "object"})
+    assert [body["options"].get("repeat_penalty") for path, _, body in model.requests if path == "/api/chat"] == [
+        None,
+        1,
+    ]

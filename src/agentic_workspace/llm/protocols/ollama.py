@@ -12,13 +12,16 @@ _OPTIONS = {"max_tokens": "num_predict"} | {name: name for name in ("num_ctx", "
 def body(request: Request) -> dict[str, Any]:
     calls = (call for message in request["messages"] for call in message.get("tool_calls", ()))
     names = {call["id"]: call["function"]["name"] for call in calls}
+    options = {theirs: request[ours] for ours, theirs in _OPTIONS.items() if ours in request}
+    if "response_format" in request:
+        options["repeat_penalty"] = 1  # Its default turns a model away from the answer that the last example had.
     fields = {
         "model": request["model"],
         "messages": [_message(message, names) for message in request["messages"]],
         "tools": request.get("tools"),
         "format": request.get("response_format", {}).get("json_schema", {}).get("schema"),
         "think": _think(request),
-        "options": {theirs: request[ours] for ours, theirs in _OPTIONS.items() if ours in request},
+        "options": options,
         # Without these it drops the front of a long prompt, before or while it writes, and says nothing.
         "truncate": False,
         "shift": False,
