@@ -1,6 +1,7 @@
 """What we cost a model's context, by SmolLM2's tokenizer."""
 
 import json
+from collections.abc import Callable
 
 from agentic_workspace.tools import INSTRUCTIONS
 from benchmarks import rivals
@@ -18,13 +19,18 @@ def tool_list(client: Client) -> str:
     return json.dumps([{"type": "function", "function": each} for each in functions], separators=(",", ":"))
 
 
-def measure() -> list[Figure]:
+def counter() -> Callable[[str], int]:
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_pretrained(TOKENIZER).compile()
+    return lambda text: len(tokenizer.encode(text).ids)
+
+
+def measure() -> list[Figure]:
+    tokens = counter()
 
     def figure(name: str, text: str, target: int | None) -> Figure:
-        return Figure(name, len(tokenizer.encode(text).ids), "tokens", target, f"{len(text.encode()):,} bytes")
+        return Figure(name, tokens(text), "tokens", target, f"{len(text.encode()):,} bytes")
 
     figures = []
     with scratch() as folder:

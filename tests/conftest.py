@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.scripted import ScriptedModel
 from tests.support import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -20,6 +21,7 @@ def private_home(tmp_path_factory, monkeypatch):
     for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("AGENTIC_HOME", str(home / "agentic"))
+    monkeypatch.setenv("AGENTIC_LANGUAGE_SERVERS", "off")  # Hundreds of tests edit a Python file.
     return home
 
 
@@ -28,3 +30,9 @@ def project(tmp_path):
     made = Project(tmp_path.resolve() / "my project")
     yield made
     made.close()
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel(context=16_384) as made:
+        yield made

@@ -9,7 +9,6 @@ import pytest
 from agentic_workspace import tools
 from scripts import generate
 from tests.fixtures.stores import make
-from tests.scripted import ScriptedModel
 from tests.support import needs
 
 pytestmark = needs("git")
@@ -27,12 +26,6 @@ SETTINGS = {
 
 def validator(name):
     return jsonschema.Draft202012Validator(json.loads((generate.ROOT / f".agentic-schema/{name}.json").read_bytes()))
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel() as scripted:
-        yield scripted
 
 
 @pytest.mark.parametrize(("tool", "action"), ACTIONS, ids=lambda each: each.name)

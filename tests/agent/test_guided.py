@@ -387,3 +387,43 @@ def test_a_failed_assertion_of_new_node_tests_blames_the_code_first(looping, pro
     tests = 'require("node:test")("one", () => require("node:assert").strictEqual(require("./one"), 1));'
     replies = (block(code, "js") for code in ("module.exports = 2;", tests, "module.exports = 1;"))
     assert looping(*replies, guided="on").run("Build it").status == "done" and len(model.prompts) == 3
+
+
+def test_a_block_that_runs_on_into_the_next_file_is_cut_there(guided, project):
+    both = block("def one():\n    return 1\n\n# test_one.py\nfrom one import one")
+    outcome = guided(both, block("x = 1"), kind="write", files=["one.py", "test_one.py"], forbids="running").run("Add")
+    assert outcome.status == "done" and project["one.py"].strip() == b"def one():\n    return 1"
+
+
+def test_a_new_file_that_fails_its_tests_is_written_afresh(guided, project, model):
+    project["calc.py"] = FIXED
+    tests = (
+        "import unittest\nimport one\n\n\nclass T(unittest.TestCase):\n    def test(self):\n        assert one.x == 1"
+    )
+    replies = block("stale = x = 0"), block(tests), block("stale = x = 2"), block("x = 1")
+    assert guided(*replies, kind="write", files=["one.py", "test_one.py"]).run("Add one").status == "done"
+    assert project["one.py"] == b"x = 1\n" and "stale" not in model.said()
+
+
+def test_a_change_is_shown_what_it_calls_and_its_packages_rules(guided, project, model):
+    project["shop/AGENTS.md"] = "Prices are in cents."
+    guided(block("x = 1"), kind="write", files=["shop/a.py"], forbids="running").run("Make shop/a.py call `double`")
+    assert "Prices are in cents." in model.said() and "Twice as much" in model.said()
+
+
+def test_with_no_tests_a_draft_with_a_type_error_is_written_again(guided, project, model, monkeypatch):
+    monkeypatch.setattr("agentic_workspace.navigation.problems.RECEIPT_SECONDS", 20)
+    replies = block("print(os.sep)"), block("import os\n\nprint(os.sep)")
+    loop = guided(*replies, kind="write", files=["a.py"], forbids="running", language_servers="on")
+    assert loop.run("Print the separator").reason == "Not verified: no test ran."
+    assert b"import os" in project["a.py"] and "Name `os` used when not defined" in model.said()
+
+
+@pytest.mark.parametrize("code, goes_on", [("0", True), ("1", False)])
+def test_a_small_model_that_announces_its_next_step_takes_it_unless_the_last_failed(guided, model, seen, code, goes_on):
+    model.pages["/v1/models"] = {"data": [{"id": "tiny-3b", "owned_by": "llamacpp"}]}
+    run = ("command", {"action": "run", "command": f"python -c 'exit({code})'"})
+    loop = guided(run, "Now I will commit.", kind="operate")
+    model.answers["it"] = "announces"
+    loop.run("Test, then commit")
+    assert (events.Nudged("announced") in seen) == goes_on

@@ -10,7 +10,6 @@ from agentic_workspace.chat.batch import Batch
 from agentic_workspace.chat.engine import Demands
 from agentic_workspace.chat.repl import Repl
 from agentic_workspace.settings import Source
-from tests.scripted import ScriptedModel
 
 
 class Ran(NamedTuple):
@@ -21,12 +20,6 @@ class Ran(NamedTuple):
     @property
     def result(self):
         return json.loads(self.out.splitlines()[-1])
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel(context=16_384) as made:
-        yield made
 
 
 @pytest.fixture

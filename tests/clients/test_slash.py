@@ -138,7 +138,7 @@ def test_a_command_cannot_act_as_the_user(project, app, monkeypatch, text):
 
 
 def test_with_nothing_pending_both_are_told_so(project, app):
-    text, status, ok = rewrite("/accept", app)
+    text, status, ok, _ = rewrite("/accept", app)
     assert not ok and "Nothing is pending" in status and "Nothing is pending" in text and ".agentic" not in project
 
 
@@ -183,7 +183,7 @@ def test_the_mode_block_names_the_plan_and_five_pending_ids(project, app):
     text = rewrite("hi", app).text
     assert f"pending: {', '.join(ids[:0:-1])} and 2 more" in text and "Tidy up" not in text
     config_file.save("permission_mode", "auto")
-    assert rewrite("hi", app) == ("hi", "", True)
+    assert rewrite("hi", app) == ("hi", "", True, "")
 
 
 @pytest.mark.parametrize(
@@ -203,7 +203,7 @@ def test_the_workflow_hint_follows_its_setting(app, setting, message, hinted):
 
 def test_a_broken_config_costs_no_message(app):
     home.config_file().write_text("=")
-    text, status, ok = rewrite("hi", app)
+    text, status, ok, _ = rewrite("hi", app)
     assert (text, ok) == ("hi", False) and "not valid TOML" in status
 
 

@@ -9,7 +9,7 @@ import acp
 import pytest
 from acp import schema
 
-from tests.scripted import Reasoning, ScriptedModel, Silence
+from tests.scripted import Reasoning, Silence
 from tests.support import PROGRAM
 
 EDIT = ("edit", {"action": "replace", "path": "a.py", "search": "1", "replace": "2"})
@@ -52,12 +52,6 @@ class Editor:
 
     def text(self, kind="agent_message_chunk"):
         return "".join(each.content.text for each in self.got(kind))
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel(context=16_384) as made:
-        yield made
 
 
 @pytest.fixture

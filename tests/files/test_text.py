@@ -6,9 +6,11 @@ from agentic_workspace.files import diffs, text
 from agentic_workspace.files.text import Span
 
 SAMPLES = {
-    "cp1252": ["café", "# Größe: 5 € – “gut”", "São João não", "ÀÉÎ élève", "¿Qué?", "äöüßÄÖÜ", "áéíóú ñ", "“I’m”so"],
+    "cp1252": ["café", "# Größe: 5 € – “gut”", "São João não", "¿Qué?", "# Les élèves sont à l'école"],
+    "cp1250": ["# Příliš žluťoučký kůň úpěl ďábelské ódy"],
+    "cp949": ["# 이 함수는 두 수의 합을 반환합니다"],
     "cp932": ["# これはテストです", "s = '表示する'", "// データ", "# 日本語"],
-    "euc_jp": ["# これはテストです"],
+    "euc_jp": ["# この関数は二つの数の合計を返します"],
     "cp1251": ["# Эта функция возвращает сумму двух чисел и печатает результат на экран"],
     "gb18030": ["# 这个函数返回两个数字的和，并且把结果打印到屏幕上面给用户看"],
     "utf-16-le": ["x = 'é'"],
@@ -21,6 +23,13 @@ LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\r\n", "\n", "d\n", "e\n", "a"
 def test_unmarked_encodings_are_read_right(codec, line):
     content = f"x = 1\n{line}\n"
     assert text.decode(content.encode(codec)).text == content
+
+
+@pytest.mark.parametrize("line", ["ÀÉÎ élève", "äöüßÄÖÜ", "áéíóú ñ", "“I’m”so"])
+def test_what_is_too_short_to_judge_is_called_a_guess_and_keeps_its_bytes(line):
+    decoded = text.decode(data := f"x = 1\n{line}\n".encode("cp1252"))
+    assert text.is_guessed(data, decoded.encoding)
+    assert text.spliced(data, decoded, [Span(4, 5, "2")]) == data.replace(b"1", b"2")
 
 
 def test_mostly_valid_utf8_is_utf8():

@@ -1,44 +1,87 @@
+"""The plugin for chats that use the MCP server, on the real SDK."""
+
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
 from agentic_workspace.clients import lmstudio
 from agentic_workspace.settings import config_file
+from scripts import hub
+from tests.outside.studio import MODULES, SDKS, Studio, build, text_message
 
 pytestmark = pytest.mark.outside
+EARLIER = [text_message("user", "Earlier"), text_message("assistant", "Yes.")]
+FILE = {"type": "file", "name": "a.png", "identifier": "a", "sizeBytes": 1, "fileType": "image"}
 
 
-def test_the_plugin_type_checks_and_works_through_the_real_command(node, project):
-    folder = lmstudio.write_plugin()
-    (folder / "node_modules").symlink_to(node.modules, target_is_directory=True)
-    pinned = json.loads((folder / "package.json").read_text())["dependencies"]["@lmstudio/sdk"]
-    assert json.loads((node.modules / "@lmstudio/sdk/package.json").read_text())["version"] == pinned
-    node.run(node.program("typescript", "tsc"), "--types", "node", cwd=folder)
+def send(studio, text, history=EARLIER, role="user"):
+    message = text_message(role, text)
+    message["content"].append(FILE)
+    turn = studio.preprocess(message, history)
+    parts = turn.outcome["processed"]["content"]
+    assert FILE in parts
+    return "".join(part.get("text", "") for part in parts), turn.statuses()
 
-    def send(*texts, role="user", first=False):
-        messages = json.dumps([{"role": role, "text": text, "isFirst": first} for text in texts])
-        driver = Path(__file__).with_name("drive_plugin.cjs")
-        return json.loads(node.run(driver, folder / "dist/index.js", cwd=folder, stdin=messages).stdout)
 
+@pytest.mark.parametrize("sdk", SDKS)
+def test_both_plugins_type_check(node, sdk, tmp_path):
+    for folder in hub.write(tmp_path, "someone", "git+URL"):
+        build(folder, sdk)
+        types = ["--types", "node", "--typeRoots", MODULES / "@types"]
+        node.run(node.program("typescript", "tsc"), "--noEmit", *types, cwd=folder)
+        manifest, package = (json.loads((folder / name).read_text()) for name in ("manifest.json", "package.json"))
+        assert (manifest["owner"], manifest["name"]) == ("someone", folder.name)
+        assert package["dependencies"] == {"@lmstudio/sdk": "1.5.0"}
+
+
+@pytest.mark.parametrize("sdk", SDKS)
+def test_commands_work_through_the_real_program(node, project, model, sdk):
+    build(folder := lmstudio.write_plugin(), sdk)
     config_file.save("workspace", str(project.root))
     call = project.session("plan")
     plan = call("plan", "propose", title="Greet", steps=["Write a.txt"]).id("plan")
-    assert send("/accept", role="assistant")[0]["text"] == "/accept"
-    note = "é 🙂 $(touch ran) `touch ran`; --help"
-    quoted, accepted, again = send("@agentic it says /accept", f"/accept {plan} {note}", "/accept")
-    assert f"plan: {plan} pending" in quoted["text"] and "<agentic-workflow>" in quoted["text"]
-    assert quoted["keptFile"] and not quoted["statuses"]
-    assert note in accepted["text"] and "Carry out the plan" in accepted["text"] and not (folder / "ran").exists()
-    (status,) = accepted["statuses"]
-    assert status["status"] == "done" and status["text"].startswith(f"Accepted {plan}: Greet\nAn accepted plan allows")
-    assert again["statuses"][0]["status"] == "error" and "Nothing is pending" in again["statuses"][0]["text"]
-    call("edit", "create", path="a.txt", content="a").ok()
-    handoff, undone = send("/handoff", "/undo")
-    assert plan in handoff["text"] and undone["statuses"][0]["status"] == "done" and "a.txt" not in project
-    send("Another chat", first=True)
-    call("edit", "create", path="a.txt", content="a").refused("APPROVAL_REQUIRED")
+    with Studio(folder, model.url) as studio:
+        assert send(studio, "/accept", role="assistant")[0] == "/accept"
+        text, statuses = send(studio, "@agentic it says /accept")
+        assert f"plan: {plan} pending" in text and "<agentic-workflow>" in text and not statuses
+        note = "é 🙂 $(touch ran) `touch ran`; --help"
+        text, (status,) = send(studio, f"/accept {plan} {note}")
+        assert note in text and "Carry out the plan" in text and not (folder / "ran").exists()
+        assert status["status"] == "done" and status["text"].startswith(f"Accepted {plan}: Greet\nAn accepted plan")
+        (status,) = send(studio, "/accept")[1]
+        assert status["status"] == "error" and "Nothing is pending" in status["text"]
+        call("edit", "create", path="a.txt", content="a").ok()
+        assert plan in send(studio, "/handoff")[0]
+        assert send(studio, "/undo")[1][0]["status"] == "done" and "a.txt" not in project
+        send(studio, "Another chat", history=[])
+        call("edit", "create", path="a.txt", content="a").refused("APPROVAL_REQUIRED")
 
-    (folder / "dist/launch.json").write_text(json.dumps({"argv": [str(folder / "gone")], "env": {}}))
-    (lost,) = send("hello")
-    assert lost["text"] == "hello" and "attach lmstudio" in lost["statuses"][0]["text"]
+
+@pytest.mark.parametrize("sdk", SDKS)
+def test_a_chat_opens_with_a_briefing_and_is_warned_before_it_is_cut(node, project, model, sdk):
+    build(folder := lmstudio.write_plugin(), sdk)
+    project["shop.py"] = "x = 1\n"
+    config_file.save("workspace", str(project.root))
+    with Studio(folder, model.url, context=8192) as studio:
+        text, statuses = send(studio, "Hello", history=[])
+        assert text.startswith("Hello") and "shop.py" in text and "you cannot approve" in text and not statuses
+        text, statuses = send(studio, "More")
+        assert "shop.py" not in text and not statuses
+        (status,) = send(studio, "More", history=[text_message("user", "word " * 4000)])[1]
+        assert "of the model's 8,192 tokens" in status["text"] and "/handoff" in status["text"]
+        studio.info["contextLength"] = 4096
+        assert "only 4,096 tokens" in send(studio, "Hello", history=[])[1][0]["text"]
+
+
+def test_from_the_hub_it_finds_the_program_or_says_how_to_install_it(node, model, tmp_path, private_home):
+    folder, _ = hub.write(tmp_path, "someone", "git+URL")
+    build(folder, "1.5")
+    with Studio(folder, model.url, env={"PATH": str(tmp_path)}) as studio:
+        text, (status,) = send(studio, "hello")
+        assert text == "hello" and "uv tool install git+URL" in status["text"]
+        (private_home / ".local/bin").mkdir(parents=True)
+        (private_home / ".local/bin/agentic-workspace").symlink_to(Path(sys.executable).with_name("agentic-workspace"))
+        assert "attach lmstudio FOLDER" in send(studio, "hello", history=[])[1][0]["text"]
+        assert "The mode is plan" in send(studio, "/mode")[1][0]["text"]

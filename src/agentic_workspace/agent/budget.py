@@ -1,12 +1,13 @@
 """How many tokens a prompt will take, and how many it may."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentic_workspace.agent.conversation import Message
 from agentic_workspace.llm import Overflow, tokens
 
+IMAGE_TOKENS = 1500
 MESSAGE_TOKENS = 10
 """A template's markup around one message or call."""
 TEMPLATE_TOKENS = 120
@@ -17,10 +18,11 @@ _CREDIBLE_RATIO = 0.25
 """One that counts fewer than this surely is, so its figure is ignored."""
 
 
-def weight(messages: Iterable[Message]) -> int:
+def weight(messages: Sequence[Message]) -> int:
     """The estimate before calibration."""
+    images = sum(len(message.images) for message in messages)
     parts = (text for message in messages for text in (message.text, *(c.name + c.arguments for c in message.calls)))
-    return sum(tokens.estimate(text) + MESSAGE_TOKENS for text in parts)
+    return sum(tokens.estimate(text) + MESSAGE_TOKENS for text in parts) + images * IMAGE_TOKENS
 
 
 class Budget:
@@ -46,18 +48,18 @@ class Budget:
         """The weight of history that is sure to fit."""
         return int((self.limit - self.size(())) / max(1.0, self._ratio))
 
-    def size(self, messages: Iterable[Message]) -> int:
+    def size(self, messages: Sequence[Message]) -> int:
         raw = self.fixed + weight(messages)
         known = min(raw, self._measured)
         return round(known * self._ratio + (raw - known) * max(1.0, self._ratio))
 
-    def fits(self, messages: Iterable[Message]) -> bool:
+    def fits(self, messages: Sequence[Message]) -> bool:
         return self.size(messages) <= self.limit
 
-    def output(self, messages: Iterable[Message]) -> int:
+    def output(self, messages: Sequence[Message]) -> int:
         return max(1, min(self.max_output, self.context - self.size(messages) - MESSAGE_TOKENS))
 
-    def measured(self, messages: Iterable[Message], prompt_tokens: int) -> None:
+    def measured(self, messages: Sequence[Message], prompt_tokens: int) -> None:
         if prompt_tokens > (raw := self.fixed + weight(messages)) * _CREDIBLE_RATIO:
             self._measured, self._ratio = raw, max(_LOWEST_RATIO, prompt_tokens / raw)
 

@@ -71,7 +71,7 @@ def _recent(messages: Sequence[Message], start: int, most: int) -> int:
 
 def _shrunk(message: Message) -> Message:
     if message.facts and len(message.facts) < len(message.text):
-        return replace(message, text=message.facts)
+        return replace(message, text=message.facts, images=())
     return replace(message, calls=tuple(map(_light_call, message.calls)))
 
 

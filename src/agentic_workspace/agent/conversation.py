@@ -1,5 +1,6 @@
 """The history that the model sees. Messages never change, so a log of them rebuilds it exactly."""
 
+import base64
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -25,6 +26,8 @@ class Message:
     important: bool = False
     progress: str = ""
     """On the note with which guided work pauses: how far it had got, as JSON. The model never sees it."""
+    images: tuple[str, ...] = ()
+    """PNG files, in base64."""
 
     @property
     def role(self) -> str:
@@ -34,6 +37,8 @@ class Message:
         wire: dict[str, Any] = {"role": self.role, "content": self.text}
         if self.calls:
             wire["tool_calls"] = [call.wire() for call in self.calls]
+        if self.images:
+            wire["images"] = list(self.images)
         if self.origin == "tool":
             wire["tool_call_id"] = self.call_id
         return wire
@@ -42,6 +47,11 @@ class Message:
 def call_of(resume: Mapping[str, Any]) -> ToolCall:
     """From a request's `tool` and `arguments`."""
     return ToolCall(new_call_id(), resume["tool"], json.dumps(resume["arguments"], ensure_ascii=False))
+
+
+def with_images(text: str, reply: Reply, facts: str) -> Message:
+    """As a note, since most templates have no place for an image in a tool's result."""
+    return Message("note", text, facts=facts, images=tuple(base64.b64encode(each).decode() for each in reply.images))
 
 
 def result_of(call: ToolCall, reply: Reply) -> Message:
@@ -82,6 +92,8 @@ class Conversation:
             awaited = [call.id for call in message.calls]
             if message.role == wire[-1]["role"] == "user":
                 wire[-1]["content"] += f"\n\n{message.text}"
+                if message.images:
+                    wire[-1].setdefault("images", []).extend(message.images)
             else:
                 wire.append(message.wire())
         close()

@@ -15,7 +15,7 @@ from agentic_workspace.agent.asking import Asker
 from agentic_workspace.agent.bench import Workbench
 from agentic_workspace.agent.budget import Budget
 from agentic_workspace.agent.check import Check
-from agentic_workspace.agent.conversation import Conversation, Message, Origin, result_of
+from agentic_workspace.agent.conversation import Conversation, Message, Origin, result_of, with_images
 from agentic_workspace.agent.events import (
     CALL_LIMIT,
     Added,
@@ -27,7 +27,7 @@ from agentic_workspace.agent.events import (
     Rescued,
     Status,
 )
-from agentic_workspace.agent.guide import Guide
+from agentic_workspace.agent.guide import Guide, is_small
 from agentic_workspace.agent.guided.progress import paused
 from agentic_workspace.agent.speaker import BROKEN, Speaker
 from agentic_workspace.agent.turn import MAX_IDLE_ROUNDS, Turn
@@ -174,6 +174,9 @@ class Loop:
             else:
                 results.append((call, reply := self._call(call)))
                 outcome = _waiting(reply)
+        for _, reply in results:
+            if reply.images and self.model.model.sees_images:
+                self.add(with_images("This is the image from that call.", reply, "An image was shown."))
         self.turn.saw_round(results)
         if not outcome and self.turn.stalled:
             last = clip(self.turn.last.text, 300) if self.turn.last else ""
@@ -204,13 +207,17 @@ class Loop:
                 return outcome
         elif not fault and self._should_test():
             return self._test()
-        if nudge := nudges.choose(self.turn, answer, self._evidence()):
+        if nudge := nudges.choose(self.turn, answer, self._evidence()) or self._next_step(answer):
             self.turn.nudges.append(nudge.reason)
             self.turn.must_call = nudge.must_call
             self.on_event(Nudged(nudge.reason))
             self.add(Message("nudge", nudge.text))
             return None
         return self._outcome("stalled", fault) if fault else self._done()
+
+    def _next_step(self, answer: Completion) -> nudges.Nudge | None:
+        is_due = is_small(self.model.model) and nudges.may_go_on(self.turn)
+        return nudges.GO_ON if is_due and wishes.announces_more(self.asker, answer.text) else None
 
     def _done(self) -> Outcome:
         return self._outcome("done", nudges.caveat(self.turn, self._evidence()))

@@ -10,6 +10,7 @@ from agentic_workspace.store.evidence import Evidence
 
 MAX_IN_A_ROW = 2
 MAX_OF_A_KIND = 2
+MAX_STEPS = 6
 REST_CUT_OFF = "Your reply was cut off after those calls, so nothing more of it ran. Make smaller calls."
 _MENDABLE = ("INVALID_INPUT", "NOT_FOUND", "ALREADY_EXISTS", "READ_REQUIRED", "STALE", "NO_MATCH", "AMBIGUOUS_MATCH")
 
@@ -19,6 +20,9 @@ class Nudge(NamedTuple):
     text: str
     must_call: str = ""
     """A tool, or `*` for any, to which the next reply is held. Asked in words alone, a small model answers in words."""
+
+
+GO_ON = Nudge("announced", "Do that now, with a tool call.", "*")
 
 
 def choose(turn: Turn, answer: Completion, ran: Evidence) -> Nudge | None:
@@ -32,6 +36,14 @@ def choose(turn: Turn, answer: Completion, ran: Evidence) -> Nudge | None:
         if turn.nudges.count(nudge.reason) < MAX_OF_A_KIND:
             return nudge
     return None
+
+
+def may_go_on(turn: Turn) -> bool:
+    """Only after a step that worked: after a failure, stopping may be just what the user asked for."""
+    last = turn.last
+    if turn.wish != "other" or not last or not last.ok or last.data.get("exitCode") or len(turn.answers) > 1:
+        return False
+    return turn.nudges.count(GO_ON.reason) < MAX_STEPS
 
 
 def unusable(answer: Completion) -> str:

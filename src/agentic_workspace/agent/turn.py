@@ -8,12 +8,12 @@ from agentic_workspace.actions import Reply
 from agentic_workspace.agent.events import Replied
 from agentic_workspace.agent.wishes import Wish
 from agentic_workspace.llm import ToolCall
+from agentic_workspace.suspects.sources import PROSE
 
 MAX_CALLS_A_REPLY = 12
 MAX_IDLE_ROUNDS = 5
 _NO_CHANGE = ("edit.preview", "edit.show", "edit.list")
 _FUMBLES = ("INVALID_INPUT", "NO_MATCH", "AMBIGUOUS_MATCH")
-PROSE = (".md", ".txt", ".rst")
 
 
 @dataclass

@@ -14,7 +14,7 @@ _KIND = Question(
 answer: only tell, explain or show something
 repair: edit code so that a bug or failing test goes away
 write: create or edit code or other files
-operate: edit nothing, but run, commit, undo, search the web or keep notes""",
+operate: edit nothing, but run, commit, undo, search the web, or keep notes or a task list""",
     "asks_to",
     {"type": "string", "enum": list(_KINDS)},
     (
@@ -46,6 +46,22 @@ nothing, editing (some files or changes), or running (tests, scripts or commands
         ("Keep running tox until it is green.", "nothing"),
     ),
 )
+_ENDING = Question(
+    """Each message is how a coding assistant ended its reply. Say what it does:
+announces: it says what it will or can do next, and has not done that yet
+reports: it only tells what was done or found, or asks the user something""",
+    "it",
+    {"type": "string", "enum": ["reports", "announces"]},
+    (
+        ("The build succeeded, so the next step is to tag the release.", "announces"),
+        ("The branch was pushed. All three checks passed.", "reports"),
+        ("Two tests fail, so I did not deploy. Shall I look into them?", "reports"),
+        ("I found three pages. Let me open the first one.", "announces"),
+        ("Paquete instalado. Ahora voy a ejecutar las migraciones.", "announces"),
+        ("The linter found nothing. You can merge it whenever you like.", "reports"),
+    ),
+)
+MAX_ENDING_CHARS = 400
 
 
 def of(asker: Asker, request: str) -> Wish:
@@ -58,3 +74,8 @@ def allow_tests(asker: Asker, request: str, rules: str = "") -> bool:
     if tokens.estimate(said) > asker.model.context // 2:
         return False  # The part that would be cut may be the one that forbids it.
     return asker.typed(_FORBIDS, said) in ("nothing", "editing")
+
+
+def announces_more(asker: Asker, answer: str) -> bool:
+    """A small model often says what its next call will be, and then stops."""
+    return bool(asker.typed(_ENDING, answer[-MAX_ENDING_CHARS:]) == "announces")

@@ -1,4 +1,4 @@
-"""One conversation with its model, tools and log. `chat`, `run` and `acp` are ways of feeding it."""
+"""One conversation with its model, tools and log. `chat`, `run`, `acp` and `turn` are ways of feeding it."""
 
 import threading
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from agentic_workspace import tools
 from agentic_workspace.agent import prompt
-from agentic_workspace.agent.conversation import Conversation, Message, Origin, call_of
+from agentic_workspace.agent.conversation import Conversation, Message, Origin, call_of, with_images
 from agentic_workspace.agent.events import Added, Compacted, Event, Outcome, Used
 from agentic_workspace.agent.loop import Loop
 from agentic_workspace.approvals import Book, Request
@@ -52,6 +52,8 @@ class Chat:
         self.cancelled = threading.Event()
         self.connection: Connection | None = None
         self.usage = Usage()
+        self.system = ""
+        """The user's own addition to the system prompt."""
         self.session = ChatSession(tools.load(), source)
         self._loop: Loop | None = None
         self._others: dict[str, Connection] = {}
@@ -107,9 +109,10 @@ class Chat:
             brief = briefing.gather(self.workspace, self.session.skills.values(), room)
             for warning in brief.warnings:
                 self.front.warn(warning)
-            conversation = Conversation(f"{prompt.SYSTEM}\n\n{brief.text}".rstrip(), self.log.messages())
+            system = "\n\n".join(filter(None, (prompt.SYSTEM, brief.text.rstrip(), self.system)))
+            conversation = Conversation(system, self.log.messages())
             self._loop = Loop(self.connection, self.session, conversation, self._on_event, self.cancelled)
-            self._loop.rules = brief.rules
+            self._loop.rules = "\n\n".join(filter(None, (self.system, brief.rules)))
         settings = self.connection.settings = self.settings
         planning = settings.planning_model and settings.permission_mode == "plan" and not self.book.plan_in_force()
         self._loop.model = self.model_named(settings.planning_model if planning else "")
@@ -168,7 +171,7 @@ class Chat:
 
     def tell(self, text: str) -> None:
         """News that can wait for the model's next turn. Before its first, the overview says how things stand."""
-        if self.log.entries:
+        if self.log.messages():
             self.log.add(Entry("message", messages=(message := Message("note", text),)))
             if self._loop:
                 self._loop.conversation.messages.append(message)
@@ -217,8 +220,10 @@ class Chat:
         reply, path = self.session.call("workspace_inspect", arguments, cancelled=self.cancelled), arguments["path"]
         if not reply.ok:
             return self.front.warn(f"{path} was not attached. {reply.text}")
+        if reply.images and not loop.model.model.sees_images:
+            return self.front.warn(f"{path} was not attached: {loop.model.model.id} is not known to see images.")
         self.front.note(f"Attached {path}")
-        loop.add(Message("note", f"The user attached {path}:\n{reply.text}", facts=f"The user attached {path}."))
+        loop.add(with_images(f"The user attached {path}:\n{reply.text}", reply, f"The user attached {path}."))
 
     def spent(self, model: Connection, usage: Usage) -> None:
         self.log.add(Entry("usage", text=model.model.id, usage=usage))

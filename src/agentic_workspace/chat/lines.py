@@ -14,6 +14,7 @@ _NUDGES = {
     "failing": "the last command failed",
     "repeated": "its reply repeated itself",
     "flawed": "it left a syntax error or found no test",
+    "announced": "it said what it would do next, and stopped",
     "no_action": "it has done nothing yet",
 }
 

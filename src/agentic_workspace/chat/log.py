@@ -22,16 +22,17 @@ MAX_HEADER_BYTES = 10_000
 @record("chat-entry", "chats/chat_*.ndjson")
 @dataclass(frozen=True)
 class Entry:
-    """One line of a chat's log. The first is a `start`."""
+    """One line of a chat's log. The first is a `start`. Only LM Studio's chats have `exchange` and `changed`."""
 
-    type: Literal["start", "turn", "message", "compacted", "usage", "ended", "rewind"]
+    type: Literal["start", "turn", "message", "compacted", "usage", "ended", "rewind", "exchange", "changed"]
     time: str = field(default_factory=now)
     text: str = ""
-    """The title (`start`), what the user typed (`turn`), the model's name (`usage`) or the status (`ended`)."""
+    """The title (`start`), what was typed (`turn`, `exchange`), the model's name (`usage`) or the status (`ended`)."""
     number: int = 0
     """The file history's marker (`turn`), or how many turns are taken back (`rewind`)."""
     ref: str = ""
-    """The chat that it branched from (`start`), or the request that waits (`ended`)."""
+    """The chat that it branched from (`start`), its reply's label (`exchange`), the request that waits
+    (`ended`), or a transaction (`changed`)."""
     messages: tuple[Message, ...] = ()
     """One more message (`message`), or all that take the history's place (`compacted`)."""
     usage: Usage | None = None

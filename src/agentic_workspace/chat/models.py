@@ -82,7 +82,8 @@ def connect(source: Source, user: User, products: Sequence[Product] = PRODUCTS) 
     server, models = find_server(source, products)
     settings = source.settings()
     local = [model for model in models if not model.is_remote]
-    if not (settings.model or server.provider.model) and local and not any(map(_is_ready, models)):
+    is_chosen = settings.model or server.provider.model or server.kind == "lmstudio-plugin"
+    if not is_chosen and local and not any(map(_is_ready, models)):
         best = max(local, key=lambda model: (model.trained_for_tool_use is not False, model.size_bytes))
         if best.trained_for_tool_use is not False and user.confirm(
             f"No tool-trained model is loaded. Load {label(best)}?"

@@ -1,11 +1,11 @@
 """A chat's log as a person reads it: all that was said, whatever the model has since had compacted away."""
 
-import re
 from collections.abc import Iterator
 
 from agentic_workspace.agent.conversation import Message
 from agentic_workspace.chat.log import Log
 from agentic_workspace.errors import count
+from agentic_workspace.files.display import fenced
 
 
 def messages(log: Log) -> list[Message]:
@@ -37,8 +37,3 @@ def _parts(message: Message) -> Iterator[str]:
         yield fenced(message.text)
     elif message.origin != "overview":
         yield "> " + message.text.replace("\n", "\n> ")
-
-
-def fenced(text: str, language: str = "") -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text}\n{fence}"

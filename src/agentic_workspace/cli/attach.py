@@ -17,7 +17,7 @@ from agentic_workspace.spawn.guard import refuse_under_command
 @click.argument("folder", required=False)
 @click.option("--print", "only_print", is_flag=True, help="Show the entry and change nothing.")
 @click.option("--compressor", is_flag=True, help="Set result_format=envelope, for a context compressor.")
-@click.option("--no-plugin", is_flag=True, help="Leave out LM Studio's plugin.")
+@click.option("--no-plugin", is_flag=True, help="Leave out LM Studio's plugins.")
 @click.option("--config", "file", type=Path, metavar="FILE", help="The client's config, if it is somewhere else.")
 @setting_flags
 def command(
@@ -91,11 +91,19 @@ def _keep_settings(client: known.Client, root: Path, flags: dict[str, Any]) -> N
 
 
 def _install_plugin(root: Path) -> bool:
-    say("Installing the plugin for /accept…")
+    say("Installing the plugins…")
     try:
         lmstudio.install_plugin(root)
     except Refusal as refusal:
-        say(f"The plugin was not installed, so /accept in the chat will not work. {refusal.message}")
+        say(f"The plugins were not installed, so /accept in the chat will not work. {refusal.message}")
         return False
-    say("In a chat, turn on both agentic-workspace integrations: the server and the plugin. Approve with /accept.")
+    other_route = "both agentic-workspace integrations, the server and the plugin, and approve with /accept."
+    try:
+        lmstudio.install_plugin(root, lmstudio.AGENT_PLUGIN)
+    except Refusal as refusal:
+        say(f"The agent plugin was not installed. {refusal.message}")
+        say(f"In a chat, turn on {other_route}")
+        return True
+    say("In a chat, turn on agentic-workspace-agent alone. It does best with a small model.")
+    say(f"If it does not answer in this LM Studio, turn it off. Then turn on {other_route}")
     return True

@@ -24,4 +24,5 @@ def command(name: str, folder: str | None, file: Path | None) -> None:
     say(f"Detached from {client.title} in {config.path}\nThe file as it was: {backup}")
     if client.name == "lmstudio" and lmstudio.installed_marker().exists():
         lmstudio.installed_marker().unlink()
-        say("Remove the agentic-workspace plugin in LM Studio's list of integrations.")
+        lmstudio.installed_marker(lmstudio.AGENT_PLUGIN).unlink(missing_ok=True)
+        say("Remove the agentic-workspace plugins in LM Studio's list of integrations.")

@@ -16,6 +16,7 @@ from agentic_workspace.clients.known import CLIENTS, Client
 from agentic_workspace.errors import Finding, Refusal, clip, count, io_refusal, user_command
 from agentic_workspace.git import health as git_health
 from agentic_workspace.llm import health as llm_health
+from agentic_workspace.navigation import health as navigation_health
 from agentic_workspace.settings import Settings, Source, home, values
 from agentic_workspace.settings.layers import existing_folder
 from agentic_workspace.spawn import health as spawn_health
@@ -40,6 +41,7 @@ def findings(source: Source, connect: bool = False) -> list[Finding]:
         return [*found, Finding("folder", "problem", refusal.message, user_command("use", "FOLDER"))]
     found += _folder(root)
     parts = {"store": store_health, "commands": spawn_health, "git": git_health, "browser": browser_health}
+    parts["code"] = navigation_health
     for subject, part in (parts | ({"model": llm_health} if connect else {})).items():
         found += _checked(subject, partial(part.findings, root, settings))
     attached = [each for client in CLIENTS for each in _checked(client.name, partial(_client, client, root, connect))]

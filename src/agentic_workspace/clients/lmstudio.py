@@ -1,4 +1,4 @@
-"""What LM Studio needs beyond its entry: the install link, and the plugin that sees `/accept` in the chat."""
+"""What LM Studio needs beyond its entry: the install link, and the two plugins."""
 
 import base64
 import json
@@ -16,6 +16,9 @@ from agentic_workspace.settings import home
 from agentic_workspace.spawn import programs, running
 
 PLUGIN = Path(__file__).with_name("plugin")
+AGENT_PLUGIN = Path(__file__).with_name("agent_plugin")
+"""Its files are laid over a copy of the other's."""
+COMMANDS = {PLUGIN: "slash", AGENT_PLUGIN: "turn"}
 INSTALL_SECONDS = 120
 
 
@@ -24,30 +27,36 @@ def install_link(entry: Mapping[str, object]) -> str:
     return f"lmstudio://add_mcp?name={home.APP}&config={quote(config, safe='')}"
 
 
-def plugin_folder() -> Path:
+def plugin_folder(plugin: Path = PLUGIN) -> Path:
     """Beside the key: whoever can change the plugin can approve."""
-    return home.state_dir() / "lmstudio-plugin"
+    return home.state_dir() / f"lmstudio-{plugin.name.replace('_', '-')}"
 
 
-def installed_marker() -> Path:
-    return plugin_folder().with_suffix(".installed")
+def installed_marker(plugin: Path = PLUGIN) -> Path:
+    return plugin_folder(plugin).with_suffix(".installed")
 
 
-def write_plugin() -> Path:
+def copy_plugin(plugin: Path, folder: Path) -> None:
+    """As the Hub would have it."""
+    for layer in dict.fromkeys((PLUGIN, plugin)):
+        for source in filter(Path.is_file, layer.rglob("*")):
+            (target := folder / source.relative_to(layer)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+
+
+def write_plugin(plugin: Path = PLUGIN) -> Path:
     """A copy of the plugin that knows where this program is."""
     home.state_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = plugin_folder()
-    for source in filter(Path.is_file, PLUGIN.rglob("*")):
-        (target := folder / source.relative_to(PLUGIN)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, target)
-    (folder / "src" / "launch.json").write_text(json.dumps(launch.ours("slash")._asdict(), indent=2), encoding="ascii")
+    copy_plugin(plugin, folder := plugin_folder(plugin))
+    start = launch.ours(COMMANDS[plugin])
+    (folder / "src" / "launch.json").write_text(json.dumps(start._asdict(), indent=2), encoding="ascii")
     return folder
 
 
-def install_plugin(root: Path) -> None:
+def install_plugin(root: Path, plugin: Path = PLUGIN) -> None:
     """Refuses with the reason when it cannot."""
     try:
-        folder = write_plugin()
+        folder = write_plugin(plugin)
         lms = programs.find("lms", [str(lmstudio_home() / "bin")]) or programs.own_program("lms", root)
         if not lms:
             raise Refusal("UNAVAILABLE", "LM Studio's `lms` program was not found. Start LM Studio once to get it.")
@@ -59,4 +68,4 @@ def install_plugin(root: Path) -> None:
     if done.exit_code:
         said = re.sub(r"\x1b\[[\d;]*m", "", (done.stdout + done.stderr).decode("utf-8", "replace"))
         raise Refusal("UNAVAILABLE", f"`lms dev --install` failed: {clip(said[-400:], 400) or 'it gave no reason'}")
-    installed_marker().touch()
+    installed_marker(plugin).touch()

@@ -7,11 +7,14 @@ from typing import NamedTuple
 from agentic_workspace.approvals.request import ANY_CLIENT
 from agentic_workspace.clients import slash, wording
 from agentic_workspace.clients.wording import Caller
-from agentic_workspace.errors import Refusal, io_refusal
+from agentic_workspace.errors import Refusal, io_refusal, user_command
 from agentic_workspace.files.display import visible
 from agentic_workspace.settings import Source
 
 MAX_PENDING = 5
+TOOL_LIST_TOKENS = 1600
+NEARLY_FULL = 0.75
+"""The rest is for the calls and results of the turn that follows."""
 _MARKER = re.compile(r"(?<![\w@])@agentic(?![\w-]|\.\w)", re.IGNORECASE)
 
 
@@ -20,25 +23,61 @@ class Rewritten(NamedTuple):
     status: str = ""
     """For the user, beside their message."""
     ok: bool = True
+    warning: str = ""
 
 
-def rewrite(message: str, session: Caller, *, is_first: bool = False) -> Rewritten:
-    """Never raises: a fault of ours must not cost the user their message."""
+def rewrite(message: str, session: Caller, *, is_first: bool = False, instructions: str = "") -> Rewritten:
+    """Never raises: a fault of ours must not cost the user their message. `instructions` open a chat."""
     if is_first:
         with suppress(Refusal, OSError):
             _end_plan(session.source)
-    if outcome := slash.handle(message, session, via="lmstudio", lasting=True):
-        text = _for_model(outcome)
+    rewritten = _command(message, session) or _message(message, session.source)
+    if is_first and _has_no_folder(session.source):
+        return rewritten._replace(warning=f"No project is set. Run: {user_command('attach', 'lmstudio', 'FOLDER')}")
+    if is_first and instructions:
         with suppress(Refusal, OSError):
-            text = _join(text, _mode_block(session.source))
-        return Rewritten(text, outcome.shown, outcome.ok)
+            return rewritten._replace(text=_join(rewritten.text, wording.briefing(session, instructions)))
+    return rewritten
+
+
+def context_warning(text: str, context: int, used: int, *, is_first: bool) -> str:
+    """`used` is the chat before `text`, as LM Studio counts it, which leaves out the tool list."""
+    from agentic_workspace.llm import models, tokens
+
+    size = used + tokens.estimate(text) + TOOL_LIST_TOKENS
+    if is_first and context < models.SMALLEST_CONTEXT:
+        return f"This model has only {context:,} tokens of context. Load it with {models.SMALLEST_CONTEXT:,} or more."
+    if size > context * NEARLY_FULL:
+        return (
+            f"This chat takes about {size:,} of the model's {context:,} tokens. When it is full, LM Studio drops its "
+            "middle and says nothing. To go on with nothing lost, type /handoff in a new chat."
+        )
+    return ""
+
+
+def _command(message: str, session: Caller) -> Rewritten | None:
+    if not (outcome := slash.handle(message, session, via="lmstudio", lasting=True)):
+        return None
+    text = _for_model(outcome)
+    with suppress(Refusal, OSError):
+        text = _join(text, _mode_block(session.source))
+    return Rewritten(text, outcome.shown, outcome.ok)
+
+
+def _message(message: str, source: Source) -> Rewritten:
     try:
-        hint = session.source.settings().workflow_hint
+        hint = source.settings().workflow_hint
         hinted = hint == "always" or (hint == "marker" and _MARKER.search(message))
         workflow = f"<agentic-workflow>{wording.WORKFLOW}</agentic-workflow>" if hinted else ""
-        return Rewritten(_join(message, _mode_block(session.source), workflow))
+        return Rewritten(_join(message, _mode_block(source), workflow))
     except (Refusal, OSError) as error:
         return Rewritten(message, visible((error if isinstance(error, Refusal) else io_refusal(error)).message), False)
+
+
+def _has_no_folder(source: Source) -> bool:
+    with suppress(Refusal, OSError):  # The status already names what is wrong with the config.
+        return not source.load().folder
+    return False
 
 
 def _end_plan(source: Source) -> None:

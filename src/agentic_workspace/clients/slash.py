@@ -36,9 +36,9 @@ _WORD = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|(\S+))\s*""")
 _ACCEPT_OPTIONS = ("--always",), ("--only", "--prefix")
 # Editors that beautify text turn two hyphens into a dash.
 _DASHES = "(?:--?|[—–])"
-_MODES = {
-    "manual": "Each change waits for the user's approval.",
-    "plan": "Changes need a plan that the user has accepted.",
+MODES = {
+    "manual": "Each change waits for approval.",
+    "plan": "Changes need an accepted plan.",
     "auto": "Changes run without a plan or an approval.",
 }
 
@@ -135,7 +135,7 @@ def _mode(typed: _Typed) -> Outcome:
     if (mode := settings.permission_mode) != wanted:
         return Outcome(f"The mode stays {mode}, as set by: {origins['permission_mode']}.", ok=False)
     where = f" in {source.root()}" if typed.lasting else ""
-    return Outcome(visible_line(f"The mode is now {mode}{where}."), f"The user set the mode to {mode}. {_MODES[mode]}")
+    return Outcome(visible_line(f"The mode is now {mode}{where}."), f"The user set the mode to {mode}. {MODES[mode]}")
 
 
 def _workspace(typed: _Typed) -> Outcome:

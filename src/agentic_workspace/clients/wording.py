@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Protocol
 
 from agentic_workspace.approvals import Book, Request
 from agentic_workspace.errors import hint
-from agentic_workspace.files.display import sendable
+from agentic_workspace.files.display import fenced, sendable
 from agentic_workspace.settings import Source
 from agentic_workspace.store import Store
+from agentic_workspace.store.opening import workspace_at
 
 if TYPE_CHECKING:
-    from agentic_workspace.actions import Tool
+    from agentic_workspace.actions import Result, Tool
 
 WORKFLOW = (
     "Work in this order. Recall: read the notes if earlier work may matter. Inspect: find and read the files. "
@@ -57,17 +58,30 @@ def denied(request: Request) -> str:
     return f"The user denied {request.id} ({request.title}). Do not send it again.\n{way}"
 
 
+def briefing(session: Caller, instructions: str) -> str:
+    """For a host that passes on no instructions. The overview quotes the project's files, and says so."""
+    overview = _looked_up(session, "overview")
+    project = fenced(sendable("\n".join(filter(None, [overview.summary, overview.detail]))))
+    return f"<agentic-project>\n{instructions}\nThe project, as a tool describes it:\n{project}\n</agentic-project>"
+
+
 def handoff(session: Caller, task: str = "") -> str:
     """A prompt that restarts the work in an empty chat, from what `workspace_inspect changes` finds on disk."""
-    from agentic_workspace.actions import Result
+    state = _looked_up(session, "changes")
+    goal = f"Next: {task}" if task else "Go on with what is unfinished; if nothing is, ask what to do next."
+    lead = f"You are taking over work in {session.source.root()} from an earlier chat. This is on record."
+    return sendable("\n".join(filter(None, [lead, state.summary, state.detail, state.more, goal])))
+
+
+def _looked_up(session: Caller, name: str) -> "Result":
+    """Not through the call path: that would count as the model's activity, and keep an accepted plan alive."""
+    from agentic_workspace.actions import Call, Result
 
     store, settings = Store(session.source.root()), session.source.settings()
     store.check_format()
-    # Not through the call path: that would count as the model's activity, and keep an accepted plan alive.
-    action = next(tool for tool in session.tools if tool.name == "inspect").actions["changes"]
-    parts = {"store": store, "settings": settings, "book": Book(store, settings)}
-    state = action.function(action.args(), **{need: parts[need] for need in action.needs})
-    assert isinstance(state, Result)
-    goal = f"Next: {task}" if task else "Go on with what is unfinished; if nothing is, ask what to do next."
-    lead = f"You are taking over work in {store.root} from an earlier chat. This is on record."
-    return sendable("\n".join(filter(None, [lead, state.summary, state.detail, state.more, goal])))
+    action = next(tool for tool in session.tools if tool.name == "inspect").actions[name]
+    parts = {"store": store, "settings": settings, "book": Book(store, settings), "call": Call()}
+    parts["workspace"] = workspace_at(store.root, settings)
+    found = action.function(action.args(), **{need: parts[need] for need in action.needs})
+    assert isinstance(found, Result)
+    return found

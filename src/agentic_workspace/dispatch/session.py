@@ -84,6 +84,13 @@ class Session:
         tools = self.available(self._listed_settings())
         return [listing.form(tool, action) for tool in tools for action in tool.actions.values()]
 
+    def published(self) -> list[Tool]:
+        """A chat app may never ask for the list again, and its user changes folder and mode in mid-chat."""
+        settings = self._listed_settings()
+        if not self.source.folder and not {"workspace", "permission_mode"} & set(self.source.flags):
+            settings = replace(settings, permission_mode="plan")
+        return self.available(settings)
+
     def _listed_settings(self) -> Settings:
         try:
             return self.source.settings()
@@ -96,8 +103,8 @@ class Session:
     def listing(self) -> list[dict[str, Any]]:
         settings = self._listed_settings()
         if self._is_simple(settings):
-            return flat.listing(self.available(settings))
-        return [listing.publish(tool, settings.tool_profile == "full") for tool in self.available(settings)]
+            return flat.listing(self.published())
+        return [listing.publish(tool, settings.tool_profile == "full") for tool in self.published()]
 
     def call(
         self,

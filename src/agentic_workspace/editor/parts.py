@@ -11,9 +11,8 @@ from agentic_workspace.approvals import Request, rules
 from agentic_workspace.boards import Board
 from agentic_workspace.chat import lines
 from agentic_workspace.chat.engine import Chat
-from agentic_workspace.chat.transcript import fenced
 from agentic_workspace.errors import Refusal, clip
-from agentic_workspace.files.display import sendable, visible, visible_line
+from agentic_workspace.files.display import fenced, sendable, visible, visible_line
 from agentic_workspace.llm import ToolCall
 from agentic_workspace.store import transactions
 

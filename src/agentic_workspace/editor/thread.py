@@ -2,12 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 
 from acp import schema
 
-from agentic_workspace.approvals import Request
 from agentic_workspace.chat import transcript
 from agentic_workspace.chat.engine import Chat, Demands
 from agentic_workspace.chat.talk import Talk
@@ -18,11 +17,6 @@ from agentic_workspace.editor.view import View
 from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Source
 
-MODES = {
-    "manual": "Each change waits for you.",
-    "plan": "Changes need a plan that you have accepted.",
-    "auto": "Changes run without asking.",
-}
 EDITORS_OWN = frozenset({"/new", "/resume", "/rewind", "/branch", "/handoff", "/workspace", "/exit"})
 """They would put another conversation behind the one that the editor shows."""
 
@@ -45,7 +39,7 @@ class Thread:
         self._stack.close()
 
     def modes(self) -> schema.SessionModeState:
-        modes = [schema.SessionMode(id=id, name=id.capitalize(), description=text) for id, text in MODES.items()]
+        modes = [schema.SessionMode(id=id, name=id.capitalize(), description=text) for id, text in slash.MODES.items()]
         return schema.SessionModeState(current_mode_id=self.chat.settings.permission_mode, available_modes=modes)
 
     def set_mode(self, mode: str) -> None:
@@ -80,16 +74,4 @@ class Thread:
         if told := self._untold:
             self._untold = ""
             self.chat.tell(told)
-        self.talk.handle(typed, attached)
-        while not self.cancelled.is_set() and (request := self.view.next_question()):
-            self._settle(request)
-
-    def _settle(self, request: Request) -> None:
-        choice = self.view.put(request)
-        if not choice or (choice == "reject" and request.status == "offered"):
-            return None
-        with suppress(Refusal):
-            if not self.chat.book.get(request.id).is_undecided and choice != "reject":
-                return self.talk.handle("")  # It was decided elsewhere meanwhile, and that stands.
-        order = {"allow": "/accept", "always": "/accept --always", "reject": "/deny"}[choice]
-        return self.talk.handle(f"{order} {request.id}")
+        self.view.take(self.talk, typed, attached)

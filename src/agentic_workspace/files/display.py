@@ -22,3 +22,9 @@ def visible(text: str) -> str:
 
 def visible_line(text: str) -> str:
     return visible(text).replace("\n", "<U+000A>")
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown block that nothing in the text can close."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}{language}\n{text}\n{fence}"

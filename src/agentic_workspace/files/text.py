@@ -50,13 +50,15 @@ def sniff(data: bytes, *, whole: bool = True) -> Encoding | None:
         if data.startswith(bom):
             return Encoding(name, bom)
     if b"\0" in data[:8192] and not _has_stray_nuls(data[:8192]):
-        return Encoding(wide) if (wide := charsets.unmarked_utf16(data[:8192])) else None
+        return Encoding(wide) if (wide := charsets.guess(data[:8192])).startswith("utf-16") else None
     if data.isascii():
         return Encoding(charsets.declared(data) or "utf-8")
     try:
         codecs.getincrementaldecoder("utf-8")().decode(data, final=whole)
-    except UnicodeDecodeError:
-        return Encoding(guess) if (guess := charsets.guess(data)) else None
+    except UnicodeDecodeError as error:
+        line = data.rfind(b"\n", 0, error.start) + 1  # What comes before it says nothing of the encoding.
+        name = charsets.declared(data) or charsets.guess(data[line : line + charsets.SAMPLE_BYTES])
+        return Encoding(name) if name else None
     return Encoding("utf-8")
 
 
@@ -66,7 +68,7 @@ def _has_stray_nuls(start: bytes) -> bool:
 
 
 def is_guessed(data: bytes, encoding: Encoding) -> bool:
-    return not (encoding.name.startswith("utf-") or charsets.declared(data))
+    return not (encoding.bom or encoding.name == "utf-8" or charsets.declared(data))
 
 
 def decode(data: bytes) -> Text | None:

@@ -10,6 +10,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from agentic_workspace.errors import count
+from agentic_workspace.files.display import sendable
+from agentic_workspace.files.text import Encoding, sniff
 from agentic_workspace.git.paths import shown
 from agentic_workspace.git.repository import MAX_OUTPUT_BYTES, Repository, text
 from agentic_workspace.spawn.running import Finished
@@ -113,12 +115,13 @@ def _described(repo: Repository, name: str, old: str | None, header: bytes, hunk
 
 
 def readable(data: bytes) -> str:
-    """git gives a file's bytes as they are, and what is not UTF-8 is most often cp1252."""
-    try:
-        return data.decode().replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        lines = data.replace(b"\r\n", b"\n").split(b"\n")
-        return "\n".join(map(readable, lines)) if lines[1:] else data.decode("cp1252", "replace")
+    """git gives a file's bytes as they are. The two sides of a diff may differ in encoding, so UTF-8 lines stay so."""
+    lines = data.replace(b"\r\n", b"\n").decode("utf-8", "surrogateescape").split("\n")
+    others = {at: line.encode("utf-8", "surrogateescape") for at, line in enumerate(lines) if sendable(line) != line}
+    encoding = sniff(b"\n".join(others.values())) or Encoding("utf-8")
+    return "\n".join(
+        others[at].decode(encoding.name, "replace") if at in others else line for at, line in enumerate(lines)
+    )
 
 
 def _side(hunks: bytes, sign: bytes) -> list[bytes]:

@@ -58,7 +58,7 @@ class Connection:
     ) -> Completion:
         """`tools` come from `tool_specs`. With a JSON `schema`, the reply's text is held to it."""
         most = min(max_tokens or self.settings.max_output_tokens, self.settings.max_output_tokens)
-        request = {"messages": self._with_thoughts(messages), "max_tokens": most} | self._sampling() | fields
+        request = {"messages": self._prepared(messages), "max_tokens": most} | self._sampling() | fields
         if tools:
             request["tools"] = tools
         if schema:
@@ -124,10 +124,12 @@ class Connection:
         by_template = protocol is OLLAMA or (protocol is CHAT and kind in ("llama.cpp", "vllm"))
         return thinking.switched(request, families.of(self.model), on=on, by_template=by_template)
 
-    def _with_thoughts(self, messages: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-        """They are taken out again unless the server has asked for them."""
+    def _prepared(self, messages: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """With the reasoning before each call, which is taken out again unless the server has asked for it."""
         filled = [dict(message) for message in messages]
         for message in filled:
+            if not self.model.sees_images:
+                message.pop("images", None)  # The chat may have begun with another model.
             if (calls := message.get("tool_calls")) and calls[0]["id"] in self._thoughts:
                 message["reasoning_content"] = self._thoughts[calls[0]["id"]]
         return filled

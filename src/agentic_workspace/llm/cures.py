@@ -71,7 +71,7 @@ def _as_text(message: Message) -> Message:
     for function in (call["function"] for call in message.get("tool_calls", ())):
         call = {"name": function["name"], "arguments": json.loads(function["arguments"])}
         parts.append(f"<tool_call>\n{json.dumps(call, ensure_ascii=False)}\n</tool_call>")
-    return {"role": message["role"], "content": "\n".join(filter(None, parts))}
+    return {"role": message["role"], "content": "\n".join(filter(None, parts))} | _images(message)
 
 
 def _joined(messages: list[Message]) -> list[Message]:
@@ -79,8 +79,9 @@ def _joined(messages: list[Message]) -> list[Message]:
     joined: list[Message] = []
     for message in messages:
         if joined and joined[-1]["role"] == message["role"] != "tool":
-            content = "\n\n".join(filter(None, (joined.pop()["content"], message["content"])))
-            message = message | {"content": content}
+            earlier = joined.pop()
+            content = "\n\n".join(filter(None, (earlier["content"], message["content"])))
+            message = message | {"content": content} | _images(earlier, message)
         joined.append(message)
     return joined
 
@@ -145,3 +146,8 @@ CURES = (
     *(_dropping(field, rf"(?=.*({_REJECTED})).*\b{field}\b") for field in ("temperature", "top_p", "seed")),
 )
 """In the order in which they are applied."""
+
+
+def _images(*messages: dict[str, Any]) -> dict[str, Any]:
+    images = [image for message in messages for image in message.get("images", ())]
+    return {"images": images} if images else {}

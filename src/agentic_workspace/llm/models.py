@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-ServerKind = Literal["lmstudio", "llama.cpp", "ollama", "vllm", "other"]
+ServerKind = Literal["lmstudio", "lmstudio-plugin", "llama.cpp", "ollama", "vllm", "other"]
 Fetch = Callable[..., dict[str, Any]]
 """`fetch(path, body=None)`: the JSON object at a path below the server's root, or an empty one."""
 SMALLEST_CONTEXT = 8192
@@ -34,6 +34,7 @@ class Model:
     """False when the server says that its template has no place for them."""
     has_sampling: bool = True
     """The server has sampling values of its own for it, or may have."""
+    sees_images: bool = False
     is_remote: bool = False
     """Ollama passes its requests on to another machine."""
 
@@ -50,6 +51,8 @@ def discover(listed: dict[str, Any], fetch: Fetch) -> tuple[ServerKind, list[Mod
     """`listed` is the OpenAI-style list, which every server has and none fills with all that we need."""
     entries = _objects(listed.get("data"), "id")
     owners = {str(entry.get("owned_by")) for entry in entries}
+    if "lmstudio-plugin" in owners:
+        return "lmstudio-plugin", [_lent(entry) for entry in entries]
     if "vllm" in owners:
         return "vllm", [_plain(entry) for entry in entries]
     if "llamacpp" in owners:
@@ -82,9 +85,23 @@ def _with_props(model: Model, props: dict[str, Any]) -> Model:
     return replace(
         model,
         context=model.context or _number(props, "default_generation_settings", "n_ctx"),
+        sees_images=_at(props, "modalities", "vision") is True,
         template=str(props.get("chat_template") or ""),
         takes_tools=_at(props, "chat_template_caps", "supports_tools") is not False,
         has_sampling=not (isinstance(temperature, float) and round(temperature, 3) == LLAMA_CPP_TEMPERATURE),
+    )
+
+
+def _lent(entry: dict[str, Any]) -> Model:
+    """As LM Studio's SDK describes it."""
+    return Model(
+        entry["id"],
+        context=_number(entry, "contextLength"),
+        max_context=_number(entry, "maxContextLength"),
+        trained_for_tool_use=bool(entry.get("trainedForToolUse")),
+        size_bytes=_number(entry, "sizeBytes"),
+        params=str(entry.get("paramsString") or ""),
+        architecture=str(entry.get("architecture") or ""),
     )
 
 
@@ -97,6 +114,7 @@ def _studio(entry: dict[str, Any]) -> Model:
         context=min((_number(each, "config", "context_length") for each in instances), default=0),
         max_context=_number(entry, "max_context_length"),
         trained_for_tool_use=trained if isinstance(trained, bool) else None,
+        sees_images=_at(entry, "capabilities", "vision") is True,
         size_bytes=_number(entry, "size_bytes"),
         params=str(entry.get("params_string") or ""),
         instances=tuple(each["id"] for each in instances),
@@ -107,7 +125,7 @@ def _studio(entry: dict[str, Any]) -> Model:
 def _older_studio(entry: dict[str, Any]) -> Model:
     contexts = _number(entry, "loaded_context_length"), _number(entry, "max_context_length")
     facts = str(entry.get("id")), entry["state"] == "loaded", *contexts, _lists(entry, "tool_use")
-    return Model(*facts, architecture=str(entry.get("arch") or ""))
+    return Model(*facts, architecture=str(entry.get("arch") or ""), sees_images=entry.get("type") == "vlm")
 
 
 def _ollama(name: str, contexts: dict[str, int], tag: dict[str, Any], shown: dict[str, Any]) -> Model:
@@ -123,6 +141,7 @@ def _ollama(name: str, contexts: dict[str, int], tag: dict[str, Any], shown: dic
         context=min(context, most or context),
         max_context=most,
         trained_for_tool_use=_lists(shown, "tools"),
+        sees_images=bool(_lists(shown, "vision")),
         size_bytes=_number(tag, "size"),
         params=str(_at(shown, "details", "parameter_size") or ""),
         architecture=architecture,

@@ -17,7 +17,7 @@ from agentic_workspace.llm import cures, providers
 from agentic_workspace.llm.completion import Completion
 from agentic_workspace.llm.failures import Cancelled, Garbled, Overflow, Passing, Silent, Unreachable, refusal
 from agentic_workspace.llm.models import Model, ServerKind, discover
-from agentic_workspace.llm.protocols import OLLAMA, PROTOCOLS, Protocol
+from agentic_workspace.llm.protocols import CHAT, OLLAMA, PLUGIN, PROTOCOLS, Protocol
 from agentic_workspace.llm.providers import Provider
 from agentic_workspace.llm.stream import Assembly, Enough, Sink
 from agentic_workspace.llm.transport import Exchange
@@ -53,7 +53,9 @@ class ModelServer:
 
     @property
     def protocol(self) -> Protocol:
-        return PROTOCOLS[self.provider.protocol or ("ollama" if self.kind == "ollama" else "chat")]
+        if self.provider.protocol:
+            return PROTOCOLS[self.provider.protocol]
+        return {"ollama": OLLAMA, "lmstudio-plugin": PLUGIN}.get(self.kind, CHAT)
 
     @property
     def loads(self) -> bool:
@@ -83,7 +85,7 @@ class ModelServer:
             for model in models:
                 if name in model.instances or model.id.lower() in (name.lower(), f"{name.lower()}:latest"):
                     return model
-            if self.kind == "llama.cpp" and len(models) == 1:
+            if self.kind in ("llama.cpp", "lmstudio-plugin") and len(models) == 1:
                 return models[0]  # It serves its one model under any name.
             if self.kind == "other":
                 return Model(name)  # A gateway need not list all that it serves.

@@ -1,43 +1,62 @@
-"""PDFs and notebooks as the text that a person would see in them."""
+"""PDFs, office files and notebooks as the text that a person would see in them."""
 
 import hashlib
 import json
+import os
 import re
 from typing import Any, BinaryIO
 
-from agentic_workspace.actions import Call
+from agentic_workspace.actions import Call, Result
 from agentic_workspace.errors import Refusal, clip, count
-from agentic_workspace.files import pdf, text
+from agentic_workspace.files import office, pdf, pictures, text, workers
 from agentic_workspace.files.workspace import Place
 from agentic_workspace.search.content import size_words
+from agentic_workspace.syntax.languages import extension_of
 
 MAX_BYTES = 50_000_000
 OUTPUT_CHARS = 400
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
-_last_pdf: dict[bytes, str] = {}
+_last: dict[bytes, str] = {}
 """So that paging does not extract it again."""
 
 
 def as_text(place: Place, start: bytes, file: BinaryIO, size: int, call: Call) -> tuple[str, str] | None:
     """The text and a word on what it is, or None for a file that is best shown as it is."""
-    is_pdf = pdf.is_pdf(start[:1024])
-    if is_pdf and size > MAX_BYTES:
+    extension = extension_of(place.name)
+    title = "PDF" if pdf.is_pdf(start[:1024]) else office.TITLES.get(extension) if b"\0" in start[:1024] else None
+    if not title:
+        return notebook(start + file.read()) if extension == "ipynb" and size <= MAX_BYTES else None
+    _check_size(place, title, size)
+    key = hashlib.sha256(data := start + file.read()).digest()
+    if (found := _last.get(key)) is None:
+        if title == "PDF":
+            found = pdf.text_of(data, seconds=call.remaining(), cancelled=call.cancelled)
+        else:
+            found = _in_a_worker(f"{office.__name__}:extract", place, call, data, extension)
+        _last.clear()
+        _last[key] = found
+    return found, f"{title}, as text"
+
+
+def picture(place: Place, file: BinaryIO, call: Call) -> Result:
+    _check_size(place, "image", os.fstat(file.fileno()).st_size)
+    png, width, height = _in_a_worker(f"{pictures.__name__}:as_png", place, call, file.read())
+    summary = f"{place.given} is an image of {width} by {height} pixels. If none came with this, you cannot see it."
+    return Result(summary, data={"path": place.name, "width": width, "height": height}, images=[png])
+
+
+def _check_size(place: Place, title: str, size: int) -> None:
+    if size > MAX_BYTES:
         raise Refusal(
-            "TOO_LARGE", f"{place.given} is a PDF of {size_words(size)}; the limit is {size_words(MAX_BYTES)}."
+            "TOO_LARGE", f"{place.given} ({title}) has {size_words(size)}; the limit is {size_words(MAX_BYTES)}."
         )
-    if size > MAX_BYTES or not (is_pdf or place.name.lower().endswith(".ipynb")):
-        return None
-    data = start + file.read()
-    return (_pdf(data, call), "PDF, as text") if is_pdf else notebook(data)
 
 
-def _pdf(data: bytes, call: Call) -> str:
-    key = hashlib.sha256(data).digest()
-    if (found := _last_pdf.get(key)) is None:
-        found = pdf.text_of(data, seconds=call.remaining(), cancelled=call.cancelled)
-        _last_pdf.clear()
-        _last_pdf[key] = found
-    return found
+def _in_a_worker(function: str, place: Place, call: Call, *arguments: object) -> Any:
+    try:
+        return workers.run(function, *arguments, seconds=call.remaining(), cancelled=call.cancelled)
+    except workers.Overdue:
+        raise Refusal("TIMEOUT", f"{place.given} could not be read in time.") from None
 
 
 def notebook(data: bytes) -> tuple[str, str] | None:

@@ -8,13 +8,15 @@ from typing import BinaryIO, NamedTuple
 
 from agentic_workspace.actions import Call, Result
 from agentic_workspace.errors import Refusal, count, hint
-from agentic_workspace.files import text
+from agentic_workspace.files import pictures, text
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Place
 from agentic_workspace.search import content, window
 from agentic_workspace.settings import Settings
+from agentic_workspace.syntax.languages import extension_of
 
 LONG_LINE_CHARS = 400
+DOCUMENTS = ("ipynb", "pdf", "docx", "xlsx", "xlsm")
 
 
 class Range(NamedTuple):
@@ -40,6 +42,10 @@ def read(place: Place, asked: Range, settings: Settings, call: Call, reads: Read
     if not stat.S_ISREG(os.stat(place.path).st_mode):
         raise Refusal("UNSUPPORTED", f"{place.given} is a pipe, socket or device, not a file, so it cannot be read.")
     with content.open_plain(place.path) as file:
+        if extension_of(place.name) in pictures.EXTENSIONS and not _is_text(file):
+            from agentic_workspace.search import documents
+
+            return documents.picture(place, file, call)
         source = _source(file, place, settings, call)
         first, last, column = _span(asked, source)
         page = window.cut(source.blocks(), first, last, column, call.cap if last else call.budget, source.numbers)
@@ -53,11 +59,18 @@ def read(place: Place, asked: Range, settings: Settings, call: Call, reads: Read
     return _result(place, source, page, first, last, column)
 
 
+def _is_text(file: BinaryIO) -> bool:
+    """Whatever its name says: Git LFS leaves a pointer in an image's place."""
+    start = file.read(1024)
+    file.seek(0)
+    return b"\0" not in start
+
+
 def _source(file: BinaryIO, place: Place, settings: Settings, call: Call) -> Source:
     size = os.fstat(file.fileno()).st_size
     whole = size <= max(settings.max_read_bytes, settings.max_editable_bytes)
     data = file.read() if whole else file.read(content.BLOCK_BYTES)
-    if data.startswith(b"%PDF-") or place.name.lower().endswith((".ipynb", ".pdf")):
+    if data.startswith(b"%PDF-") or extension_of(place.name) in DOCUMENTS:
         from agentic_workspace.search import documents
 
         if document := documents.as_text(place, data, file, size, call):

@@ -1,8 +1,11 @@
 """What a search is asked and what it answers. The server needs these without the engines behind them."""
 
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from agentic_workspace.files.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agentic_workspace.syntax.definitions import Definition
 
 Output = Literal["content", "files", "count"]
 LINE_CHARS = 240
@@ -53,6 +56,17 @@ class Outline(NamedTuple):
     summary: str
     entries: list[str]
     """One definition or use each, to be paged."""
+
+
+class Named(NamedTuple):
+    """What a name such as `Cart.total` may mean."""
+
+    word: str
+    owner: str
+    mentions: dict[str, int]
+    """How many lines have the word, in each file of code."""
+    definitions: list[tuple[str, "Definition"]]
+    is_complete: bool
 
 
 def excerpt(line: str, column: int = 0, most: int = LINE_CHARS) -> str:

@@ -1,4 +1,4 @@
-"""`outline` with a query: where a name is defined, and where it is used. This runs in a worker."""
+"""Where a name is defined, and where it is used. This runs in a worker."""
 
 import re
 import time
@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from agentic_workspace.errors import clip, count, hint
 from agentic_workspace.files.display import visible_line
+from agentic_workspace.files.rules import is_under
 from agentic_workspace.files.text import numbered
 from agentic_workspace.search import kinds, matches
 from agentic_workspace.search.outline import source_of, span
-from agentic_workspace.search.request import Outline, Request, excerpt
+from agentic_workspace.search.request import Named, Outline, Request, excerpt
 from agentic_workspace.syntax import definitions
 from agentic_workspace.syntax.definitions import Definition
 from agentic_workspace.syntax.languages import language_of, parser
@@ -21,7 +22,7 @@ _KEYWORDS = r"^(?:(?:async|def|class|function|func|fn|struct|enum|trait|interfac
 
 def locate(request: Request) -> Outline:
     """`request.query` is a name, or a member with its owner: `Cart.total`, `Cart::total`."""
-    *owners, word = re.findall(r"[\w$]+", re.sub(_KEYWORDS, "", request.query).partition("(")[0]) or [request.query]
+    owner, word = _split(request.query)
     deadline = time.monotonic() + request.seconds * 0.7
     counts, complete = matches.counted(request._replace(query=word, regex=False, seconds=request.seconds / 2))
     names = sorted(filter(kinds.is_code, counts), key=kinds.order)
@@ -40,17 +41,49 @@ def locate(request: Request) -> Outline:
     if not defined and not used:
         instead = hint("inspect", "semantic_search", query=clip(request.query))
         return Outline(f"No code has the name {clip(word)}. By topic: {instead}", [])
-    owned = [each for each in defined if owners and _belongs(each[1], owners[-1])] or defined
+    owned = [each for each in defined if owner and _belongs(*each, owner)] or defined
     part = " in the files that could be parsed within the limit" * (not complete)
     summary = f"{clip(word)} has {count(len(owned), 'definition')} and {count(len(used), 'use')}{part}:"
     return Outline(summary, [_defined(*each) for each in owned] + list(_uses(used[:MAX_USES])))
+
+
+def defined(request: Request, within: str) -> Named:
+    """The definitions at or below the path `within`, and the mentions in the whole project."""
+    owner, word = _split(request.query)
+    deadline = time.monotonic() + request.seconds
+    exact = rf"\b{re.escape(word)}\b" if re.fullmatch(r"\w+", word) else re.escape(word)
+    counts, complete = matches.counted(request._replace(query=exact, regex=True))
+    mentions = {name: counts[name] for name in sorted(filter(kinds.is_code, counts), key=kinds.order)}
+    # Parsing every file that has a common word would take seconds.
+    in_python = re.compile(rf"(?m)(?:def|class|type)\s+{re.escape(word)}\b|^{re.escape(word)}\s*[:=]")
+    found = []
+    for name in (name for name in mentions if is_under(name, [within]) or within == "."):
+        if time.monotonic() > deadline:
+            complete = False
+            break
+        source = source_of(request.workspace, name) or ""
+        if (owner in source or owner in name) and (language_of(name) != "python" or in_python.search(source)):
+            here = (each for each in definitions.definitions(name, source) if _defines(each, word))
+            found += [(name, each) for each in here if not owner or _belongs(name, each, owner)]
+    bodies = [(name, each) for name, each in found if each.kind != "value" or language_of(name) not in ("c", "cpp")]
+    return Named(word, owner, mentions, bodies or found, complete)
+
+
+def _split(query: str) -> tuple[str, str]:
+    """The owner, if any, and the name itself."""
+    words = re.findall(r"[\w$]+", re.sub(_KEYWORDS, "", query).partition("(")[0]) or [query]
+    return "".join(words[-2:-1]), words[-1]
+
+
+def _defines(found: Definition, word: str) -> bool:
+    return found.name == word and not found.signature.startswith("impl")
 
 
 def _examine(name: str, source: str, word: str, whole: re.Pattern[str]) -> tuple[list[Definition], list[str]]:
     language = language_of(name)
     tree = parser(language).parse(source.encode(errors="replace")) if language else None
     every = definitions.of_tree(language, tree) if language and tree else definitions.definitions(name, source)
-    here = [each for each in every if each.name == word and not each.signature.startswith("impl")]
+    here = [each for each in every if _defines(each, word)]
     taken, lines = {each.line for each in here}, []
     for row, line in enumerate(source.split("\n")):
         for found in whole.finditer(line) if word in line and row + 1 not in taken else ():
@@ -62,8 +95,11 @@ def _examine(name: str, source: str, word: str, whole: re.Pattern[str]) -> tuple
     return here, lines
 
 
-def _belongs(found: Definition, owner: str) -> bool:
-    return any(parent.name == owner for parent in found.parents) or owner in found.signature.partition(found.name)[0]
+def _belongs(name: str, found: Definition, owner: str) -> bool:
+    """To a class, a Go receiver, a C++ scope or a module of that name."""
+    before = re.findall(r"\w+", re.split(rf"\b{re.escape(found.name)}\b", found.signature)[0])
+    module = [] if found.parents else re.split(r"[/.]", name)[-3:-1]
+    return owner in (*(parent.name for parent in found.parents), *before, *module)
 
 
 def _defined(name: str, found: Definition) -> str:

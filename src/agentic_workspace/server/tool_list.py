@@ -60,7 +60,7 @@ class ToolList:
             settings = self._session.source.settings()
         except Refusal:
             settings = Settings()
-        return [tool.name for tool in self._session.available(settings)], settings.tool_profile
+        return [tool.name for tool in self._session.published()], settings.tool_profile
 
 
 def annotations(tool: Tool, only: str = "") -> types.ToolAnnotations:

@@ -70,6 +70,7 @@ class Settings:
         "marker", "When the LM Studio plugin adds the workflow hint; `marker` is on `@agentic`."
     )
     client_dialogs: bool = _is(True, "Ask for approval in the client's own dialog where it has one.")
+    language_servers: bool = _is(True, "Use them for references, renames and the errors that an edit causes.")
 
     commands_enabled: bool = _is(True, "Publish `workspace_command`. Off also turns git off.")
     inherit_environment: bool = _is(False, "Give commands the server's whole environment.")

@@ -16,6 +16,7 @@ from agentic_workspace.syntax.languages import extension_of, language_of
 MAX_FILES = 20_000
 MAX_FILE_BYTES = 500_000
 MAX_READ_BYTES = 40_000_000
+PROSE = (".md", ".txt", ".rst")
 _OTHER_CODE = ("rb", "php", "cs", "kt", "swift", "lua", "sh", "pl", "scala", "dart", "ex", "zig", "vue", "svelte")
 _TEST = re.compile(
     r"(?:^|/)(?:tests?|specs?|__tests__|testdata|__snapshots__)/"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from agentic_workspace.agent.asking import Question
 from agentic_workspace.agent.guided import drafting, fairness, merging, prompts
@@ -90,7 +91,10 @@ def _mentioning(sources: Sources, request: str) -> dict[str, str]:
 
 
 def _write(desk: Desk, sources: Sources, file: str) -> Operation:
-    request, context = drafting.request_of(desk), _context(desk, sources, file)
+    request = drafting.request_of(desk)
+    context = prompts.joined(
+        _context(desk, sources, file), _named_code(desk, sources), prompts.avoid(desk.progress.errors)
+    )
     old = sources.text(file) if (sources.workspace.root / file).exists() else None
     if not old:
         prompt = prompts.create(request, context, file, is_test(file))
@@ -118,6 +122,18 @@ def _context(desk: Desk, sources: Sources, file: str) -> str:
             texts[name] = sources.text(name) if is_small else _outline(sources, name)
     small = [name for name, text in texts.items() if drafting.fits(desk, text.split("\n"), WHOLE_FILE_LINES)]
     return prompts.others({name: texts[name] for name in small[-MAX_CONTEXT_FILES:]})
+
+
+def _named_code(desk: Desk, sources: Sources) -> str:
+    """The definitions that the request names in other files. Else a small model guesses how they are called."""
+    request, shown = desk.progress.request, list[str]()
+    words, known = _code_words(request), {*desk.progress.files, *sources.named_in(request)}
+    for name in islice((name for name in _mentioning(sources, request) if name not in known), MAX_LISTED):
+        for each in (each for each in sources.definitions(name) if each.name in words and not is_test(name)):
+            spot = Spot(name, each.first, min(each.last, each.first + PASSAGE_LINES), is_part=True)
+            if len(shown) < MAX_CONTEXT_FILES and desk.may_show(spot):
+                shown.append(prompts.code_of(spot, sources.lines(name)))
+    return prompts.joined(*shown)
 
 
 def _outline(sources: Sources, file: str) -> str:

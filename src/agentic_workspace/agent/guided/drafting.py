@@ -1,11 +1,13 @@
 """Asks the model for code, and turns what it sends into an edit."""
 
 from collections.abc import Callable
+from pathlib import PurePosixPath
 
 from agentic_workspace.agent.guided import blocks, prompts
 from agentic_workspace.agent.guided.desk import Desk
 from agentic_workspace.agent.guided.progress import Operation
 from agentic_workspace.llm import tokens
+from agentic_workspace.search import overview
 from agentic_workspace.suspects.sources import Sources
 from agentic_workspace.syntax.check import new_error
 
@@ -25,8 +27,12 @@ def fits(desk: Desk, lines: list[str], most: int) -> bool:
     return len(lines) <= most and tokens.estimate("\n".join(lines)) <= desk.asker.model.context // 4
 
 
-def system_of(desk: Desk) -> str:
-    return prompts.joined(prompts.SYSTEM, tokens.shorten(desk.rules, MAX_RULES_TOKENS))
+def system_of(desk: Desk, file: str) -> str:
+    """With the user's standing instructions, and those of the nearest package that `file` is in."""
+    workspace = desk.bench.workspace()
+    guides = (overview.guide(workspace, f"{folder}/")[1] for folder in PurePosixPath(file).parents[:-1])
+    rules = desk.rules, next(filter(None, guides), "")
+    return prompts.joined(prompts.SYSTEM, *(tokens.shorten(each, MAX_RULES_TOKENS) for each in rules))
 
 
 def request_of(desk: Desk) -> str:
@@ -50,8 +56,9 @@ def new_text(desk: Desk, prompt: str, file: str, old: str | None, merge: Callabl
         except Unusable:
             return False
 
-    answer = desk.asker.text(prompt, system_of(desk), enough=blocks.until(file, usable))
-    if found := blocks.found(file, answer.text):
+    others = [name for name in desk.progress.files if name != file and f"{name}\n" not in (old or "")]
+    answer = desk.asker.text(prompt, system_of(desk, file), enough=blocks.until(file, usable, others))
+    if found := blocks.found(file, answer.text, others):
         return vetted(next(filter(usable, found), found[-1]))
     if answer.finish == "length":
         raise Unusable("it repeats itself" if answer.looped else "it was cut off by the context or max_output_tokens")

@@ -25,8 +25,8 @@ WHOLE_FUNCTION_LINES = 40
 WINDOW_LINES = 24
 
 
-def mend(desk: Desk, own_tests: Sequence[str] = ()) -> None:
-    """Until the tests pass or the attempts run out. This work made `own_tests`, so they too may be at fault."""
+def mend(desk: Desk, created: Sequence[str] = ()) -> None:
+    """Until the tests pass or the attempts run out. This work made `created`, so tests among them may be at fault."""
     progress, case = desk.progress, None
     while (best := progress.best) and not best.green and (progress.trial or desk.may_try_again()):
         try:
@@ -34,7 +34,7 @@ def mend(desk: Desk, own_tests: Sequence[str] = ()) -> None:
                 _keep_one(desk, [progress.trial], best)
             else:
                 desk.take_round()
-                case = case if case and case.run is best else Case(desk, best, own_tests)
+                case = case if case and case.run is best else Case(desk, best, created)
                 if not case.suspects:
                     return desk.note("The failure points to no code that may be changed.")
                 progress.attempts += 1
@@ -76,8 +76,9 @@ def _turns(suspects: list[Spot], may_vary: bool) -> Iterator[tuple[Spot, tuple[i
 class Case:
     """One failing run, and the code that may be to blame."""
 
-    def __init__(self, desk: Desk, run: TestRun, own_tests: Sequence[str]) -> None:
-        self.desk, self.run, self.own_tests = desk, run, own_tests
+    def __init__(self, desk: Desk, run: TestRun, created: Sequence[str]) -> None:
+        self.desk, self.run, self.created = desk, run, created
+        self.own_tests = [name for name in created if is_test(name)]
         sources = desk.sources()
         self.failure = failure.first(desk.output(run.job), sources, sources.workspace.root)
         if run.hung:
@@ -101,6 +102,15 @@ class Case:
                 yield Trial([drafting.operation(sources, spot.file, old, new)], spot.label())
 
     def _rewritten(self, sources: Sources, spot: Spot, old: str, turn: int) -> str:
+        request, context = drafting.request_of(self.desk), self._context(sources, spot)
+        if (
+            turn % 2
+            and spot.file in self.created
+            and spot.file not in self.own_tests
+            and not (spot.title or spot.is_part)
+        ):
+            prompt = prompts.create_again(request, context, spot.file, self.failure.text)
+            return drafting.new_text(self.desk, prompt, spot.file, old, lambda code: self._fair(spot, old, code))
         prompt = self._prompt(sources, spot, turn)
         return drafting.new_text(self.desk, prompt, spot.file, old, lambda code: self._merged(spot, old, code))
 
@@ -142,11 +152,13 @@ class Case:
         last = min(spot.last, first + WINDOW_LINES)
         return replace(spot, first=first, last=last, hot=tuple(line for line in spot.hot if line <= last), is_part=True)
 
-    def _prompt(self, sources: Sources, spot: Spot, turn: int) -> str:
-        request, lines = drafting.request_of(self.desk), sources.lines(spot.file)
+    def _context(self, sources: Sources, spot: Spot) -> str:
         others = [name for name in self.desk.progress.files if name != spot.file]
         small = [name for name in others if drafting.fits(self.desk, sources.lines(name), WHOLE_FILE_LINES)]
-        context = prompts.others({name: sources.text(name) for name in small[:1]})
+        return prompts.others({name: sources.text(name) for name in small[:1]})
+
+    def _prompt(self, sources: Sources, spot: Spot, turn: int) -> str:
+        request, context, lines = drafting.request_of(self.desk), self._context(sources, spot), sources.lines(spot.file)
         if spot.file in self.own_tests:
             if turn % 2:
                 return prompts.create(request, context, spot.file, is_test=True)
@@ -167,12 +179,15 @@ class Case:
 
     def _merged(self, spot: Spot, old: str, code: str) -> str:
         if spot.file in self.own_tests:
-            new, fault = code, fairness.of_rewritten_tests(old, code)
+            return self._fair(spot, old, code)
+        if spot.file in self.desk.progress.files and not spot.title:
+            return self._fair(spot, old, merging.changed(spot, old, code, ""))
+        return self._fair(spot, old, merging.mended(spot, old, code, self.failure.text))
+
+    def _fair(self, spot: Spot, old: str, new: str) -> str:
+        if spot.file in self.own_tests:
+            fault = fairness.of_rewritten_tests(old, new)
         else:
-            is_ours = spot.file in self.desk.progress.files and not spot.title
-            new = (
-                merging.changed(spot, old, code, "") if is_ours else merging.mended(spot, old, code, self.failure.text)
-            )
             fault = fairness.of_source(old, new, is_check=spot.file in self.scripts)
         if fault:
             raise Unusable(fault)

@@ -45,6 +45,8 @@ class Trial:
     label: str
     transaction: str = ""
     tested: TestRun | None = None
+    errors: list[str] = field(default_factory=list)
+    """The new ones that a language server found."""
 
 
 @dataclass
@@ -66,6 +68,8 @@ class Progress:
     files: list[str] = field(default_factory=list)
     """Those that a change is to write."""
     drafts: dict[str, Operation] = field(default_factory=dict)
+    errors: list[str] = field(default_factory=list)
+    """Of an earlier draft, which was taken back for them."""
     trial: Trial | None = None
     kept: list[Trial] = field(default_factory=list)
     attempts: int = 0

@@ -4,15 +4,18 @@ from collections.abc import Mapping, Sequence
 
 from agentic_workspace.agent.guided import testforms
 from agentic_workspace.agent.guided.blocks import fenced
-from agentic_workspace.agent.turn import PROSE
 from agentic_workspace.suspects.ranking import Spot
+from agentic_workspace.suspects.sources import PROSE
 from agentic_workspace.syntax import docstrings
 from agentic_workspace.syntax.languages import language_of
 
 SYSTEM = "You are an expert programmer."
 HUNG = "The tests never end. A loop is probably endless."
 MAX_HOT_LINES = 4
-_WHOLE = "It must do all that the request asks of it, with any use from the command line and each special case."
+_DEMANDS = (
+    "First list in a few short lines what the request asks of {file}: how it is used, and each special case. "
+    "Then write the whole of {file} in one code block, with a line of code for each of those, and no other file."
+)
 
 
 def joined(*parts: str) -> str:
@@ -56,15 +59,25 @@ def others(texts: Mapping[str, str]) -> str:
     return joined(*(f"{name}:\n{fenced(name, text)}" for name, text in texts.items()))
 
 
+def avoid(errors: Sequence[str]) -> str:
+    return "\n".join(["An earlier draft had these errors. Avoid them:", *errors]) if errors else ""
+
+
 def create(request: str, context: str, file: str, is_test: bool) -> str:
     if file.endswith(PROSE):
         return joined(
             request, context, f"Give the text that {file} should hold, and nothing else, in one fenced block."
         )
-    form = testforms.form(file, context) if is_test else _WHOLE * bool(language_of(file))
-    return joined(
-        request, context, f"Write the whole of {file}, and no other file. {form}", "Reply with one code block."
-    )
+    if language_of(file) and not is_test:
+        return joined(request, context, _DEMANDS.format(file=file))
+    order = f"Write the whole of {file}, and no other file. {testforms.form(file, context) if is_test else ''}"
+    return joined(request, context, order.strip(), "Reply with one code block.")
+
+
+def create_again(request: str, context: str, file: str, failure: str) -> str:
+    """For a file that this work made. The request specifies it, and the wrong code is not there to be copied."""
+    test = f"An earlier version failed this test, which must now pass:\n```\n{failure}\n```"
+    return create(request, joined(context, test), file, is_test=False)
 
 
 def change(request: str, context: str, spot: Spot, lines: Sequence[str], whole: bool) -> str:

@@ -26,7 +26,7 @@ def apply(desk: Desk, trial: Trial) -> None:
         raise Unusable(UNCHANGED)
     if reply.data["status"] == "planned":
         raise Planned(f"Planned {id}, which changes {trial.label}. It is neither applied nor tested.")
-    trial.transaction = id
+    trial.transaction, trial.errors = id, reply.data.get("newErrors", [])
 
 
 def take_back(desk: Desk, trial: Trial) -> None:

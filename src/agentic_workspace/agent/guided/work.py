@@ -8,10 +8,9 @@ from agentic_workspace.agent.guided import changing, fixing, trials
 from agentic_workspace.agent.guided.desk import Desk, Paused
 from agentic_workspace.agent.guided.drafting import Unusable
 from agentic_workspace.agent.guided.progress import TestRun, Trial
-from agentic_workspace.agent.turn import PROSE
 from agentic_workspace.errors import Refusal, clip, count
 from agentic_workspace.llm import Cancelled
-from agentic_workspace.suspects.sources import is_test
+from agentic_workspace.suspects.sources import PROSE, is_test
 
 
 def carry_out(desk: Desk) -> Outcome | None:
@@ -127,9 +126,7 @@ def _change(desk: Desk) -> Outcome:
         progress.trial = None
     first, change = progress.first, progress.kept[0]
     if (tested := change.tested) and (desk.check or not first or tested.spoils(first)):
-        fixing.mend(
-            desk, [each["path"] for each in change.operations if each["action"] == "create" and is_test(each["path"])]
-        )
+        fixing.mend(desk, [each["path"] for each in change.operations if each["action"] == "create"])
         if first and progress.best and not progress.best.green and not progress.best.improves_on(first):
             return _withdraw(desk)
     elif tested and not tested.green:
@@ -141,6 +138,12 @@ def _land(desk: Desk, trial: Trial) -> None:
     progress = desk.progress
     trials.apply(desk, trial)
     progress.best = trial.tested = _test_if_allowed(desk)
+    # With no test to judge it, the type checker does. It can be wrong, so it is heeded only once.
+    may_redraft = not progress.errors and desk.asker.model.settings.permission_mode != "manual"
+    if trial.errors and not trial.tested and may_redraft:
+        trials.take_back(desk, trial)
+        progress.errors = trial.errors
+        raise Unusable(f"it has an error in {trial.errors[0]}")
     progress.attempts += 1
     progress.kept.append(trial)
 
@@ -164,7 +167,8 @@ def _outcome(desk: Desk) -> Outcome:
     if not best and desk.check:
         return Outcome("failed", reason=f"The check `{desk.check.command}` could not run. {_changes(desk)}")
     if not best:
-        return Outcome("done", _changes(desk), "" if _is_only_prose(desk) else "Not verified: no test ran.")
+        errors = "".join(f"\nNew error in {error}" for trial in desk.progress.kept for error in trial.errors)
+        return Outcome("done", _changes(desk), "" if _is_only_prose(desk) else f"Not verified: no test ran.{errors}")
     if best.green:
         return Outcome("done", f"{_changes(desk)} {best.words()}.")
     return Outcome(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from agentic_workspace.llm.completion import Request
-from agentic_workspace.llm.protocols import framing, ollama, responses
+from agentic_workspace.llm.protocols import chat, framing, ollama, plugin, responses
 
 Event = dict[str, Any]
 
@@ -18,7 +18,8 @@ class Protocol(NamedTuple):
     """Its events, as Chat Completions would have sent them."""
 
 
-CHAT = Protocol(lambda base: f"{base}/chat/completions", dict, framing.events, iter)
+CHAT = Protocol(lambda base: f"{base}/chat/completions", chat.body, framing.events, iter)
 OLLAMA = Protocol(lambda base: f"{base.removesuffix('/v1')}/api/chat", ollama.body, framing.lines, ollama.chunks)
 RESPONSES = Protocol(lambda base: f"{base}/responses", responses.body, framing.events, responses.chunks)
+PLUGIN = Protocol(lambda base: f"{base}/respond", plugin.body, framing.lines, plugin.chunks)
 PROTOCOLS = {"chat": CHAT, "responses": RESPONSES, "ollama": OLLAMA}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from agentic_workspace.llm.completion import Request
+from agentic_workspace.llm.protocols.chat import image_urls
 
 Data = dict[str, Any]
 _ALIKE = ("model", "stream", "temperature", "top_p", "tool_choice")
@@ -61,7 +62,8 @@ def _items(message: Data) -> Iterator[Data]:
         yield {"type": "function_call_output", "call_id": message["tool_call_id"], "output": text}
     elif text:
         part = {"type": "output_text" if role == "assistant" else "input_text", "text": text}
-        yield {"type": "message", "role": role, "content": [part]}
+        images = [{"type": "input_image", "image_url": url} for url in image_urls(message)]
+        yield {"type": "message", "role": role, "content": [part, *images]}
     for call in message.get("tool_calls", ()):
         yield {"type": "function_call", "call_id": call["id"], **call["function"]}
 

@@ -6,13 +6,13 @@ tool = Tool(
     "create needs path and content. apply makes several operations one transaction; rollback undoes one.",
     dict.fromkeys(
         (
-            *("path", "search", "replace", "all", "content", "start_line", "end_line"),
+            *("path", "search", "replace", "all", "glob", "content", "start_line", "end_line"),
             *("destination", "operations", "transaction_id"),
         ),
         "",
     ),
     order=(
         *("replace", "create", "rewrite", "define", "splice", "insert", "append"),
-        *("copy", "move", "delete", "mkdir", "patch", "apply", "rollback", "preview", "show", "list"),
+        *("copy", "move", "delete", "mkdir", "patch", "rename_symbol", "apply", "rollback", "preview", "show", "list"),
     ),
 )

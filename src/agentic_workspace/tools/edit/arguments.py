@@ -56,6 +56,10 @@ class OnCell(Operation):
 
 
 class Replace(OnCell):
+    path: Path = ""
+    glob: Annotated[str, Aliases("include", "file_pattern")] = Field(
+        "", max_length=500, description="Every file that it names, below path. With several, set all."
+    )
     search: Annotated[str | None, Verbatim(), Telling("rewrite"), Aliases(*_OLD)] = Field(
         None, description="Text now in the file."
     )
@@ -69,13 +73,43 @@ class Replace(OnCell):
     def perform(self, draft: "Draft") -> None:
         from agentic_workspace.edits import texts
 
-        if self.search:
+        if not (self.path or self.glob):
+            example = hint("edit", "replace", path=..., search=..., replace=...)
+            raise Refusal("INVALID_INPUT", f"path is missing. Send: {example}")
+        if self.search and self.glob and not draft.workspace.existing(self.path or ".").path.is_file():
+            self._across(draft, self.search)
+        elif self.search:
             cell = max(0, self.cell or 0)
             texts.replace(draft, self.path, self.search, self.replace, self.all, cell, self.expected_sha256)
         elif not self.set_cell(draft, self.replace):
             cause = "search is missing" if self.search is None else "search is empty"
             example = hint("edit", "replace", path=self.path[:200], search=..., replace=...)
             raise Refusal("INVALID_INPUT", f"{cause}: give the text to replace, or use rewrite. Send: {example}")
+
+    def _across(self, draft: "Draft", search: str) -> None:
+        from agentic_workspace.edits import across
+        from agentic_workspace.files.walk import walk
+        from agentic_workspace.search.selection import Selection
+
+        start = draft.workspace.existing(self.path or ".").name
+        selection, files = Selection(draft.workspace, start, self.glob), walk(draft.workspace, start)
+        names = [name for name, entry in files if selection.takes(name) and entry.is_file(follow_symlinks=False)]
+        across.replace(draft, names, self.glob, search, self.replace, self.all)
+
+
+class RenameSymbol(Operation):
+    path: Path = Field(".", description="The file that defines it, if others have the name too.")
+    search: Annotated[str, Aliases(*_OLD, "symbol", "old_name", "query", "name_path")] = Field(
+        max_length=200, description="Its name, such as total or Cart.total."
+    )
+    replace: Annotated[str, Aliases(*_NEW, "new_name")] = Field(max_length=200, description="The new name.")
+
+    def perform(self, draft: "Draft") -> None:
+        from agentic_workspace.navigation import renaming
+
+        if self.expected_sha256:
+            draft.open(self.path, self.expected_sha256)
+        renaming.rename(draft, self.path, self.search, self.replace)
 
 
 class Create(OnCell):

@@ -1,5 +1,6 @@
 """The operations, each a transaction of its own, and `apply` and `preview` for several at once."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +14,7 @@ from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
+from agentic_workspace.syntax.languages import language_of
 from agentic_workspace.tools.edit import arguments, tool
 from agentic_workspace.tools.edit.arguments import Key, Operation
 
@@ -97,17 +99,40 @@ def _change(
         return Result(UNCHANGED, data={"status": "unchanged"})
     if key:
         proposal.transaction = replace(proposal.transaction, key=key, request=request)
-    return replace(proposal.effect(proposal.destroys()), bar=bar)
+    effect = replace(proposal.effect(proposal.destroys()), bar=bar)
+    return replace(effect, run=lambda: _with_new_errors(effect.run(), proposal, workspace, call))
 
 
-def _declare(name: str, model: type[Operation], help: str, example: dict[str, Any], aliases: str) -> None:
+def _with_new_errors(result: Result, proposal: "Proposal", workspace: Workspace, call: Call) -> Result:
+    """After a syntax error, all that a type checker says is noise."""
+    is_code = any(language_of(each.change.path) for each in proposal.shown)
+    if not (is_code and proposal.settings.language_servers) or {"syntaxErrors", "replayed"} & set(result.data):
+        return result
+    from agentic_workspace.navigation import problems
+
+    try:
+        found = problems.caused(workspace, proposal.settings, call, proposal.shown)
+    except Exception:  # The edit has landed, and must be reported whatever a language server sends.
+        logging.getLogger(__name__).exception("The check after an edit failed")
+        return result
+    if lines := list(map(problems.line_of, found)):
+        told = [f"New error in {line}" for line in lines]
+        result.detail = "\n".join([*told, result.detail]).rstrip("\n")
+        result.facts += told
+        result.data["newErrors"] = lines
+    return result
+
+
+def _declare(
+    name: str, model: type[Operation], help: str, example: dict[str, Any], aliases: str, step: bool = True
+) -> None:
     def act(
         args: Operation, workspace: Workspace, store: Store, settings: Settings, reads: Reads, call: Call
     ) -> Result | Effect:
         return _change([args], "", args.idempotency_key, workspace, store, settings, reads, call)
 
     act.__annotations__["args"] = model
-    tool.action(name, help, example, aliases=tuple(aliases.split()), gated=True, step=True)(act)
+    tool.action(name, help, example, aliases=tuple(aliases.split()), gated=True, step=step)(act)
 
 
 _declare(
@@ -190,6 +215,14 @@ _declare(
     "Apply a unified diff, or a *** Begin Patch, whole or not at all. Line counts need not be right.",
     {"content": "--- a/src/main.py\n+++ b/src/main.py\n@@\n def main():\n-    return 1\n+    return 2\n"},
     "apply_patch apply_diff",
+)
+_declare(
+    "rename_symbol",
+    arguments.RenameSymbol,
+    "Rename a function, class or field wherever it is used, and leave its namesakes.",
+    {"search": "main", "replace": "start"},
+    "rename_function rename_method rename_class rename_variable rename_identifier",
+    step=False,  # A language server sees the disk, not the steps before it.
 )
 
 

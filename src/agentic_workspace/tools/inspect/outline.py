@@ -24,7 +24,7 @@ class Outline(Args):
     "outline",
     "Show a file's definitions with their lines, a folder's most used ones, or where a name is defined and used.",
     {"path": "src/main.py"},
-    aliases=("symbols", "definitions", "definition", "references", "find_symbol", "find_references", "repo_map"),
+    aliases=("symbols", "definitions", "repo_map"),
 )
 def outline(args: Outline, workspace: Workspace, call: Call) -> Result:
     asked = _work.request(workspace, args.path, args.glob, args.query.strip(), call)

@@ -34,7 +34,7 @@ class Stat(Args):
 
 @tool.action(
     "read",
-    "Show a file's lines, numbered. A notebook is shown as cells and a PDF as text.",
+    "Show a file's lines, numbered. A notebook is shown as cells, a PDF, docx or xlsx as text, an image as itself.",
     {"path": "src/main.py"},
     aliases=("read_file", "read_text_file", "view", "view_file", "cat", "open", "open_file", "get_file"),
 )

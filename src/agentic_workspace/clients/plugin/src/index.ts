@@ -1,8 +1,7 @@
 // Hands each message of the user's to `agentic-workspace slash`, which holds all the logic.
-import type { ChatMessage, PluginContext, PromptPreprocessorController } from "@lmstudio/sdk";
+import type { Chat, ChatMessage, PluginContext, PromptPreprocessorController } from "@lmstudio/sdk";
 import { execFile } from "node:child_process";
-// Written by `agentic-workspace attach lmstudio`.
-import launch from "./launch.json";
+import { causeOf, launch } from "./program";
 
 const TIMEOUT_MS = 60_000;
 const MAX_OUTPUT_BYTES = 256_000_000;
@@ -11,6 +10,7 @@ interface Rewritten {
   text: string;
   status: string;
   ok: boolean;
+  warning?: string;
 }
 
 export async function main(context: PluginContext): Promise<void> {
@@ -20,28 +20,43 @@ export async function main(context: PluginContext): Promise<void> {
 async function preprocess(ctl: PromptPreprocessorController, message: ChatMessage): Promise<ChatMessage> {
   if (!message.isUserMessage()) return message;
   try {
-    const isFirst = !(await ctl.pullHistory()).getMessagesArray().some((earlier) => earlier.isUserMessage());
-    const { text, status, ok } = await rewrite(message.getText(), isFirst, ctl.abortSignal);
+    const history = await ctl.pullHistory();
+    const isFirst = !history.getMessagesArray().some((earlier) => earlier.isUserMessage());
+    const flags = [...(isFirst ? ["--first"] : []), ...(await sizes(ctl, history))];
+    const { text, status, ok, warning } = await rewrite(message.getText(), flags, ctl.abortSignal);
     if (status) ctl.createStatus({ status: ok ? "done" : "error", text: status });
+    if (warning) ctl.createStatus({ status: "error", text: warning });
     // A copy keeps the attached files.
     const rewritten = message.asMutableCopy();
     rewritten.replaceText(text);
     return rewritten;
   } catch (error) {
-    const cause = error instanceof Error ? error.message : String(error);
-    const text = `agentic-workspace did not answer, so your message went as typed: ${cause}`;
-    ctl.createStatus({ status: "error", text: `${text}\nRun again: agentic-workspace attach lmstudio FOLDER` });
+    const text = `agentic-workspace did not answer, so your message went as typed. ${causeOf(error)}`;
+    ctl.createStatus({ status: "error", text: `${text}\nThen run: agentic-workspace attach lmstudio FOLDER` });
     return message;
   }
 }
 
+// They only serve a warning, so a model that cannot give them must not cost the user their /accept.
+async function sizes(ctl: PromptPreprocessorController, history: Chat): Promise<string[]> {
+  try {
+    const model = await ctl.tokenSource();
+    if (!("countTokens" in model)) return [];
+    const used = await model.countTokens(await model.applyPromptTemplate(history));
+    return [`--context=${await model.getContextLength()}`, `--used=${used}`];
+  } catch {
+    return [];
+  }
+}
+
 // The message goes on stdin, so it never meets a shell or an argument parser.
-function rewrite(message: string, isFirst: boolean, signal: AbortSignal): Promise<Rewritten> {
-  const [program, ...args] = isFirst ? [...launch.argv, "--first"] : launch.argv;
-  const env = { ...process.env, ...launch.env };
+function rewrite(message: string, flags: string[], signal: AbortSignal): Promise<Rewritten> {
+  const { program, args, env } = launch("slash");
   const options = { env, signal, timeout: TIMEOUT_MS, maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true };
   return new Promise<string>((resolve, reject) => {
-    const child = execFile(program, args, options, (error, stdout) => (error ? reject(error) : resolve(stdout)));
+    const child = execFile(program, [...args, ...flags], options, (error, stdout) =>
+      error ? reject(error) : resolve(stdout),
+    );
     // A program that ends without reading is reported through the callback.
     child.stdin?.on("error", () => {}).end(message);
   }).then((stdout) => JSON.parse(stdout) as Rewritten);

@@ -1,0 +1,1 @@
+"""Definitions, references, renames and type errors, from language servers."""
