@@ -109,6 +109,12 @@ def setting_cure(key: str, value: str, *, add: bool = False) -> str:
     return f"The user can run: {user_command('config', 'set', key, value, *(['--add'] if add else []))}"
 
 
+def to_a_person(message: str) -> str:
+    """Most messages are written for a model, which must know that a step is not its own to take."""
+    message = message.replace("The user can ", "You can ")
+    return re.sub(r"Ask the user to (\w)", lambda found: found[1].upper(), message)
+
+
 def clip(text: str, limit: int = 80) -> str:
     """Text from outside, on one line and short enough to quote in a message."""
     line = " ".join(text[: limit * 4].split())

@@ -44,22 +44,18 @@ class Asker:
         examples: Sequence[tuple[str, str]] = (),
     ) -> Completion:
         """The answer is shown as it comes. `examples` are earlier prompts, each with its answer."""
-        turns = [("system", system)]
-        for example, answer in examples:
-            turns += ("user", example), ("assistant", answer)
-        turns.append(("user", prompt))
+        turns = _turns(system, examples, prompt)
         return self._ask(turns, most, enough=enough, on_text=lambda text: self.emit(Text(text)))
 
     def typed(self, question: Question, about: str) -> Any:
         """None when there is any doubt of the answer."""
         order, name, schema, examples = question
-        turns = [("system", f'{order}\nReply in JSON: {{"{name}": ...}}')]
-        for example, value in examples:
-            turns += ("user", example), ("assistant", json.dumps({name: value}))
+        answered = [(example, json.dumps({name: value})) for example, value in examples]
+        turns = _turns(f'{order}\nReply in JSON: {{"{name}": ...}}', answered, about)
         whole = {"type": "object", "properties": {name: schema}, "required": [name]}
         for held in (whole, None):  # Not every server takes a schema.
             try:
-                answer = self._ask([*turns, ("user", about)], TYPED_TOKENS, schema=held, temperature=0)
+                answer = self._ask(turns, TYPED_TOKENS, schema=held, temperature=0)
             except Unreachable:
                 raise
             except Refusal:
@@ -78,6 +74,7 @@ class Asker:
                 messages,
                 max_tokens=min(most or room, room),
                 on_thinking=lambda text: self.emit(Thinking(text)),
+                on_progress=self.emit,
                 cancelled=self.cancelled,
                 **options,
             )
@@ -89,3 +86,8 @@ class Asker:
         self.emit(Used(usage, context))
         self.emit(Asked(turns[-1][1], answer.text))
         return answer
+
+
+def _turns(system: str, examples: Sequence[tuple[str, str]], prompt: str) -> list[tuple[str, str]]:
+    shown = (turn for example, answer in examples for turn in (("user", example), ("assistant", answer)))
+    return [("system", system), *shown, ("user", prompt)]

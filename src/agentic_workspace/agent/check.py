@@ -24,11 +24,12 @@ class Check:
     """The user's own bound on the attempts of guided work."""
     seconds: int = 0
     input: str = ""
+    is_evidence: bool = True
 
     def run(self, toolbox: Toolbox, emit: Listener, cancelled: threading.Event) -> Reply:
         """The reply once the command has ended. Its time limit, `max_command_seconds`, bounds the wait."""
         # Any program counts as a check when it is run as one.
-        action = "run" if self.input or runners.identify(self.command) else "check"
+        action = "run" if self.input or not self.is_evidence or runners.identify(self.command) else "check"
         arguments: dict[str, object] = {"action": action, "command": self.command}
         arguments |= {"timeout_seconds": self.seconds} if self.seconds else {}
         call = ToolCall(new_call_id(), TOOL, json.dumps(arguments))

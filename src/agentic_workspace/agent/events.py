@@ -8,6 +8,8 @@ from typing import Any, Literal, cast, get_args
 from agentic_workspace.actions import Reply
 from agentic_workspace.agent.conversation import Message
 from agentic_workspace.llm import ToolCall, Usage
+from agentic_workspace.llm.completion import Drafting as Drafting
+from agentic_workspace.llm.completion import Reading as Reading
 from agentic_workspace.store import records
 
 
@@ -93,7 +95,9 @@ class Noted:
     text: str
 
 
-Event = Text | Thinking | Added | Called | Replied | Used | Compacted | Nudged | Rescued | Asked | Noted
+Passing = Text | Thinking | Called | Reading | Drafting
+"""These only show what is under way, and no log keeps them."""
+Event = Passing | Added | Replied | Used | Compacted | Nudged | Rescued | Asked | Noted
 records.record("run-event", "runs/run_*/events.ndjson")(cast(type, Event))  # Each line also has its `type`.
 Listener = Callable[[Event], None]
 Status = Literal["done", "waiting", "cancelled", "stalled", "out_of_rounds", "failed"]

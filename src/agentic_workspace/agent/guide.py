@@ -41,6 +41,8 @@ class Host(Protocol):
 
     def wish(self) -> Wish: ...
 
+    def listen(self) -> str: ...
+
 
 def is_small(model: Model) -> bool:
     if model.trained_for_tool_use is False:
@@ -83,6 +85,7 @@ class Guide:
             return None
         loop.turn.was_guided = True
         desk = Desk(progress, loop.toolbox, loop.asker, loop.check, loop.rules, loop.rounds_left, calls, self._saw)
+        desk.listen = loop.listen
         try:
             outcome = work.carry_out(desk)
         except Paused as pause:

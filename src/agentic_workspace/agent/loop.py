@@ -5,8 +5,10 @@ however the turn ends.
 """
 
 import threading
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 
 from agentic_workspace.actions import Reply, Toolbox
@@ -30,11 +32,13 @@ from agentic_workspace.agent.events import (
 from agentic_workspace.agent.guide import Guide, is_small
 from agentic_workspace.agent.guided.progress import paused
 from agentic_workspace.agent.speaker import BROKEN, Speaker
-from agentic_workspace.agent.turn import MAX_IDLE_ROUNDS, Turn
+from agentic_workspace.agent.turn import MAX_CALLS_A_REPLY, MAX_IDLE_ROUNDS, Turn
 from agentic_workspace.errors import Refusal, clip, count
 from agentic_workspace.llm import Cancelled, Completion, Connection, ToolCall, tool_specs
 from agentic_workspace.store import Store, evidence
 from agentic_workspace.store.evidence import Evidence
+
+MAX_READERS = 4
 
 
 @dataclass
@@ -56,6 +60,8 @@ class Loop:
     """The workspace. With it, small files that a request names are read beforehand."""
     before_round: Callable[[], None] = lambda: None
     """The moment at which to `add` messages that came meanwhile."""
+    steering: Callable[[], list[str]] = list
+    """What the user has said since it was last called."""
     accepted: ToolCall | None = None
     """A call that the user has accepted. The next run makes it first, since a small model may not send it again."""
     turn: Turn = field(default_factory=Turn)
@@ -116,6 +122,15 @@ class Loop:
         self.turn.wish = self.turn.wish or wishes.of(self.asker, self.turn.request)
         return self.turn.wish
 
+    def listen(self) -> str:
+        """Adds what the user has said meanwhile to the request, and gives that addition."""
+        if not (said := "\n".join(self.steering())):
+            return ""
+        addition = f"The user then said, and this comes first: {said}"
+        self.add(Message("note", addition, important=True))
+        self.turn = replace(self.turn.resumed(), request=f"{self.turn.request}\n{addition}", wish=None, may_test=None)
+        return addition
+
     def _speaker(self) -> Speaker:
         forms = self.toolbox.forms() if isinstance(self.toolbox, Workbench) else []
         return Speaker(self.model, self.on_event, self.cancelled, self.budget, forms)
@@ -130,6 +145,8 @@ class Loop:
 
     def _round(self) -> Outcome | None:
         self.before_round()
+        if not paused(self.conversation.messages):  # Guided work listens for itself.
+            self.listen()
         if (outcome := Guide(self).lead()) or self.rounds_left <= 0:
             return outcome
         if self.root and self.conversation.is_unanswered():
@@ -157,8 +174,9 @@ class Loop:
             self.add(result_of(call, reply))
             self.turn.saw_round([(call, reply)])
 
-    def _act(self, calls: Iterable[ToolCall]) -> Outcome | None:
+    def _act(self, calls: Sequence[ToolCall]) -> Outcome | None:
         results: list[tuple[ToolCall, Reply]] = []
+        early = self._read_together(calls)
         outcome, self.turn.held = None, False
         for call in calls:
             if not outcome and self.cancelled.is_set():
@@ -172,7 +190,7 @@ class Loop:
                 self.on_event(Rescued("held"))
                 self.add(Message("tool", objection, call_id=call.id))
             else:
-                results.append((call, reply := self._call(call)))
+                results.append((call, reply := self._call(call, early.get(call))))
                 outcome = _waiting(reply)
         for _, reply in results:
             if reply.images and self.model.model.sees_images:
@@ -183,12 +201,24 @@ class Loop:
             return Outcome("stalled", reason=f"{MAX_IDLE_ROUNDS} rounds brought no progress. The last result: {last}")
         return outcome
 
-    def _call(self, call: ToolCall) -> Reply:
-        self.on_event(Called(call))
+    def _read_together(self, calls: Sequence[ToolCall]) -> dict[ToolCall, Reply]:
+        """The reads that open a reply. None after a change may run early, since it is meant to see that."""
+        room = min(MAX_CALLS_A_REPLY, max(0, self.last_call - self.turn.calls))
+        reads = list(takewhile(self._speaker().only_reads, calls[:room])) if calls[1:] else []
+        if len({(call.name, call.arguments) for call in reads}) < max(2, len(reads)):
+            return {}
+        with ThreadPoolExecutor(MAX_READERS) as pool:
+            return dict(zip(reads, pool.map(self._send, reads), strict=True))
+
+    def _send(self, call: ToolCall) -> Reply:
         arguments = call.parsed()
-        reply = self.toolbox.call(
+        return self.toolbox.call(
             call.name, call.arguments if arguments is None else arguments, cancelled=self.cancelled
         )
+
+    def _call(self, call: ToolCall, reply: Reply | None = None) -> Reply:
+        self.on_event(Called(call))
+        reply = reply or self._send(call)
         self.on_event(Replied(call, reply.text, reply.envelope))
         self.add(result_of(call, reply))
         return reply

@@ -131,7 +131,8 @@ class Speaker:
 
     def _ask(self, conversation: Conversation, max_tokens: int = 0, **options: Any) -> Completion:
         most, context = max_tokens or self.budget.output(conversation.messages), self.model.context
-        completion = self.model.complete(conversation.wire(), max_tokens=most, cancelled=self.cancelled, **options)
+        options |= {"cancelled": self.cancelled, "on_progress": self.emit}
+        completion = self.model.complete(conversation.wire(), max_tokens=most, **options)
         if self.model.context != context:
             self.budget.context = self.model.context
         prompt = completion.usage.prompt_tokens or self.budget.size(conversation.messages)
@@ -152,7 +153,7 @@ class Speaker:
                 return replace(completion, calls=(), finish=BROKEN)
             return replace(completion, calls=tuple(calls))
         found = printed.find(completion.text, listing) if completion.text else _in_reasoning(completion, listing)
-        if found.quoted and not all(map(self._only_reads, found.calls)) and not wants_work():
+        if found.quoted and not all(map(self.only_reads, found.calls)) and not wants_work():
             return completion
         if found.calls:
             self.emit(Rescued("printed"))
@@ -160,7 +161,7 @@ class Speaker:
             completion, text=found.text, calls=found.calls, finish=BROKEN if found.broken else completion.finish
         )
 
-    def _only_reads(self, call: ToolCall) -> bool:
+    def only_reads(self, call: ToolCall) -> bool:
         action = (call.parsed() or {}).get("action")
         return any((PREFIX + each.tool, each.action) == (call.name, action) for each in self.forms if each.reads_only)
 

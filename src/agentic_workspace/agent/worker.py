@@ -147,7 +147,7 @@ class Worker:
             self.runs.clear_letters(self.run.id)
 
     def _record(self, event: Event) -> None:
-        if isinstance(event, events.Text | events.Thinking | events.Called):
+        if isinstance(event, events.Passing):
             return
         if isinstance(event, Replied):
             self._note_reply(event)

@@ -38,6 +38,7 @@ def judge(effect: Effect, resume: dict[str, Any], book: Book, settings: Settings
         plan = _accepted_plan(book, effect)
     # A run that can use neither commands nor the web only reads and plans edits, which Manual allows anyway.
     granted = ruled or kinds == {"agent"} or {effect.kind, *kinds & {"git"}} <= scope.granted
+    granted = granted or (settings.accept_edits and kinds == {"edit"})
     singly = asked or (mode != "auto" and "publish" in kinds) or (mode == "manual" and not granted)
     if not singly and not known:
         return Verdict(True, plan)

@@ -12,7 +12,7 @@ from agentic_workspace.agent.events import Outcome
 from agentic_workspace.chat import lines, pursuit
 from agentic_workspace.chat.engine import Chat, Demands
 from agentic_workspace.chat.interrupts import stoppable
-from agentic_workspace.errors import Refusal, clip, io_refusal, user_command
+from agentic_workspace.errors import Refusal, clip, io_refusal, to_a_person, user_command
 from agentic_workspace.files.display import visible
 from agentic_workspace.settings import Source
 from agentic_workspace.store import transactions
@@ -38,6 +38,7 @@ class Batch:
                     chat.resume(resume)
                 _vet(chat, seconds)
                 chat.attach_servers(stack, servers)
+                stack.enter_context(chat.lifetime())
                 outcome = stoppable(lambda: self._work(chat, task, seconds), chat.cancelled)
         except KeyboardInterrupt:
             outcome = Outcome("cancelled", reason="It was cancelled.")
@@ -112,7 +113,7 @@ class Batch:
         if outcome.text:
             print(visible(outcome.text), flush=True)
         if reason:
-            self.warn(reason)
+            self.warn(reason if approval else to_a_person(reason))
 
 
 def _vet(chat: Chat, seconds: float) -> None:

@@ -5,18 +5,18 @@ from collections.abc import Callable
 from itertools import islice
 
 from agentic_workspace.boards import storage
-from agentic_workspace.chat import briefing, log, models, pursuit, texts, transcript
+from agentic_workspace.chat import briefing, lines, log, models, own, pursuit, recalling, setup, texts, transcript
 from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.interrupts import stoppable
 from agentic_workspace.chat.log import Entry, Log
-from agentic_workspace.chat.names import HELP
+from agentic_workspace.chat.names import HELP, listed
 from agentic_workspace.chat.surface import Surface
-from agentic_workspace.errors import Refusal, clip, count
+from agentic_workspace.errors import Refusal, clip, count, to_a_person, user_command
 from agentic_workspace.files.display import visible
 from agentic_workspace.store import transactions
 
 LISTED = 15
-RECAP_MESSAGES = 4
+RECAP_MESSAGES = 100
 
 
 def help_(chat: Chat, screen: Surface, rest: str) -> None:
@@ -24,8 +24,8 @@ def help_(chat: Chat, screen: Surface, rest: str) -> None:
     for name, text in HELP.items():
         arguments, _, does = text.partition(": ")
         described[name] = f"{does[0].upper()}{does[1:]}{arguments and f'  {arguments}'}"
-    for name, skill in chat.session.skills.items():
-        described[f"/{name}"] = f"{skill.description()} ({skill.origin} skill)"
+    for skill in listed(chat.session.skills):
+        described[f"/{skill.name}"] = f"{skill.description()} ({skill.origin} skill)"
     screen.commands(described)
 
 
@@ -49,6 +49,9 @@ def tasks(chat: Chat, screen: Surface, rest: str) -> None:
 def jobs_(chat: Chat, screen: Surface, rest: str) -> None:
     from agentic_workspace.commands import jobs
 
+    verb, _, after = rest.partition(" ")
+    if verb in ("start", "stop"):
+        return own.job(chat, screen, verb, after.strip())
     if rest:
         return screen.say(jobs.tail(chat.store, rest, 4000).rstrip() or "It has printed nothing.")
     screen.say("\n".join(job.line() for job in jobs.recent(chat.store, LISTED)) or "There are no jobs yet.")
@@ -129,12 +132,16 @@ def resume(chat: Chat, screen: Surface, rest: str) -> None:
 
 def recap(chat: Chat, screen: Surface) -> None:
     screen.note(f"Resumed {chat.log.id}, after {count(len(chat.log.turns()), 'message')} of yours.")
-    spoken = [each for each in transcript.messages(chat.log) if each.origin in ("user", "model") and each.text]
+    spoken = [each for each in transcript.messages(chat.log) if each.origin in ("user", "model")]
+    if spoken[:-RECAP_MESSAGES]:
+        screen.note(f"For the messages before these: {user_command('chats', 'export', chat.log.id)}")
     for message in spoken[-RECAP_MESSAGES:]:
         if message.origin == "user":
-            screen.say(f"\n› {clip(message.text, 300)}", "bold")
-        else:
+            screen.say(f"\n› {clip(message.text, 2000)}", "bold")
+        elif message.text:
             screen.prose(message.text)
+        for call in message.calls:
+            screen.note(f"· {lines.call_label(call)}")
     if (request := chat.awaited()) and request.status == "pending":
         screen.request(request)
 
@@ -181,12 +188,16 @@ def branch(chat: Chat, screen: Surface, rest: str) -> None:
     if not (old := chat.log.id):
         return screen.say("There is nothing to branch from yet.")
     chat.log.branch()
+    if rest:
+        chat.log.rename(rest)
     screen.say(f"Now in {chat.log.id}, a copy of {old}. Both work on the same files.")
 
 
 def new(chat: Chat, screen: Surface, rest: str) -> None:
     old = chat.log.id
     chat.take_up(Log(chat.store))
+    if rest:
+        chat.log.rename(rest)
     screen.say(f"Started an empty chat.{old and f' The last one stays: /resume {old}'}")
 
 
@@ -197,7 +208,7 @@ def doctor_(chat: Chat, screen: Surface, rest: str) -> None:
         style = {"ok": "", "note": "yellow", "problem": "red"}[level]
         screen.say(f"{'✓' if level == 'ok' else '!'} {subject}: {text}", style)
         if cure:
-            screen.say(f"Cure: {cure}", style, 2)
+            screen.say(f"Cure: {to_a_person(cure)}", style, 2)
 
 
 HANDLERS: dict[str, Callable[[Chat, Surface, str], None]] = {
@@ -218,5 +229,8 @@ HANDLERS: dict[str, Callable[[Chat, Surface, str], None]] = {
         branch,
         new,
         doctor_,
+        *(own.sh, own.commit, own.init),
+        *(setup.status, setup.config, setup.effort, setup.system, setup.tools, setup.mcp, setup.unload),
+        *(recalling.recall, recalling.copy, recalling.name),
     )
-}
+} | {"!": own.sh}

@@ -1,9 +1,10 @@
 """One conversation with its model, tools and log. `chat`, `run`, `acp` and `turn` are ways of feeding it."""
 
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, Protocol
 
 from agentic_workspace import tools
@@ -17,7 +18,7 @@ from agentic_workspace.chat.log import Entry, Log
 from agentic_workspace.chat.names import RESERVED
 from agentic_workspace.chat.toolbox import ChatSession
 from agentic_workspace.clients import slash, wording
-from agentic_workspace.errors import Refusal, count
+from agentic_workspace.errors import Refusal, count, some
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.llm import Connection, Usage
 from agentic_workspace.settings import Settings, Source
@@ -54,6 +55,12 @@ class Chat:
         self.usage = Usage()
         self.system = ""
         """The user's own addition to the system prompt."""
+        self.untold: list[str] = []
+        """For the model, before its next step. Now a call may be awaiting its result."""
+        self.typed_meanwhile: Callable[[], list[str]] = list
+        self.uncommitted: set[str] | None = None
+        """For `auto_commit`: the files that had changes when the task began."""
+        self.is_in_turn = False
         self.session = ChatSession(tools.load(), source)
         self._loop: Loop | None = None
         self._others: dict[str, Connection] = {}
@@ -84,13 +91,20 @@ class Chat:
             for warning in self.session.servers.warnings:
                 self.front.warn(warning)
 
+    @contextmanager
+    def lifetime(self) -> Iterator[None]:
+        self.untold += self._hook("chat_start")
+        try:
+            yield
+        finally:
+            with suppress(Refusal, OSError):
+                self._hook("chat_end")
+
     def take_up(self, log: Log) -> None:
         """Goes on from `log`. The session is new, since this model has not seen what the last one read."""
         session = ChatSession(self.session.tools, self.source)
-        session.servers, session.skills = (
-            self.session.servers,
-            {name: skill for name, skill in library.find(self.workspace).items() if name not in RESERVED},
-        )
+        session.servers, session.person = self.session.servers, self.session.person
+        session.skills = {name: skill for name, skill in library.find(self.workspace).items() if name not in RESERVED}
         self.session, self.log, self._loop = session, log, None
         self._decided: Request | None = None
 
@@ -109,9 +123,11 @@ class Chat:
             brief = briefing.gather(self.workspace, self.session.skills.values(), room)
             for warning in brief.warnings:
                 self.front.warn(warning)
-            system = "\n\n".join(filter(None, (prompt.SYSTEM, brief.text.rstrip(), self.system)))
+            today = f"Today is {date.today()}."
+            system = "\n\n".join(filter(None, (prompt.SYSTEM, brief.text.rstrip(), self.system, today)))
             conversation = Conversation(system, self.log.messages())
             self._loop = Loop(self.connection, self.session, conversation, self._on_event, self.cancelled)
+            self._loop.before_round, self._loop.steering = self._tell_untold, self._steering
             self._loop.rules = "\n\n".join(filter(None, (self.system, brief.rules)))
         settings = self.connection.settings = self.settings
         planning = settings.planning_model and settings.permission_mode == "plan" and not self.book.plan_in_force()
@@ -152,8 +168,10 @@ class Chat:
         self.begin_work()
         if not loop.conversation.messages and (opening := prompt.overview(self.session, loop.model.context)):
             loop.add(briefing.without_repeats(opening))
-        for note in filter(None, (news, said.text)):
-            loop.add(Message("note", note))
+        if changed := self.session.changed_since_read():
+            self.untold.append(f"These changed after you read them, so read them again: {some(changed, 10)}")
+        self.untold += filter(None, (news, said.text))
+        self._tell_untold()
         for arguments in mentions.reads(typed, root):
             self._attach(loop, arguments)
         return self.ending(lambda: work(text, "user"))
@@ -165,9 +183,41 @@ class Chat:
         return skill.prompt("".join(rest)) if skill else typed
 
     def ending(self, work: Callable[[], Outcome]) -> Outcome:
-        outcome = work()
+        self.untold += self._hook("turn_start")
+        self.is_in_turn = True
+        try:
+            outcome = work()
+        finally:
+            self.is_in_turn = False
         self.log.add(Entry("ended", text=outcome.status, ref=outcome.waiting))
+        self.untold += self._hook("turn_end", status=outcome.status, text=outcome.text)
         return outcome
+
+    def _hook(self, event: str, **facts: str) -> list[str]:
+        """What it printed. These hooks can stop nothing, and run even after a stop."""
+        settings = self.settings
+        facts |= {"event": event, "chat": self.log.id}
+        said = hooks.run(getattr(settings, f"{event}_hooks"), facts, self.source.root(), settings, None)
+        if not said.ok:
+            self.front.warn(said.text)
+        return [said.text] if said.ok and said.text else []
+
+    def _tell_untold(self) -> None:
+        while self.untold and self._loop:
+            self._loop.add(Message("note", self.untold.pop(0)))
+
+    def _steering(self) -> list[str]:
+        """What the user has typed since the last step. It passes the hooks as any message does."""
+        settings, root, passed = self.settings, self.source.root(), []
+        for text in self.typed_meanwhile():
+            said = hooks.run(settings.prompt_hooks, {"event": "prompt", "prompt": text}, root, settings, self.cancelled)
+            if not said.ok or len(text) > MAX_MESSAGE_CHARS:
+                self.front.warn(f"The message was not sent. {said.text or 'It is too long.'}")
+                continue
+            passed.append("\n".join(filter(None, (text, said.text))))
+            for arguments in mentions.reads(text, root) if self._loop else ():
+                self._attach(self.loop(), arguments)
+        return passed
 
     def tell(self, text: str) -> None:
         """News that can wait for the model's next turn. Before its first, the overview says how things stand."""

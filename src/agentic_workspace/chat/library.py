@@ -18,6 +18,8 @@ from agentic_workspace.settings import home
 MAX_PER_FOLDER = 200
 MAX_HEADER_CHARS = 5000
 SHIPPED = Path(__file__).parent
+FIXED = ("debug", "review", "test", "hand-off")
+"""A project's own skill takes the place of any other that we ship."""
 PROJECT_FOLDERS = (".agents", ".claude")
 _HEADER = re.compile(r"---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|$)", re.DOTALL)
 
@@ -72,7 +74,8 @@ def find(workspace: Workspace) -> dict[str, Skill]:
         for name, path, kind in _files(workspace.root / folder):
             with suppress(Refusal):
                 place = workspace.check_readable(workspace.resolve(str(path), near=False))
-                found.setdefault(name, Skill(name, "project", kind == "skills", workspace, f"./{place.name}"))
+                if name not in found or (found[name].origin == "built-in" and name not in FIXED):
+                    found[name] = Skill(name, "project", kind == "skills", workspace, f"./{place.name}")
     return dict(sorted(found.items()))
 
 

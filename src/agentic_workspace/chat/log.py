@@ -17,6 +17,7 @@ from agentic_workspace.llm import Usage
 from agentic_workspace.store import Catalog, Store, now, record, records, seal
 
 MAX_HEADER_BYTES = 10_000
+MAX_NAME_CHARS = 60
 
 
 @record("chat-entry", "chats/chat_*.ndjson")
@@ -45,9 +46,11 @@ class Heading(NamedTuple):
     created: str
     own: bool
     """This user began it, in this folder."""
+    name: str = ""
 
     def line(self) -> str:
-        return f"{self.id}  {self.created[:16].replace('T', ' ')}Z  {self.title}{'' if self.own else '  (not yours)'}"
+        about = f"{self.name and f'[{self.name}] '}{self.title}{'' if self.own else '  (not yours)'}"
+        return f"{self.id}  {self.created[:16].replace('T', ' ')}Z  {about}"
 
 
 class Log:
@@ -64,7 +67,8 @@ class Log:
     @classmethod
     def open(cls, store: Store, prefix: str = "") -> "Log":
         log = cls(store)
-        log.id, _, _, log.own = find(store, prefix)
+        found = find(store, prefix)
+        log.id, log.own = found.id, found.own
         data = store.read(_catalog(store).name(log.id)) or b""
         log._size = len(data)
         for line in filter(bytes.strip, data.splitlines()):
@@ -100,6 +104,14 @@ class Log:
         self.store.write(catalog.name(id), data := b"\n".join(lines) + b"\n")
         catalog.add(id)
         self.id, self._size, self._listed = id, len(data), True
+
+    def name(self) -> str:
+        return _name(self.store, self.id) if self.id and self.own else ""
+
+    def rename(self, name: str) -> None:
+        if not self.id:
+            self.branch()
+        self.store.write(f"chats/{self.id}.name", clip(name, MAX_NAME_CHARS).encode(errors="replace"))
 
     def turns(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.type == "turn"]
@@ -145,10 +157,12 @@ def newest_first(store: Store) -> Iterator[Heading]:
 
 
 def find(store: Store, prefix: str) -> Heading:
-    """The one chat whose id starts so, with or without `chat_`. With no prefix, the user's own newest."""
+    """The one chat whose id starts so, with or without `chat_`, else the newest of that name. With none, the newest."""
     wanted = "chat_" + prefix.strip().lower().removeprefix("chat_")
     matching = (each for each in newest_first(store) if (each.id.startswith(wanted) if prefix else each.own))
     found = list(islice(matching, 5 if prefix else 1))
+    if prefix and not found:
+        found = list(islice((each for each in newest_first(store) if each.name.casefold() == prefix.casefold()), 1))
     if len(found) > 1:
         raise Refusal("AMBIGUOUS_MATCH", f"Several chats start so: {', '.join(each.id for each in found)}.")
     if not found:
@@ -160,6 +174,11 @@ def find(store: Store, prefix: str) -> Heading:
 
 def delete(store: Store, id: str) -> None:
     store.remove(_catalog(store).name(id))
+    store.remove(f"chats/{id}.name")
+
+
+def _name(store: Store, id: str) -> str:
+    return clip((store.read(f"chats/{id}.name") or b"").decode("utf-8-sig", "replace"), MAX_NAME_CHARS)
 
 
 def _catalog(store: Store) -> Catalog:
@@ -173,7 +192,8 @@ def _heading(store: Store, id: str) -> Heading:
         start = records.loads(Entry, first)
     except ValueError:
         return Heading(id, "(its first line is damaged)", "", False)
-    return Heading(id, clip(start.text), clip(start.time), seal.is_sealed(start.seal, "chat", id.encode(), store.root))
+    own = seal.is_sealed(start.seal, "chat", id.encode(), store.root)
+    return Heading(id, clip(start.text), clip(start.time), own, _name(store, id) if own else "")
 
 
 def _disarmed(entry: Entry) -> Entry:

@@ -17,11 +17,11 @@ _FENCE = re.compile(r"\s*(`{3,}|~{3,})(.*)")
 class Prose:
     """With `last`, only that many lines from its end."""
 
-    def __init__(self, text: str, last: int = 0) -> None:
-        self._text, self._last = visible(text), last
+    def __init__(self, text: str, last: int = 0, code_theme: str = "ansi_dark") -> None:
+        self._text, self._last, self._code_theme = visible(text), last, code_theme
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
+        markdown = Markdown("", code_theme=self._code_theme, hyperlinks=False)
         # As HTML, `List<String>` would vanish from the screen.
         markdown.parsed = (
             MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"]).parse(self._text)

@@ -2,17 +2,21 @@
 
 import os
 import shutil
+import subprocess
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
+from agentic_workspace.clients import lmstudio
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.llm import Connection, Model, ModelServer, Unreachable
 from agentic_workspace.llm.failures import TOKEN_VARIABLE
 from agentic_workspace.llm.models import COMFORTABLE_CONTEXT, SMALLEST_CONTEXT
 from agentic_workspace.settings import Source
 from agentic_workspace.settings.layers import MODEL_KEYS
+
+START_SECONDS = 60
 
 
 class Product(NamedTuple):
@@ -41,6 +45,12 @@ PRODUCTS = (
         "vllm serve MODEL --enable-auto-tool-choice --tool-call-parser NAME",
     ),
 )
+
+
+class Off(Refusal):
+    def __init__(self, product: Product, message: str) -> None:
+        super().__init__("UNAVAILABLE", message)
+        self.product = product
 
 
 class User(Protocol):
@@ -79,7 +89,12 @@ def find_server(source: Source, products: Sequence[Product] = PRODUCTS) -> tuple
 
 
 def connect(source: Source, user: User, products: Sequence[Product] = PRODUCTS) -> Connection:
-    server, models = find_server(source, products)
+    try:
+        server, models = find_server(source, products)
+    except Off as off:
+        if not _start_lmstudio(off.product, source, user):
+            raise
+        server, models = find_server(source, products)
     settings = source.settings()
     local = [model for model in models if not model.is_remote]
     is_chosen = settings.model or server.provider.model or server.kind == "lmstudio-plugin"
@@ -137,6 +152,19 @@ def label(model: Model) -> str:
     return model.id + (f" ({', '.join(filter(None, facts))})" if any(facts) else "")
 
 
+def _start_lmstudio(product: Product, source: Source, user: User) -> bool:
+    """The other servers would have to stay in a terminal of their own."""
+    lms = lmstudio.find_lms(source.root()) if product.program == "lms" else None
+    if not lms or not user.confirm("LM Studio's server is off. Start it?"):
+        return False
+    user.note("Starting it…")
+    # Not through `running`, which would end what `lms` leaves running: the server.
+    quiet = subprocess.DEVNULL
+    with suppress(subprocess.TimeoutExpired):
+        subprocess.run([lms, "server", "start"], stdin=quiet, stdout=quiet, stderr=quiet, timeout=START_SECONDS)
+    return True
+
+
 def _checked(connection: Connection, user: User, offer: bool = True) -> Connection:
     model, server = connection.model, connection.server
     if model.trained_for_tool_use is False:
@@ -179,6 +207,6 @@ def _absence(products: Sequence[Product]) -> Refusal:
     for product in products:
         if shutil.which(product.program) or any(os.path.exists(os.path.expanduser(each)) for each in product.folders):
             message = f"{product.name} is installed, but its server is not running. Start it with: {product.start}"
-            return Refusal("UNAVAILABLE", f"{message}\n{elsewhere}")
+            return Off(product, f"{message}\n{elsewhere}")
     names = ", ".join(product.name for product in products)
     return Refusal("UNAVAILABLE", f"A model server is not installed. Install one of: {names}.\n{elsewhere}")

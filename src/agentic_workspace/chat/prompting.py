@@ -7,8 +7,10 @@ from itertools import islice
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
+from prompt_toolkit.filters import has_completions
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.styles import Style
 
 from agentic_workspace.files.display import visible_line
@@ -49,24 +51,33 @@ class Completions(Completer):
 
 
 class Prompt:
-    def __init__(self, completions: Completions, status: Callable[[], str]) -> None:
-        self._completions, self._status = completions, status
+    def __init__(
+        self, completions: Completions, status: Callable[[], str], next_mode: Callable[[], None], is_plain: bool
+    ) -> None:
+        self._completions, self._status, self._shown_status = completions, status, ""
+        keys = _keys()
+
+        @keys.add("s-tab", filter=~has_completions)
+        def change_mode(event: KeyPressEvent) -> None:
+            next_mode()
+            self._shown_status = status()
+
         self._session = PromptSession[str](
             history=_history(),
             completer=completions,
             complete_in_thread=True,
-            key_bindings=_keys(),
+            key_bindings=keys,
             style=Style.from_dict(_STYLE),
+            color_depth=ColorDepth.MONOCHROME if is_plain else None,
+            bottom_toolbar=lambda: self._shown_status,
             prompt_continuation="  ",
             reserve_space_for_menu=5,
         )
+        self.input = self._session.input
 
     def read(self, default: str = "") -> str:
-        self._completions.files = None
-        return self._session.prompt([("class:prompt", "› ")], default=default, bottom_toolbar=self._status())
-
-    def ask(self, question: str) -> str:
-        return PromptSession[str]().prompt(question)
+        self._completions.files, self._shown_status = None, self._status()
+        return self._session.prompt([("class:prompt", "› ")], default=default)
 
 
 def _history() -> FileHistory:

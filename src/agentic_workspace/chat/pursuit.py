@@ -1,6 +1,7 @@
 """Carries a request to its end: through the loop, the check, the reviewer and, unattended, a whole board."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from agentic_workspace import boards
@@ -10,14 +11,12 @@ from agentic_workspace.agent.check import TOOL, Check
 from agentic_workspace.agent.conversation import Origin
 from agentic_workspace.agent.events import Listener, Outcome
 from agentic_workspace.boards import Board
-from agentic_workspace.chat import supervisor
+from agentic_workspace.chat import own, supervisor
 from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.supervisor import Verdict
-from agentic_workspace.chat.toolbox import HookedSession
 from agentic_workspace.dispatch import Session
 from agentic_workspace.errors import Refusal, count, hint
 from agentic_workspace.llm import Cancelled
-from agentic_workspace.settings import Source
 from agentic_workspace.store import evidence, transactions
 
 MAX_IDLE_TURNS = 3
@@ -39,10 +38,7 @@ class UsersCheck(Check):
 
 
 def users_check(chat: Chat, command: str) -> UsersCheck:
-    source = Source(chat.source.root(), chat.source.flags | {"permission_mode": "auto", "always_ask": ()})
-    return UsersCheck(
-        command, chat.demands.repairs, chat.demands.attempts, session=HookedSession(chat.session.tools, source)
-    )
+    return UsersCheck(command, chat.demands.repairs, chat.demands.attempts, session=own.session(chat))
 
 
 def vet_check(chat: Chat, command: str) -> None:
@@ -53,6 +49,15 @@ def vet_check(chat: Chat, command: str) -> None:
 
 
 def pursue(chat: Chat, text: str, origin: Origin) -> Outcome:
+    if origin == "user":
+        chat.uncommitted = own.uncommitted(chat)
+    outcome = _until_agreed(chat, text, origin)
+    with suppress(Cancelled):
+        own.commit_if_verified(chat, outcome)
+    return outcome
+
+
+def _until_agreed(chat: Chat, text: str, origin: Origin) -> Outcome:
     outcome = _work(chat, text, origin, checked=True)
     for left in range(chat.demands.repairs, -1, -1):
         if outcome.status != "done" or not chat.demands.supervise:

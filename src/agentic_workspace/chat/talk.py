@@ -14,10 +14,10 @@ from agentic_workspace.chat import commands, pursuit
 from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.interrupts import stoppable
 from agentic_workspace.chat.log import Log
-from agentic_workspace.chat.names import ALIASES, HELP
+from agentic_workspace.chat.names import ALIASES, HELP, listed
 from agentic_workspace.chat.surface import Surface
 from agentic_workspace.clients import slash
-from agentic_workspace.errors import Refusal, clip, io_refusal, nearest
+from agentic_workspace.errors import Refusal, clip, io_refusal, nearest, to_a_person
 from agentic_workspace.llm import Cancelled
 
 _COMMAND = re.compile(r"(/[\w.-]*\w)[.,:!]?(?:\s+(.*))?", re.DOTALL)
@@ -31,8 +31,8 @@ class Talk:
         """The last line came to nothing."""
 
     def names(self) -> dict[str, str]:
-        skills = {f"/{name}": skill.description() for name, skill in self.chat.session.skills.items()}
-        return {name: text.partition(": ")[2] for name, text in HELP.items() if name not in self._absent} | skills
+        built_in = {name: text.partition(": ")[2] for name, text in HELP.items() if name not in self._absent}
+        return built_in | {f"/{skill.name}": skill.description() for skill in listed(self.chat.session.skills)}
 
     def guarded(self, work: Callable[[], None]) -> None:
         self.failed = False
@@ -45,24 +45,27 @@ class Talk:
 
     def _fail(self, text: str) -> None:
         self.failed = True
-        self.screen.say(text, "red")
+        self.screen.say(to_a_person(text), "red")
 
     def handle(self, line: str, attached: str = "") -> None:
         """`attached` goes to the model with a message, and is never read for a command or a mention."""
         chat, found = self.chat, _COMMAND.fullmatch(line)
         name, rest = (ALIASES.get(found[1].lower(), found[1].lower()), found[2] or "") if found else ("", "")
+        if line.startswith("!"):
+            name, rest = "!", line[1:].strip()
+        is_skill = name[1:] in chat.session.skills
         if not line:
             if news := chat.news():
                 self._go_on(news)
-        elif name in self._absent:
+        elif name in self._absent and not is_skill:
             self._fail(f"{name} is not for here. Use this program's own way to do that.")
-        elif name in commands.HANDLERS:
+        elif name in commands.HANDLERS and not is_skill:
             commands.HANDLERS[name](chat, self.screen, rest)
         elif name in ("/accept", "/deny"):
             self._decide(name, rest)
         elif name in slash.HELP:
             self._shared(name, rest)
-        elif name and name[1:] not in chat.session.skills:
+        elif name and not is_skill:
             near = nearest(name, self.names())
             self._fail(f"There is no command {clip(name)}. {f'Did you mean {near[0]}?' if near else 'See /help.'}")
         else:

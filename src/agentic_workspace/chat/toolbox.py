@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from agentic_workspace.actions import Reply, Result, Scope
-from agentic_workspace.chat import hooks
+from agentic_workspace.chat import asking, hooks
 from agentic_workspace.chat.library import Skill
 from agentic_workspace.dispatch import Session, listing, render, routing
 from agentic_workspace.dispatch.coerce import parse_text
@@ -73,6 +73,7 @@ class HookedSession(Session):
 class ChatSession(HookedSession):
     skills: Mapping[str, Skill] = {}
     servers: "Servers | None" = None
+    person: asking.Person | None = None
 
     def child(self, scope: Scope) -> Session:
         """A sub-agent has only the tools of its scope."""
@@ -87,7 +88,7 @@ class ChatSession(HookedSession):
             properties = {"name": {"type": "string", "enum": names}, "file": file}
             schema = {"type": "object", "properties": properties, "required": ["name"]}
             published.append({"name": USE_SKILL, "description": "Load a skill's instructions.", "inputSchema": schema})
-        return published + (self.servers.listing() if self.servers else [])
+        return published + asking.LISTING * bool(self.person) + (self.servers.listing() if self.servers else [])
 
     def meaning(self, tool: str, arguments: Arguments) -> tuple[str, Any]:
         if not self._is_extra(tool):
@@ -95,7 +96,11 @@ class ChatSession(HookedSession):
         return tool, (parse_text(arguments) if isinstance(arguments, str) and arguments.strip() else arguments or {})
 
     def _is_extra(self, tool: str) -> bool:
-        return tool == USE_SKILL or bool(self.servers and tool in self.servers.offers)
+        return (
+            tool == USE_SKILL
+            or bool(self.person and tool in asking.NAMES)
+            or bool(self.servers and tool in self.servers.offers)
+        )
 
     def _unhooked(
         self, tool: str, arguments: Arguments, cancelled: threading.Event | None, progress: Callable[[str], None] | None
@@ -105,6 +110,10 @@ class ChatSession(HookedSession):
         if not isinstance(fields := self.meaning(tool, arguments)[1], Mapping):
             raise Refusal("INVALID_INPUT", "The arguments are not a JSON object. Send the call again.")
         settings = self.source.settings()
+        if self.person and tool in asking.NAMES:
+            return render.success(
+                tool, asking.answer(self.person, tool, fields), [], settings, Store(self.source.root())
+            )
         if self.servers and tool != USE_SKILL:
             effect = self.servers.effect(tool, dict(fields), settings, cancelled or threading.Event())
             return self.perform(tool, fields, effect)

@@ -11,7 +11,7 @@ from agentic_workspace.boards import Board
 from agentic_workspace.chat import lines
 from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.talk import Talk
-from agentic_workspace.errors import Refusal
+from agentic_workspace.errors import Refusal, to_a_person
 from agentic_workspace.files.display import fenced, visible
 from agentic_workspace.llm.families import CALL_MARKS
 
@@ -69,10 +69,10 @@ class Window(ABC):
         self.prose(visible(text) if is_plain else fenced(visible(text)))
 
     def note(self, text: str) -> None:
-        self.say(text)
+        self.say(to_a_person(text))
 
     def warn(self, text: str) -> None:
-        self.say(text)
+        self.note(text)
 
     def prose(self, text: str) -> None:
         self._write(f"{text}\n\n")

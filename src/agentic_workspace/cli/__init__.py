@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from agentic_workspace import __version__
-from agentic_workspace.errors import Refusal, io_refusal, nearest
+from agentic_workspace.errors import Refusal, io_refusal, nearest, to_a_person
 from agentic_workspace.files.display import visible
 
 WRONG_USAGE = 64
@@ -41,8 +41,10 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    is_a_person = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
+    words = ["chat"] if is_a_person and not sys.argv[1:] else None
     try:
-        sys.exit(root.main(prog_name="agentic-workspace", standalone_mode=False, windows_expand_args=False))
+        sys.exit(root.main(words, prog_name="agentic-workspace", standalone_mode=False, windows_expand_args=False))
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
         sys.exit(0)
@@ -62,5 +64,5 @@ def main() -> NoReturn:
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
-    click.echo(visible(message), err=True)
+    click.echo(visible(to_a_person(message)), err=True)
     sys.exit(status)

@@ -53,12 +53,15 @@ def write_plugin(plugin: Path = PLUGIN) -> Path:
     return folder
 
 
+def find_lms(root: Path) -> str | None:
+    return programs.find("lms", [str(lmstudio_home() / "bin")]) or programs.own_program("lms", root)
+
+
 def install_plugin(root: Path, plugin: Path = PLUGIN) -> None:
     """Refuses with the reason when it cannot."""
     try:
         folder = write_plugin(plugin)
-        lms = programs.find("lms", [str(lmstudio_home() / "bin")]) or programs.own_program("lms", root)
-        if not lms:
+        if not (lms := find_lms(root)):
             raise Refusal("UNAVAILABLE", "LM Studio's `lms` program was not found. Start LM Studio once to get it.")
         done = running.run([lms, "dev", "--install", "--yes"], cwd=folder, env=os.environ, timeout=INSTALL_SECONDS)
     except OSError as error:

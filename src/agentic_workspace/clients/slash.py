@@ -131,6 +131,7 @@ def _mode(typed: _Typed) -> Outcome:
         config_file.save("permission_mode", wanted, source.root())
     else:
         source.flags["permission_mode"] = wanted
+        source.flags.pop("accept_edits", None)
     settings, origins, _ = source.load()
     if (mode := settings.permission_mode) != wanted:
         return Outcome(f"The mode stays {mode}, as set by: {origins['permission_mode']}.", ok=False)

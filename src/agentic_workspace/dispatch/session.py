@@ -80,6 +80,9 @@ class Session:
     def book(self) -> Book:
         return Book(Store(self.source.root()), self.source.settings(), self.chat)
 
+    def changed_since_read(self) -> list[str]:
+        return self._reads.outdated(self._root) if self._root else []
+
     def forms(self) -> list[Form]:
         tools = self.available(self._listed_settings())
         return [listing.form(tool, action) for tool in tools for action in tool.actions.values()]

@@ -30,7 +30,6 @@ class Thread:
         self.cancelled = line.cancelled = self.chat.cancelled
         self._line, self._stack, self._servers = line, ExitStack(), incoming.server_tables(servers, source.root())
         self._has_servers = False
-        self._untold = ""
         self.id = line.session = id or self.chat.log.reserve()
         if id:
             self.chat.resume(id)
@@ -43,11 +42,11 @@ class Thread:
         return schema.SessionModeState(current_mode_id=self.chat.settings.permission_mode, available_modes=modes)
 
     def set_mode(self, mode: str) -> None:
-        """It holds at once. The model hears of it with the next prompt, since a call may now await its result."""
+        """It holds at once. The model hears of it before its next step, since a call may now await its result."""
         outcome = slash.handle(f"/mode {mode}", self.chat.session)
         if not (outcome and outcome.told):
             raise Refusal("INVALID_INPUT", outcome.shown if outcome else "")
-        self._untold = outcome.told
+        self.chat.untold.append(outcome.told)
 
     def announce(self) -> None:
         known = [schema.AvailableCommand(name=name[1:], description=text) for name, text in self.talk.names().items()]
@@ -71,7 +70,5 @@ class Thread:
         if not self._has_servers:
             self._has_servers = True
             self.chat.attach_servers(self._stack, (), self._servers)
-        if told := self._untold:
-            self._untold = ""
-            self.chat.tell(told)
+            self._stack.enter_context(self.chat.lifetime())
         self.view.take(self.talk, typed, attached)

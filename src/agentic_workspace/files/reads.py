@@ -1,14 +1,18 @@
 """Which lines of which version of a file one caller has seen."""
 
+import hashlib
 import sys
 import threading
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace.files.diffs import Block
 
 MAX_FILES = 20_000
+MAX_WATCHED = 100
+MAX_WATCHED_BYTES = 20_000_000
 
 
 class Seen(NamedTuple):
@@ -47,6 +51,7 @@ class Reads:
     def __init__(self) -> None:
         self.idle_seconds = 3600.0
         self._seen: dict[str, tuple[Seen, float]] = {}
+        self._reported: dict[str, str] = {}
         self._lock = threading.RLock()
 
     def saw(self, name: str, sha256: str, first: int, last: int) -> None:
@@ -60,9 +65,30 @@ class Reads:
         seen, when = self._seen.get(name, (None, 0.0))
         return seen if time.time() - when <= self.idle_seconds else None
 
+    def outdated(self, root: Path) -> list[str]:
+        """Of the files that were read last, those that have changed since. Each change is reported once."""
+        with self._lock:
+            newest = list(self._seen.items())[-MAX_WATCHED:]
+        changed = []
+        for name, (seen, _) in newest:
+            now = _hash(root / name)
+            if now not in (seen.sha256, self._reported.get(name)):
+                changed.append(name)
+            self._reported[name] = now
+        return changed
+
     def put(self, name: str, seen: Seen) -> None:
         with self._lock:
             self._seen.pop(name, None)
             self._seen[name] = seen, time.time()
             if len(self._seen) > MAX_FILES:
                 del self._seen[next(iter(self._seen))]
+
+
+def _hash(path: Path) -> str:
+    """Empty for what is gone, or has grown past all that can be edited."""
+    try:
+        is_readable = path.is_file() and path.stat().st_size <= MAX_WATCHED_BYTES
+        return hashlib.sha256(path.read_bytes()).hexdigest() if is_readable else ""
+    except OSError:
+        return ""

@@ -1,7 +1,7 @@
 """One reply of a model, as a value."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,6 +44,25 @@ class Usage:
         writing = self.seconds - self.first_token_seconds
         # A server that holds a call back until it is whole sends its first token last.
         return self.output_tokens / (writing if writing > 0.05 else self.seconds) if self.seconds else 0.0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How far the server has got through the prompt, in tokens."""
+
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Drafting:
+    """A piece of a call's arguments, as it streams."""
+
+    name: str
+    text: str
+
+
+Progress = Callable[[Reading | Drafting], None]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import cures, families, thinking, tokens
-from agentic_workspace.llm.completion import Completion, Request
+from agentic_workspace.llm.completion import Completion, Progress, Request
 from agentic_workspace.llm.failures import Garbled, Overflow
 from agentic_workspace.llm.models import Model
 from agentic_workspace.llm.protocols import CHAT, OLLAMA
@@ -52,6 +52,7 @@ class Connection:
         schema: Mapping[str, Any] | None = None,
         on_text: Sink | None = None,
         on_thinking: Sink | None = None,
+        on_progress: Progress | None = None,
         cancelled: threading.Event | None = None,
         enough: Enough | None = None,
         **fields: Any,
@@ -63,7 +64,8 @@ class Connection:
             request["tools"] = tools
         if schema:
             request["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
-        hooks = {"on_text": on_text, "on_thinking": on_thinking, "cancelled": cancelled, "enough": enough}
+        hooks: dict[str, Any] = {"on_text": on_text, "on_thinking": on_thinking, "on_progress": on_progress}
+        hooks |= {"cancelled": cancelled, "enough": enough}
         budget = self.settings.thinking_budget or most // 2
         answer = self._send(self._switched(request, self._should_think(bool(schema))), thinking_budget=budget, **hooks)
         if answer.overthought:

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from agentic_workspace.errors import Refusal, clip, nearest, setting_cure
 from agentic_workspace.llm import cures, providers
-from agentic_workspace.llm.completion import Completion
+from agentic_workspace.llm.completion import Completion, Progress
 from agentic_workspace.llm.failures import Cancelled, Garbled, Overflow, Passing, Silent, Unreachable, refusal
 from agentic_workspace.llm.models import Model, ServerKind, discover
 from agentic_workspace.llm.protocols import CHAT, OLLAMA, PLUGIN, PROTOCOLS, Protocol
@@ -139,6 +139,7 @@ class ModelServer:
         *,
         on_text: Sink | None = None,
         on_thinking: Sink | None = None,
+        on_progress: Progress | None = None,
         cancelled: threading.Event | None = None,
         enough: Enough | None = None,
         thinking_budget: int = 0,
@@ -147,10 +148,13 @@ class ModelServer:
         """`fields` are those of Chat Completions: `tools`, `max_tokens`, `temperature` and so on."""
         request = {"model": model, "messages": messages, "stream": True, "stream_options": {"include_usage": True}}
         request |= fields
+        if on_progress and self.kind == "llama.cpp" and self.protocol is CHAT:
+            request["return_progress"] = True
         protocol, needed, pauses = self.protocol, self.cures[model], list(RETRY_SECONDS)
         while True:
             body = protocol.body(cures.applied(request, needed))
             assembly = Assembly(self.url, on_text, on_thinking, enough, thinking_budget)
+            assembly.on_progress = on_progress or assembly.on_progress
             exchange = Exchange(protocol.url(self._base), self.provider, body, SILENCE_SECONDS)
             try:
                 with closing(exchange.chunks(cancelled)) as chunks:

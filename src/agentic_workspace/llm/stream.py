@@ -10,7 +10,7 @@ from typing import Any
 
 from agentic_workspace.errors import Refusal, clip
 from agentic_workspace.llm import tokens
-from agentic_workspace.llm.completion import Completion, ToolCall, Usage
+from agentic_workspace.llm.completion import Completion, Drafting, Progress, Reading, ToolCall, Usage
 from agentic_workspace.llm.failures import Overflow, Passing, refusal
 from agentic_workspace.llm.families import THINKING_TAGS
 from agentic_workspace.llm.protocols import CHAT, Event, Protocol
@@ -29,6 +29,7 @@ class Assembly:
     ) -> None:
         """With a `budget`, the reply is stopped once it has thought for that many tokens."""
         self.url = url
+        self.on_progress: Progress = lambda step: None
         self._budget, self._thought = budget, 0
         self._enough, self._watch = enough, Watch()
         self._satisfied = self._looped = False
@@ -82,6 +83,8 @@ class Assembly:
         if event.get("error") or event.get("object") == "error" or ("message" in event and "choices" not in event):
             raise refusal(self.url, 200, json.dumps(event))
         self._usage = dict(event.get("usage") or self._usage)
+        if read := event.get("prompt_progress"):
+            self.on_progress(Reading(int(read["processed"]), int(read["total"])))
         for choice in (event.get("choices") or [])[:1]:
             delta = choice.get("delta") or choice.get("message") or {}
             self._finish = str(choice.get("finish_reason") or self._finish)
@@ -137,6 +140,7 @@ class Assembly:
         call["name"] = str(function.get("name") or call["name"])
         if (arguments := function.get("arguments")) is not None:
             call["arguments"].append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+            self.on_progress(Drafting(call["name"], call["arguments"][-1]))
             self._looped |= self._watch.repeats(call["name"] * bool(function.get("name")) + call["arguments"][-1])
 
     def _completion(self, finish: str) -> Completion:

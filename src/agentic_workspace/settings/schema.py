@@ -45,6 +45,7 @@ class Settings:
 
     workspace: str = _is("", "The folder that `serve` uses when it is given none.")
     permission_mode: Mode = _is("plan", "What a gated call needs: its own approval, an accepted plan, or nothing.")
+    accept_edits: bool = _is(False, "In Manual mode, let edits that destroy nothing run without asking.")
     allow_destructive: bool = _is(False, "Allow deleting, moving, overwriting and the like.")
     allow_once: bool = _is(True, "Let you allow, by its id, one effect that the ceiling or the allowlist refused.")
     always_ask: tuple[Asked, ...] = _is((), "Kinds of effect that are staged singly in every mode.")
@@ -124,8 +125,14 @@ class Settings:
     agent_allow_commands: bool = _is(True, "Let sub-agents run commands.")
     agent_allow_web: bool = _is(True, "Let sub-agents use the web.")
 
+    theme: Literal["dark", "light", "plain"] = _is("dark", "The colours of `chat`.")
+    auto_commit: bool = _is(False, "In `chat` and `run`, commit the files of each task that ends verified.")
     prompt_hooks: tuple[str, ...] = _is((), "Commands that `chat` and `run` start on each prompt.", form="commands")
     before_tool_hooks: tuple[str, ...] = _is((), "Likewise before a call; a failure refuses it.", form="commands")
     after_tool_hooks: tuple[str, ...] = _is((), "Likewise after a call.", form="commands")
+    turn_start_hooks: tuple[str, ...] = _is((), "Likewise whenever the model starts or goes on.", form="commands")
+    turn_end_hooks: tuple[str, ...] = _is((), "Likewise whenever it stops, or waits for you.", form="commands")
+    chat_start_hooks: tuple[str, ...] = _is((), "Likewise when the program opens a chat.", form="commands")
+    chat_end_hooks: tuple[str, ...] = _is((), "Likewise when it leaves.", form="commands")
     mcp_servers: dict[str, Any] = _table("Other MCP servers for `chat` and `run`, one table each.")
     providers: dict[str, Any] = _table("Named model servers, one table each.")

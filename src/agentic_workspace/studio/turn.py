@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from agentic_workspace.agent.conversation import Message
 from agentic_workspace.chat.engine import Chat, Demands
 from agentic_workspace.chat.log import Entry
 from agentic_workspace.chat.talk import Talk
@@ -20,10 +21,11 @@ from agentic_workspace.studio.view import View
 CONTINUE = "Go on."
 IN_THE_PANEL = ("/mode", "/workspace")
 ABSENT = frozenset(
-    {*IN_THE_PANEL, "/model", "/new", "/resume", "/rewind", "/branch", "/handoff", "/exit", "/check", "/supervise"}
+    {*IN_THE_PANEL, "/model", "/unload", "/new", "/resume", "/rewind", "/branch", "/handoff", "/exit", "/system"}
+    | {"/check", "/supervise", "/config", "/effort"}
 )
-"""LM Studio has its own way for most, and what the last two set would end with this reply."""
-ONLY_ONCE = ("/accept", "/deny", "/undo")
+"""LM Studio has its own way for most, and what the last four set would end with this reply."""
+ONLY_ONCE = ("/accept", "/deny", "/undo", "/sh", "/commit", "/jobs", "!")
 """Sent again by Regenerate, each would act on something else."""
 
 
@@ -64,7 +66,7 @@ def _reply(opening: Opening, talk: Talk, view: View) -> None:
     history.remember(log, opening.chat)
     typed = CONTINUE if is_continued else last.typed
     command = typed.lower().partition(" ")[0]
-    if discarded and discarded[0].text == typed and command in ONLY_ONCE:
+    if discarded and discarded[0].text == typed and command.startswith(ONLY_ONCE):
         return view.say(f"{command} was already carried out. To do it once more, send it as a new message.")
     if command in IN_THE_PANEL:
         return view.say("The folder and the mode are in this plugin's settings, for each chat.")
@@ -73,7 +75,10 @@ def _reply(opening: Opening, talk: Talk, view: View) -> None:
         view.say("Attached files are not sent. Name a file of the project as @path.")
     with ExitStack() as stack:
         chat.attach_servers(stack, ())
-        return view.take(talk, typed)
+        view.take(talk, typed)
+    for note in chat.untold:
+        chat.log.add(Entry("message", messages=(Message("note", note),)))  # The next reply is another process.
+    return None
 
 
 def _offer_undo(chat: Chat, view: View, discarded: Sequence[Entry]) -> None:

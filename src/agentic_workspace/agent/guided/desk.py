@@ -49,6 +49,8 @@ class Desk:
     calls: int
     """`rounds` and `calls` are what is left of each."""
     on_call: Callable[[ToolCall, Reply], None]
+    listen: Callable[[], str] = str
+    """Gives what the user has said since it was last called."""
 
     def note(self, text: str) -> None:
         self.asker.emit(Noted(text))
@@ -77,6 +79,9 @@ class Desk:
         if self.rounds <= 0:
             raise Paused(Outcome("out_of_rounds"))
         self.rounds -= 1
+        if said := self.listen():
+            self.progress.request += f"\n{said}"
+            self.progress.may_test = self.progress.may_test and None
 
     def call(self, tool: str, **arguments: Any) -> Reply:
         """It cannot be cancelled: it is quick, and may be the rollback that a cancellation needs."""
