@@ -20,6 +20,8 @@ def private_home(tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
         monkeypatch.setenv(name, str(home))
+    for name in ("WIN_PD_OVERRIDE_APPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):  # platformdirs ignores the two above.
+        monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("AGENTIC_HOME", str(home / "agentic"))
     monkeypatch.setenv("AGENTIC_LANGUAGE_SERVERS", "off")  # Hundreds of tests edit a Python file.
     return home

@@ -95,9 +95,17 @@ def _with_blanks(field: str, value: object) -> object:
 def command_line(words: Iterable[str]) -> str:
     """`words` quoted for the user's own shell."""
     if sys.platform == "win32":
-        return " ".join(word if re.fullmatch(r"[\w./\\:=,+-]+", word) else f'"{word}"' for word in words)
+        return " ".join(map(windows_word, words))
     else:
         return shlex.join(words)
+
+
+def windows_word(word: str) -> str:
+    """`subprocess.list2cmdline` leaves `&` and `|` unquoted, and a shell would act on them."""
+    if re.fullmatch(r"[\w./\\:=,+-]+", word):
+        return word
+    doubled = re.sub(r'(?<!\\)(\\++)(?="|\Z)', r"\1\1", word)
+    return '"' + doubled.replace('"', r"\"") + '"'
 
 
 def user_command(*words: str, folder: Path | None = None) -> str:

@@ -145,7 +145,7 @@ def test_a_long_failed_run_shows_its_one_error_and_not_its_passes(project, call)
     lines[150] = "  150:3  error  Keys out of order"
     project["out.txt"] = "\n".join(lines)
     text = call("command", "run", command="python -c \"print(open('out.txt').read()); exit(1)\"").ok().text
-    assert "Keys out of order" in text and "fine" not in text and "No magic  rule" in text
+    assert "Keys out of order" in text and " fine" not in text and "No magic  rule" in text
 
 
 @pytest.mark.parametrize(

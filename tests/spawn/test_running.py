@@ -48,7 +48,7 @@ def test_a_caller_can_open_git_but_not_its_hooks_or_config(project):
 def test_a_seatbelt_profile_takes_paths_as_parameters_with_the_deepest_last():
     root = Path('/w "x"')
     words = seatbelt.wrap("sandbox-exec", Layout({root / "a/.env": "read", root: "write"}, False), ["true"], root)
-    assert words[3:] == [f"-DP0={root}", f"-DP1={root / 'a/.env'}", f"-DP2={root / 'a'}", "--", "true"]
+    assert words[6:] == [f"-DP0={root}", f"-DP1={root / 'a/.env'}", f"-DP2={root / 'a'}", "--", "true"]
     assert '"x"' not in words[2] and "(remote ip)" not in words[2]
     assert words[2].endswith(
         '(deny file-write* (subpath (param "P1")))\n(deny file-write-unlink (literal (param "P2")))'

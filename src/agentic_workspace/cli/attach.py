@@ -9,6 +9,7 @@ from agentic_workspace.clients import configs, known, launch, lmstudio
 from agentic_workspace.errors import Refusal, clip, count, user_command
 from agentic_workspace.settings import Source, config_file, values
 from agentic_workspace.settings.layers import existing_folder
+from agentic_workspace.spawn import sandbox
 from agentic_workspace.spawn.guard import refuse_under_command
 
 
@@ -45,6 +46,8 @@ def command(
         say(f"Dropped from the old entry, which may have come with the project: {clip(', '.join(dropped), 300)}")
     _keep_settings(client, root, source.flags)
     say(f"Started it: {count(len(launch.list_tools(server)), 'tool')} listed.")
+    if notice := sandbox.first_notice():
+        say(notice)
     if client.name == "lmstudio":
         say(f"If LM Studio does not show it, open: {lmstudio.install_link(client.entry(server))}")
         if not no_plugin and _install_plugin(root):

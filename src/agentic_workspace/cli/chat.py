@@ -6,6 +6,7 @@ import click
 from agentic_workspace.cli._agent import agent_flags, attempts_given
 from agentic_workspace.cli._common import flags_from, working_folder
 from agentic_workspace.settings import Source
+from agentic_workspace.spawn import sandbox
 from agentic_workspace.spawn.guard import refuse_under_command
 
 
@@ -17,6 +18,8 @@ def command(
     """Work with a local model in the terminal. Piped input is read a message a line."""
     refuse_under_command()
     source = Source(working_folder(), flags_from(**flags))
+    if notice := sandbox.first_notice():
+        click.echo(notice, err=True)
 
     from agentic_workspace.chat.engine import Demands
     from agentic_workspace.chat.repl import Repl

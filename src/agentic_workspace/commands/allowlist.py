@@ -27,6 +27,7 @@ SYNTAX = frozenset(
 """Words of bash's own that start nothing, or only what is judged too."""
 INTERPRETERS = {".py": "python", ".js": "node", ".mjs": "node"}
 _UNJUDGED = SHELLS | {"eval", "source", ".", "trap", "alias", "builtin", "coproc"}
+_CMD_WORDS = ("dir", "del", "erase", "copy", "move", "ren", "md", "rd", "cls")
 _OTHER_WAYS = {
     ("ls", "dir", "tree", "pwd"): ("inspect", "list", ()),
     ("cat", "head", "tail", "type", "less"): ("inspect", "read", ("path",)),
@@ -88,10 +89,9 @@ class Allowlist:
 
     def _is_ours(self, word: str, folders: Collection[Path]) -> bool:
         """The sandbox's temporary folder counts, since only the line itself can have filled it."""
-        paths = [Path(os.path.realpath(folder / word)) for folder in folders] if UNKNOWN not in word else []
         named = [Path(os.path.normpath(folder / word)) for folder in folders]
         is_inside = all(path.is_relative_to(self.root) or path.parent == Path("/tmp") for path in named)
-        return self._trusts_project and bool(paths) and is_inside
+        return self._trusts_project and bool(named) and UNKNOWN not in word and is_inside
 
     def bar(self, refused: Sequence[Sequence[str]], action: str, is_whole: bool) -> Bar:
         """`is_whole` means that the first is all that was sent, from the top folder, so another call can replace it."""
@@ -105,6 +105,8 @@ class Allowlist:
         elif bare != words[0]:
             why = "a project's own runs only in the sandbox" if PROJECTS_OWN in self.names else "only listed ones run"
             message = f"{shown} is a path. Name a program without its folder: {why}."
+        elif sys.platform == "win32" and bare.lower() in _CMD_WORDS:
+            message, keepable = f"{shown} is a word of cmd.exe, which is not used here.", []
         else:
             message = f"{shown} is not an allowed program."
             way = f"{way}\n{setting_cure('allowed_executables', clip(bare, 40), add=True)}".lstrip()

@@ -1,6 +1,8 @@
 """Judges every program that a call would start, as one verdict."""
 
 import os
+import re
+import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -12,7 +14,8 @@ from agentic_workspace.commands.allowlist import SYNTAX, Allowlist
 from agentic_workspace.commands.meanings import Words
 from agentic_workspace.commands.policy import Verdict
 from agentic_workspace.commands.shell.parsing import Line, Part
-from agentic_workspace.commands.words import UNKNOWN
+from agentic_workspace.commands.words import UNKNOWN, unseen_if_remote
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
@@ -59,6 +62,7 @@ class Judge:
         self, words: Sequence[str], cwd: Path, folders: Collection[Path] | None, earlier: Sequence[Words] = ()
     ) -> Verdict:
         """`folders` are all those that it may run in, if that is known. `earlier` is what the line runs before it."""
+        words = [unseen_if_remote(word) for word in words]
         if not self.settings.shell:
             return policy.judge(words, self.root, cwd, self.settings)
         verdict = policy.judge(words, self.root, cwd, self.settings, partial(self._spares, folders, earlier))
@@ -80,10 +84,11 @@ class Judge:
         whole, refused = Verdict([], "", False), list[list[str]]()
         folders: set[Path] | None = {cwd}
         for part in line.parts:
+            _refuse_set(part)
             if part.name in ("cd", "pushd"):
                 folders = _after_cd(part, folders)
             if part.name in ("", ":", "true") and (emptied := [name for how, name in part.files if how == ">"]):
-                loses = self._removals.loses(["rm", "--", *emptied], folders)
+                loses = self._removals.loses(["rm", "--", *map(unseen_if_remote, emptied)], folders)
                 whole = whole._replace(destroys=whole.destroys or "empty a file" * loses)
             if part.words:
                 verdict = self.command(part.words, cwd, folders, whole.meanings)
@@ -123,9 +128,15 @@ class Judge:
         return are_there and not self._removals.loses(words[1:], folders)
 
 
+def _refuse_set(part: Part) -> None:
+    """A model on Windows writes cmd's way, which bash accepts and takes for something else."""
+    if sys.platform == "win32" and part.name == "set" and re.match(r"\w+=", " ".join(part.words[1:])):
+        raise Refusal("INVALID_INPUT", "This line is run by bash, so nothing ran. Write export in place of set.")
+
+
 def _after_cd(part: Part, folders: set[Path] | None) -> set[Path] | None:
     """It may fail or be skipped, so the earlier folders stay possible."""
-    if folders is None or len(part.words) != 2 or UNKNOWN in part.words[1] or part.words[1] == "-":
+    if folders is None or len(part.words) != 2 or UNKNOWN in unseen_if_remote(part.words[1]) or part.words[1] == "-":
         return None
     folders = folders | {Path(os.path.normpath(folder / part.words[1])) for folder in folders}
     return folders if len(folders) <= MAX_FOLDERS else None

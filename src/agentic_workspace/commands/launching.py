@@ -124,6 +124,7 @@ class Attendant:
 def launch(store: Store, settings: Settings, request: Request) -> Attendant | Job:
     """The earlier job, if the request's idempotency key has been used meanwhile."""
     unconfined = sandbox.check_required(store.root, settings)
+    is_news = unconfined not in ("", sandbox.NONE_ON_WINDOWS)
     program = Path(request.commands[0].steps[0].argv[0])
     job = Job(
         "",
@@ -134,7 +135,7 @@ def launch(store: Store, settings: Settings, request: Request) -> Attendant | Jo
         name=request.name,
         limit_seconds=request.seconds,
         sandbox="" if unconfined else sandbox.NAME,
-        notes=[*request.notes, *([f"Not confined: {unconfined}."] if unconfined else [])],
+        notes=[*request.notes, *([f"Not confined: {unconfined}."] if is_news else [])],
         failure_hint=request.failure_hint,
         folders=[os.path.relpath(command.steps[0].cwd, store.root) for command in request.commands],
         takes_input=request.takes_input,

@@ -1,10 +1,12 @@
 """Makes a command's output short and plain. No call reads more than a bounded part of a log into memory."""
 
 import re
+import sys
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from agentic_workspace.files.text import sniff
 from agentic_workspace.spawn.logs import Log
 
 WHOLE_BYTES = 400_000
@@ -37,7 +39,7 @@ class Excerpt(NamedTuple):
 
 def clean(data: bytes) -> str:
     """As a terminal would leave it: no escape codes, and of a progress bar only the last frame."""
-    text = _ESCAPES.sub("", _TO_LINE_START.sub("\r", data.decode("utf-8", "replace")))
+    text = _ESCAPES.sub("", _TO_LINE_START.sub("\r", _decoded(data)))
     if "\r" in text or "\b" in text:
         text = "\n".join(map(_last_frame, text.split("\n")))
     return text
@@ -92,8 +94,31 @@ def shares(chars: int, needs: list[int]) -> list[int]:
     return given
 
 
+def _decoded(data: bytes) -> str:
+    if wide := _wide(data):
+        return data.decode(wide, "replace").removeprefix("\ufeff")
+    if sys.platform == "win32":
+        return "".join(map(_console_line, data.splitlines(keepends=True)))
+    else:
+        return data.decode("utf-8", "replace")
+
+
+def _wide(data: bytes) -> str:
+    """UTF-16, which some of Windows' own programs write, or nothing."""
+    encoding = sniff(data, whole=False) if b"\0" in data[:200] else None
+    return encoding.name if encoding and encoding.name.startswith("utf-16") else ""
+
+
+def _console_line(line: bytes) -> str:
+    """Newer programs write UTF-8 and older ones the console's code page, and one log may hold both."""
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        return line.decode("oem", "replace")
+
+
 def _lines(data: bytes) -> list[str]:
-    if data.count(b"\0") > 2 and data.decode("utf-8", "replace").count("\ufffd") * 10 > len(data):
+    if data.count(b"\0") > 2 and not _wide(data) and data.decode("utf-8", "replace").count("\ufffd") * 10 > len(data):
         return ["[binary output]"]
     return [line.rstrip() for line in clean(data).rstrip().lstrip("\n").split("\n")]
 

@@ -20,6 +20,7 @@ from agentic_workspace.commands.steps import Step
 from agentic_workspace.commands.words import UNKNOWN
 from agentic_workspace.errors import Refusal, clip, command_line
 from agentic_workspace.spawn import programs, shims
+from agentic_workspace.system.names import is_remote
 
 _TWINS = {"python": ("python3", "py"), "python3": ("python", "py"), "py": ("python", "python3"), "pip": ("pip3",)}
 
@@ -40,6 +41,8 @@ class Command(NamedTuple):
 
 
 def plain(judge: Judge, words: Sequence[str], cwd: Path) -> Command:
+    if is_remote(words[0]):
+        judge.workspace.resolve(words[0])  # Refuses one outside the workspace, before anything looks at it.
     words = [judge.allowlist.spelled(words[0]) or words[0], *words[1:]]
     if judge.settings.shell and (runner := _interpreter(cwd / words[0])) and judge.allowlist.spelled(runner):
         words = [runner, *words]
@@ -91,7 +94,7 @@ def _reads_only(judge: Judge, parts: Sequence[Part], cwd: Path) -> bool:
 
     def is_elsewhere(word: str) -> bool:
         path = re.split("[:=]", word)[-1]
-        is_outside = UNKNOWN in word or os.path.isabs(path) or ".." in Path(path).parts
+        is_outside = UNKNOWN in word or is_remote(path) or os.path.isabs(path) or ".." in Path(path).parts
         is_outside = is_outside or not Path(os.path.realpath(cwd / path)).is_relative_to(judge.root)
         return is_outside or judge.workspace.is_secret(path)
 

@@ -9,13 +9,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.system import names
 
-MAX_CHARS = 100_000
+MAX_CHARS = 30_000 if sys.platform == "win32" else 100_000
+"""Windows stops at 32,767, with the quotes and the program's folder."""
 MAX_MATCHES = 10_000
 UNKNOWN = "\0"
 """Ends a word whose value only bash can know. No real word holds it."""
 _OPERATOR = r"&&|\|\||(?<![^\s])\d>>?(?:&\d)?|&>|>>?(?:&\d)?|<<?|\$\(|[|;&`\n]"
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_SHARED = rf"(?P<operator>{_OPERATOR})|(?P<space>[^\S\n]+|\\\r?\n)|'(?P<single>[^']*)'"
+_PLAIN = r"""(?P<plain>[\w./-]+|[^'"])"""
+_POSIX_PIECE = re.compile(rf"""{_SHARED}|"(?P<double>(?:\\["\\$`]|[^"])*+)"|\\(?P<escaped>[\s\S])|{_PLAIN}""")
+# People write "C:\a b\" for a folder, though by the rules its last quote is escaped.
+_FOLDER = r"""\"(?P<folder>[\w .:/\\()-]*[\w)]\\)"(?!\S)"""
+_WINDOWS_PIECE = re.compile(
+    rf"""{_SHARED}|{_FOLDER}|"(?P<double>(?:(?:\\\\)*+\\"|\\++|[^"])*+)"|\\(?P<escaped>")|{_PLAIN}"""
+)
 _SEQUENCES = ("&&", "||", ";", "\n")
 
 
@@ -29,11 +39,7 @@ class Token(NamedTuple):
 
 def tokens(text: str, *, windows: bool = sys.platform == "win32") -> list[Token]:
     """Quotes group as in a POSIX shell. On Windows a backslash is part of a path, except before a quote."""
-    escape, quoted_escape = ('"', '"') if windows else (r"\s\S", r'"\\$`')
-    piece = re.compile(
-        rf"""(?P<operator>{_OPERATOR})|(?P<space>[^\S\n]+|\\\r?\n)|'(?P<single>[^']*)'"""
-        rf"""|"(?P<double>(?:\\[{quoted_escape}]|[^"])*+)"|\\(?P<escaped>[{escape}])|(?P<plain>[\w./-]+|[^'"])"""
-    )
+    piece = _WINDOWS_PIECE if windows else _POSIX_PIECE
     found: list[Token] = []
     parts: list[tuple[str, bool]] = []
     start = position = 0
@@ -45,11 +51,17 @@ def tokens(text: str, *, windows: bool = sys.platform == "win32") -> list[Token]
             found += [Token(match[0], position, True)] if match["operator"] else []
             parts, start = [], match.end()
         elif match["double"]:
-            parts.append((re.sub(rf"\\([{quoted_escape}])", r"\1", match["double"]), True))
+            parts.append((_unescaped(match["double"], windows), True))
         else:
             parts.append((match[match.lastgroup or 0], match.lastgroup != "plain"))
         position = match.end()
     return found + ([_word(parts, start)] if parts else [])
+
+
+def _unescaped(quoted: str, windows: bool) -> str:
+    if not windows:
+        return re.sub(r'\\(["\\$`])', r"\1", quoted)
+    return re.sub(r'(?<!\\)(\\++)(?="|\Z)', lambda run: "\\" * (len(run[1]) // 2), quoted)
 
 
 def _word(parts: list[tuple[str, bool]], start: int) -> Token:
@@ -65,9 +77,9 @@ def expanded(found: list[Token], cwd: Path, root: Path) -> list[str]:
     for token in found:
         is_inside = token.pattern and Path(os.path.normpath(cwd / token.text)).is_relative_to(root)
         matches = glob.iglob(token.pattern, root_dir=cwd, recursive=True) if is_inside else iter(())
-        if len(names := sorted(islice(matches, MAX_MATCHES + 1))) > MAX_MATCHES:
+        if len(paths := sorted(islice(matches, MAX_MATCHES + 1))) > MAX_MATCHES:
             raise Refusal("TOO_LARGE", f"{clip(token.text)} matches over {MAX_MATCHES:,} paths. Name a folder instead.")
-        result += names or [token.text]
+        result += paths or [token.text]
     return result
 
 
@@ -116,12 +128,18 @@ def check(texts: list[str]) -> None:
         raise Refusal("INVALID_INPUT", "The command holds a character that no argument can. Send it again.")
 
 
+def unseen_if_remote(word: str) -> str:
+    """A path on another host is judged as a word of unknown value is: without looking at it."""
+    is_remote = any(map(names.is_remote, (word, word.partition("=")[2])))
+    return word + UNKNOWN if is_remote and UNKNOWN not in word else word
+
+
 def _listed(value: str | list[str]) -> list[str]:
     return [value] if isinstance(value, str) else value
 
 
 def _is_builtin(word: str) -> bool:
-    return word in ("cd", "source", ".", "export") or bool(_ASSIGNMENT.match(word))
+    return word in ("cd", "source", ".", "export", "set") or bool(_ASSIGNMENT.match(word))
 
 
 def _shell_refusal(text: str, found: list[Token], action: str, cwd: str) -> Refusal:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from agentic_workspace.errors import Refusal, clip
-from agentic_workspace.files.rules import fold
 from agentic_workspace.files.workspace import Place, Workspace
 from agentic_workspace.store.changes import (
     ABSENT,
@@ -18,6 +17,7 @@ from agentic_workspace.store.changes import (
     parent_of,
 )
 from agentic_workspace.store.tree import Tree, check_name
+from agentic_workspace.system.names import fold
 
 MAX_DEPTH = 200
 

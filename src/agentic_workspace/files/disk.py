@@ -39,7 +39,7 @@ class Disk:
         system.remove(path)
 
     def link(self, path: Path, target: str) -> None:
-        os.symlink(target, path)
+        system.link(target, path)
 
     def hard_link(self, path: Path, original: Path) -> None:
         os.link(original, path)
@@ -49,7 +49,7 @@ class Disk:
             os.chmod(path, mode)
 
     def inherit(self, path: Path, original: Path) -> None:
-        """Gives `path` the owner and extended attributes of the file it will replace, as far as we may."""
+        """Gives `path` the owner, access rules and attributes of the file it will replace, as far as we may."""
         system.inherit(path, original)
 
     def mkdir(self, path: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 rename = os.replace
 remove = os.unlink
+link = os.symlink
 
 
 def presync(paths: list[Path]) -> list[Path]:

@@ -1,24 +1,31 @@
-"""Disk operations on Windows, where a virus scanner or an indexer may hold any file for a moment."""
+"""Disk operations on Windows."""
 
 import os
+import shutil
 import stat
-import time
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4)
+from agentic_workspace.system import sharing
+
+assert sys.platform == "win32"
+
+_KEPT = stat.FILE_ATTRIBUTE_HIDDEN | stat.FILE_ATTRIBUTE_SYSTEM | stat.FILE_ATTRIBUTE_NOT_CONTENT_INDEXED
+_PRIVILEGE_NOT_HELD = 1314
 
 
 def sync(path: Path) -> None:
     if path.is_dir():
         return  # A folder cannot be opened for this.
     with _writable(path):
-        descriptor = os.open(path, os.O_RDWR)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        sharing.patiently(lambda: _flush(path))
+
+
+def _flush(path: Path) -> None:
+    with open(path, "r+b") as file:
+        os.fsync(file.fileno())
 
 
 def presync(paths: list[Path]) -> list[Path]:
@@ -27,24 +34,44 @@ def presync(paths: list[Path]) -> list[Path]:
 
 def rename(source: Path, target: Path) -> None:
     with _writable(target, replaced=True):
-        _patiently(lambda: os.replace(source, target))
+        sharing.replace(source, target)
 
 
 def remove(path: Path) -> None:
     with _writable(path, replaced=True):
-        _patiently(lambda: os.unlink(path))
+        sharing.patiently(lambda: os.unlink(path))
+
+
+def link(target: str, path: Path) -> None:
+    """A symbolic link needs a privilege that most users lack. What they had was a junction, which needs none."""
+    import _winapi
+
+    is_folder = os.path.isdir(path.parent / target)
+    try:
+        os.symlink(target, path, target_is_directory=is_folder)
+    except OSError as error:
+        if error.winerror != _PRIVILEGE_NOT_HELD or not (is_folder and os.path.isabs(target)):
+            raise
+        _winapi.CreateJunction(target.removeprefix("\\\\?\\"), str(path))
 
 
 def inherit(path: Path, original: Path) -> None:
-    """A new file takes its access rules from its folder."""
+    """ReplaceFileW would keep the same things, but a crash inside it can leave no file at all under the name."""
+    import pywintypes
+    import win32file
+    import win32security
 
-
-def _patiently(operation: Callable[[], None]) -> None:
-    for pause in PAUSES:
-        with suppress(PermissionError):
-            return operation()
-        time.sleep(pause)
-    return operation()
+    # FAT has neither streams nor access rules.
+    with suppress(OSError, pywintypes.error):
+        for _, stream in win32file.FindStreams(str(original)):
+            if stream != "::$DATA":
+                shutil.copyfile(f"{original}{stream}", f"{path}{stream}")
+    with suppress(OSError, pywintypes.error):
+        if kept := os.lstat(original).st_file_attributes & _KEPT:
+            win32file.SetFileAttributesW(str(path), os.lstat(path).st_file_attributes | kept)
+    with suppress(pywintypes.error):
+        rules = win32security.DACL_SECURITY_INFORMATION
+        win32security.SetFileSecurity(str(path), rules, win32security.GetFileSecurity(str(original), rules))
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from agentic_workspace.errors import Refusal
+from agentic_workspace.system.names import fold
 
 STORE = ".agentic"
 # Writing one of these would start a program of the model's choosing, or loosen the mode, at the client's next launch.
@@ -26,17 +27,6 @@ CLIENT_CONFIGS = (
 )
 MAX_INCLUDES = 20
 _DRAFT = re.compile(r"(?:^|/)\.agentic-tx_[a-z0-9]+-\d+\.tmp\Z")
-# HFS+ leaves these out when it compares names.
-_IGNORABLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
-
-
-def fold(name: str) -> str:
-    """`name` as the most forgiving file system sees it. Windows drops trailing dots and spaces."""
-    if not name.isascii():
-        name = unicodedata.normalize("NFC", _IGNORABLE.sub("", name))
-    if name.endswith((".", " ")) or "./" in name or " /" in name:
-        name = "/".join(part.rstrip(". ") or part for part in name.split("/"))
-    return name.casefold()
 
 
 @lru_cache(maxsize=32)

@@ -19,11 +19,11 @@ from urllib.parse import unquote
 
 from agentic_workspace.errors import Refusal, clip, hint, nearest
 from agentic_workspace.files import personal, rules
+from agentic_workspace.system import names
 
 MAX_PATH_CHARS = 4096
 MAX_NEIGHBOURS = 5000
 MAX_LOOPS = 8
-_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[1-9¹²³]) *([.:].*)?")
 
 
 class Place(NamedTuple):
@@ -64,15 +64,14 @@ class Workspace:
         """The place need not exist. `follow=False` means a final link itself; `near=False` forbids guessing."""
         text = self._plain(raw)
         place = self._contain(text, raw, follow)
-        if os.path.lexists(place.path) and sys.platform != "win32":
+        if os.path.lexists(place.path):
             return place
+        # Such a file could be made here, but then the project could not be checked out on Windows.
         parts = place.name.split("/")
-        devices = [self.root.joinpath(*parts[:end]) for end, part in enumerate(parts, 1) if _DEVICE.fullmatch(part)]
-        if devices and (sys.platform == "win32" or not os.path.lexists(devices[-1])):
+        devices = [self.root.joinpath(*parts[:end]) for end, part in enumerate(parts, 1) if names.is_device(part)]
+        if devices and not os.path.lexists(devices[-1]):
             raise Refusal("INVALID_INPUT", f"{clip(raw)} is a device name on Windows. Choose another name.")
-        if sys.platform == "win32" and ":" in place.name:
-            raise Refusal("INVALID_INPUT", f"{clip(raw)} has a colon, which Windows does not allow in a name.")
-        if near and not os.path.lexists(place.path) and (twin := self._twin(place.given)):
+        if near and (twin := self._twin(place.given)):
             self.notes.append(f"Used the existing path {twin}.")
             return self._contain(twin, raw, follow)
         return place
@@ -163,7 +162,8 @@ class Workspace:
             raise Refusal("TOO_LARGE", f"A path may have {MAX_PATH_CHARS:,} characters at most.")
         if re.search("[\0\ud800-\udc7f\udd00-\udfff]", raw):
             raise Refusal("INVALID_INPUT", "The path holds a character that no file name can. Send it again.")
-        if raw and os.path.lexists(os.path.join(self.root, raw)):
+        # Only other systems have names that the steps below would spoil. On Windows a look is not harmless.
+        if raw and sys.platform != "win32" and os.path.lexists(os.path.join(self.root, raw)):
             return raw
         text = raw.strip()
         if text.lower().startswith("file://"):
@@ -174,10 +174,10 @@ class Workspace:
         return os.path.expanduser(text) if text == "~" or text.startswith("~/") else text
 
     def _contain(self, text: str, raw: str, follow: bool) -> Place:
-        # A UNC path is refused before it is resolved, since resolving one contacts its host.
-        foreign = text.replace("\\", "/").startswith("//") if sys.platform == "win32" else re.match(r"[A-Za-z]:/", text)
         joined = os.path.join(self.root, text)
-        if not foreign or (sys.platform == "win32" and self.name_of(os.path.normpath(joined))):
+        if not self._is_foreign(text):
+            if sys.platform == "win32" and (fault := names.windows_fault(text)):
+                raise Refusal("INVALID_INPUT", f"{clip(raw)} {fault}. Choose another name.")
             parent, last = os.path.split(joined.rstrip("/") or "/")
             whole = follow or last in ("", ".", "..")
             real = _real(joined) if whole else os.path.join(_real(parent), last)
@@ -190,6 +190,13 @@ class Workspace:
         message = f"{clip(raw, 200)} is outside the workspace."
         raise Refusal("OUTSIDE_WORKSPACE", f"{message} Use a path relative to it, such as src/main.py.")
 
+    def _is_foreign(self, text: str) -> bool:
+        """Whether the text alone shows that it is outside."""
+        if sys.platform == "win32":
+            return names.is_remote(text) and not self.name_of(os.path.normpath(text))
+        else:
+            return bool(re.match(r"[A-Za-z]:/", text))
+
     def _twin(self, name: str) -> str | None:
         """The one existing path that differs from `name` only by quoting, Unicode form or spacing."""
         found = self.root
@@ -197,11 +204,11 @@ class Workspace:
             if not os.path.lexists(found / part):
                 try:
                     with os.scandir(found) as entries:
-                        names = [entry.name for entry in islice(entries, MAX_NEIGHBOURS)]
+                        others = [entry.name for entry in islice(entries, MAX_NEIGHBOURS)]
                 except OSError:
                     return None
                 wanted = _loosely(part)
-                twins = [other for other in names if _loosely(other) == wanted]
+                twins = [other for other in others if _loosely(other) == wanted]
                 if len(twins) != 1:
                     return None
                 part = twins[0]

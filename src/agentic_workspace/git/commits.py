@@ -1,7 +1,6 @@
 """init, staging and commit."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ from agentic_workspace.git.describe import branch, top_folder
 from agentic_workspace.git.effects import Change, refuse_denied
 from agentic_workspace.git.repository import Repository, joined
 from agentic_workspace.git.status import Entry
-from agentic_workspace.settings import Settings
+from agentic_workspace.settings import Settings, home
 from agentic_workspace.spawn import running
 
 _HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
@@ -147,7 +146,7 @@ def preview(repo: Repository, to_stage: Sequence[Entry], chosen: Sequence[str]) 
 
 
 def _commit(repo: Repository, message: str, only: Sequence[str]) -> str:
-    with tempfile.TemporaryDirectory(prefix="agentic-commit-") as folder:
+    with home.scratch("commit-") as folder:
         listing = Path(folder, "paths")
         listing.write_bytes(joined([paths.literal(name) for name in only]))
         options = ["--only", f"--pathspec-from-file={listing}", "--pathspec-file-nul"] if only else []

@@ -9,7 +9,6 @@ import os
 import re
 import shlex
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -96,10 +95,8 @@ def confined(repo: "Repository") -> Iterator[dict[str, str]]:
     if sys.platform == "win32":
         yield {"core.hooksPath": str(folder(repo))}
     else:
-        # Not the system's temporary folder, which may forbid running programs or be open to commands.
-        home.cache_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(prefix="hooks-", dir=home.cache_dir())
-        with scratch as stand_ins, no_redirects(repo) as absent:
+        # The system's temporary folder may also forbid running programs.
+        with home.scratch("hooks-") as stand_ins, no_redirects(repo) as absent:
             launcher = _script(Path(stand_ins, "launch.sh"), _launcher(repo, absent))
             for hook in scripts:
                 # A checkout can take a tracked hook away before it is due.

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
@@ -14,6 +13,7 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.git import patches, paths, status
 from agentic_workspace.git.repository import Repository, joined
 from agentic_workspace.git.status import Entry
+from agentic_workspace.settings import home
 
 MAX_FILES = 10_000
 INSTALLED = ("node_modules", ".venv", "__pycache__")
@@ -85,7 +85,7 @@ def trial(repo: Repository, entries: Sequence[Entry]) -> Iterator[dict[str, str]
     if not entries:
         yield {}
         return
-    with tempfile.TemporaryDirectory(prefix="agentic-index-") as folder:
+    with home.scratch("index-") as folder:
         index, objects = Path(folder, "index"), Path(folder, "objects")
         with suppress(FileNotFoundError):
             shutil.copy2(repo.own / "index", index)  # git judges which entries to trust by the index's own time.

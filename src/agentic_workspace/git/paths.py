@@ -5,17 +5,18 @@ import re
 from collections.abc import Iterable, Sequence
 
 from agentic_workspace.errors import Refusal, clip, count
-from agentic_workspace.files.rules import STORE, fold
+from agentic_workspace.files.rules import STORE
 from agentic_workspace.git.repository import Repository
+from agentic_workspace.system.names import as_on_disk, fold
 
 _EVERYTHING = ("*", "-A", "-a", "--all", "all", "")
 
 
 def name_of(repo: Repository, raw: str) -> str:
-    """Relative to the workspace. A link is itself, as it is to git."""
+    """Relative to the workspace. To git a link is itself, and letter case matters even where the disk ignores it."""
     if raw.strip() in _EVERYTHING and not (raw and os.path.lexists(repo.root / raw)):
         return "."
-    name = repo.workspace.resolve(raw, follow=False).name
+    name = as_on_disk(repo.root, repo.workspace.resolve(raw, follow=False).name)
     if is_reserved(name):
         raise Refusal("PROTECTED_PATH", f"{clip(name)} is git's or this server's own data, and is never in a commit.")
     return name

@@ -5,8 +5,8 @@ import unicodedata
 from typing import NamedTuple
 
 from agentic_workspace.errors import Refusal, clip
-from agentic_workspace.files.rules import fold
 from agentic_workspace.store import Store
+from agentic_workspace.system.names import fold
 
 FOLDER = "notes"
 MAX_NAME_BYTES = 200

@@ -10,6 +10,7 @@ from typing import Any
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import home, values
+from agentic_workspace.system import sharing
 
 FOLDERS = "folders"
 MAX_BYTES = 1_000_000
@@ -96,4 +97,4 @@ def _change(key: str, folder: Path | None, change: Callable[[Any], object]) -> N
             file.write(tomlkit.dumps(document))
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, path)
+        sharing.replace(draft, path)

@@ -11,12 +11,24 @@ from agentic_workspace.spawn.layout import Layout
 
 NAME, PROGRAM = "bubblewrap", "bwrap"
 CAN_REDIRECT = True
-CURE = "Install the bubblewrap package, and allow it unprivileged user namespaces."
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 # Each is replaced by an empty folder: they hold the sockets of the desktop, of agents and of container engines.
 EMPTIED = ("/tmp", "/var/tmp", "/run", "/var/run")
 # What the system itself keeps there.
 STILL_NEEDED = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver", "/run/wrappers")
 MAX_SOCKETS = 200
+
+
+def cure() -> str:
+    with suppress(OSError):
+        if APPARMOR_SWITCH.read_bytes().strip() == b"1":
+            profile = "bwrap-userns-restrict"
+            return (
+                "AppArmor stops bubblewrap on this system. Run: sudo apt install bubblewrap apparmor-profiles"
+                f" && sudo cp /usr/share/apparmor/extra-profiles/{profile} /etc/apparmor.d/"
+                f" && sudo apparmor_parser -r /etc/apparmor.d/{profile}"
+            )
+    return "Install the bubblewrap package, and allow it unprivileged user namespaces."
 
 
 def temp_folder(own: Path) -> Path:

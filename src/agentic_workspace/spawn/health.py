@@ -5,7 +5,9 @@ from pathlib import Path
 
 from agentic_workspace.errors import Finding, user_command
 from agentic_workspace.settings import Settings
-from agentic_workspace.spawn import programs, sandbox
+from agentic_workspace.spawn import programs, sandbox, self_check
+
+_TRIED = "A temporary file, a here-document, a pty and a socket work inside, and a forbidden write fails."
 
 
 def findings(root: Path, settings: Settings) -> list[Finding]:
@@ -23,9 +25,12 @@ def findings(root: Path, settings: Settings) -> list[Finding]:
 
 def _sandbox(root: Path, settings: Settings) -> Finding:
     if not (reason := sandbox.obstacle(root, settings)):
+        if faults := self_check.faults(settings):
+            text = f"Inside {sandbox.NAME}, {'; '.join(faults)}."
+            return Finding("sandbox", "problem", text, "Please report this. Until it is mended, use manual mode.")
         network = "with" if settings.sandbox_network else "without"
-        return Finding("sandbox", "ok", f"Commands are confined by {sandbox.NAME}, {network} the network.")
-    cure = "Use manual mode, or run the server in WSL." if sys.platform == "win32" else sandbox.CURE
+        return Finding("sandbox", "ok", f"Commands are confined by {sandbox.NAME}, {network} the network. {_TRIED}")
+    cure = sandbox.cure()
     if settings.sandbox == "off":
         cure = user_command("config", "set", "sandbox", "auto")
     if settings.sandbox == "require":

@@ -14,6 +14,8 @@ USER_FOLDERS = (
     *("~/AppData/Roaming/npm", "~/scoop/shims", "/opt/homebrew/bin", "/usr/local/go/bin", "/usr/local/bin"),
     *("/usr/bin", "/bin"),
 )
+BARE_PATH = {"/usr/bin", "/bin", "/usr/sbin", "/sbin"}
+"""What a program gets that is started from the Dock."""
 SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"
 
 
@@ -61,7 +63,10 @@ def _is_virtualenv(path: Path) -> bool:
 def _user_folders() -> list[str]:
     usual = [os.path.expanduser(folder) for folder in USER_FOLDERS]
     path = os.get_exec_path()
-    folders = [*toolchains.missing_from(path), *path, *toolchains.newest_node(), *usual]
+    added = [*toolchains.newest_node(), *usual]
+    # In the user's own shell, Homebrew and the like come before the system's programs.
+    ordered = [*added, *path] if set(path) <= BARE_PATH else [*path, *added]
+    folders = [*toolchains.missing_from(path), *ordered]
     return [folder for folder in dict.fromkeys(folders) if os.path.isabs(folder)]
 
 

@@ -19,7 +19,9 @@ if sys.platform == "darwin":
 else:
     from agentic_workspace.spawn import bubblewrap as backend
 
-NAME, CURE, CAN_REDIRECT = backend.NAME, backend.CURE, backend.CAN_REDIRECT
+NAME, CAN_REDIRECT = backend.NAME, backend.CAN_REDIRECT
+NONE_ON_WINDOWS = "Windows has no sandbox"
+_WSL = "For a sandbox, install and run this program inside WSL."
 MAX_PROTECTED = 300
 CACHES = {
     "XDG_CACHE_HOME": "xdg",
@@ -47,10 +49,25 @@ def obstacle(root: Path, settings: Settings) -> str:
     if settings.sandbox == "off":
         return "the sandbox setting is off"
     if sys.platform == "win32":
-        return "Windows has no sandbox"
+        return NONE_ON_WINDOWS
     else:
         program = programs.own_program(backend.PROGRAM, root)
         return _trial(program, settings.sandbox_network) if program else f"{NAME} is not installed"
+
+
+def cure() -> str:
+    return _WSL if sys.platform == "win32" else backend.cure()
+
+
+def first_notice() -> str:
+    """What a person on Windows is told, once."""
+    told = home.state_dir() / "told-of-no-sandbox"
+    if sys.platform != "win32" or told.exists():
+        return ""
+    told.parent.mkdir(parents=True, exist_ok=True)
+    told.touch()
+    reach = "so a command that runs can do all that you can, outside this folder too"
+    return f"{NONE_ON_WINDOWS}, {reach}. Unlisted programs and the project's own wait for your yes. {_WSL}"
 
 
 def check_required(root: Path, settings: Settings) -> str:

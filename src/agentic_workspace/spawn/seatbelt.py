@@ -1,5 +1,8 @@
 """The sandbox on macOS. In a profile the last matching rule wins. Paths go in as parameters, so none is parsed."""
 
+import hashlib
+import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,11 +10,12 @@ from agentic_workspace.spawn.layout import Layout
 
 NAME, PROGRAM = "Seatbelt", "/usr/bin/sandbox-exec"
 CAN_REDIRECT = False
-CURE = "Start the server outside any other sandbox: Seatbelt does not nest."
+_CS_DARWIN_USER_TEMP_DIR = 65537
 _BASE = """(version 1)
 (allow default)
 (deny file-write*)
 (allow file-write* (regex #"^/dev/(null|zero|ptmx|dtracehelper|stdout|stderr|fd/[0-9]+)$"))
+(allow file-write* (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
 (deny signal)
 (allow signal (target same-sandbox))
 (deny appleevent-send)
@@ -19,6 +23,12 @@ _BASE = """(version 1)
 (deny job-creation)
 (deny mach-lookup (global-name "com.apple.pasteboard.1"))
 (deny network*)"""
+# mktemp, here-documents and Apple's tools ignore TMPDIR. Sockets there stay closed, since agents listen on them.
+# xcrun_db says which program /usr/bin/git starts, and that one also runs unconfined.
+_TEMPORARY = """(allow file-write* (subpath "/private/tmp") (subpath "/private/var/tmp") (subpath (param "TEMP")))
+(deny file-write* (literal (param "XCRUN")))
+(deny file-write-unlink (literal (param "TEMP")) (literal (param "OURS")))
+(allow network* (subpath (param "OURS")))"""
 _NETWORK = """(allow network-bind network-inbound (local ip))
 (allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))"""
 _RULES = {
@@ -30,13 +40,30 @@ _RULES = {
 }
 
 
+def cure() -> str:
+    return "Start the server outside any other sandbox: Seatbelt does not nest."
+
+
 def temp_folder(own: Path) -> Path:
-    (own / "tmp").mkdir(exist_ok=True)
-    return own / "tmp"
+    """Short, since programs put sockets in it and a socket's path may have 103 bytes."""
+    folder = _users_temp() / "aw" / hashlib.sha256(os.fsencode(own)).hexdigest()[:6]
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
 
 
 def wrap(program: str, layout: Layout, argv: Sequence[str], cwd: Path | str) -> list[str]:
     rules = [*layout.ordered(), *((path, "pin") for path in layout.pinned())]
     lines = [_RULES[access].format(f'(param "P{number}")') for number, (_, access) in enumerate(rules)]
-    profile = "\n".join([_BASE, *([_NETWORK] if layout.network else []), *lines])
-    return [program, "-p", profile, *(f"-DP{number}={path}" for number, (path, _) in enumerate(rules)), "--", *argv]
+    profile = "\n".join([_BASE, _TEMPORARY, *([_NETWORK] if layout.network else []), *lines])
+    temp = _users_temp()
+    paths = {"TEMP": temp, "OURS": temp / "aw", "XCRUN": temp / "xcrun_db"}
+    paths |= {f"P{number}": path for number, (path, _) in enumerate(rules)}
+    return [program, "-p", profile, *(f"-D{name}={path}" for name, path in paths.items()), "--", *argv]
+
+
+def _users_temp() -> Path:
+    """The one that the system gives, whatever TMPDIR says."""
+    if sys.platform == "darwin":
+        return Path(os.path.realpath(os.confstr(_CS_DARWIN_USER_TEMP_DIR) or "/tmp"))
+    else:
+        return Path("/tmp")

@@ -21,6 +21,7 @@ from contextlib import suppress
 from agentic_workspace.spawn.logs import Writer
 from agentic_workspace.spawn.masking import Masker
 from agentic_workspace.spawn.watching import POLL_SECONDS, Tree, watch
+from agentic_workspace.system import sharing
 
 CANCEL, EXIT, INPUT = "cancel", "exit.json", "stdin.log"
 END_OF_INPUT = b"\x04"
@@ -91,7 +92,7 @@ def main() -> None:
         os.makedirs(order.folder, exist_ok=True)  # `git clean -x` removes it.
         with open(draft := os.path.join(order.folder, EXIT + ".tmp"), "x", encoding="ascii") as file:
             file.write(ending)
-        os.replace(draft, os.path.join(order.folder, EXIT))
+        sharing.replace(draft, os.path.join(order.folder, EXIT))
     os.chdir(os.sep)  # Windows cannot delete a folder that a process is in.
     with suppress(OSError):
         os.write(1, b"\n")

@@ -18,7 +18,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentic_workspace.errors import Changed, Refusal, clip
-from agentic_workspace.files.rules import fold
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import (
     evidence,
@@ -37,6 +36,7 @@ from agentic_workspace.store.folder import Store
 from agentic_workspace.store.landing import Landing, stamp
 from agentic_workspace.store.transactions import Status, Transaction, plan_name
 from agentic_workspace.store.tree import Tree, check_name
+from agentic_workspace.system.names import fold
 
 SEAL_BYTES = 80
 """About what a record grows by, once it has its total and its seal."""

@@ -13,6 +13,8 @@ from agentic_workspace.files.disk import Disk
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.store import locking, records
 from agentic_workspace.store.tree import is_link
+from agentic_workspace.system import sharing
+from agentic_workspace.system.names import unlimited
 
 FORMAT = 1
 INTENTS = "intents"
@@ -84,7 +86,7 @@ class Store:
 
     def read(self, name: str) -> bytes | None:
         try:
-            with open(self.path(name), "rb") as file:
+            with sharing.opened(self.path(name)) as file:
                 if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
                     raise Refusal("TOO_LARGE", f"{STORE}/{name} is over {MAX_FILE_BYTES:,} bytes.")
                 return file.read()
@@ -100,7 +102,7 @@ class Store:
         parent, _, last = name.rpartition("/")
         if last in ("", ".", ".."):
             raise Refusal("INVALID_INPUT", f"{name!r} is not a name inside {STORE}.")
-        self._remove(self.path(parent) / last)
+        self._remove(unlimited(self.path(parent) / last))
 
     def names(self, folder: str) -> list[str]:
         try:
@@ -168,7 +170,7 @@ class Store:
             if not stat.S_ISDIR(status.st_mode) or is_link(status):
                 return self.disk.remove(path)
             for name in os.listdir(path):
-                self._remove(path / name)
+                self._remove(unlimited(path / name))
             self.disk.rmdir(path)
 
 
@@ -181,7 +183,7 @@ def _steps(root: Path, name: str) -> tuple[Path, ...]:
     if last == ".." or "\\" in last or ":" in last or "\0" in last or name.count("/") > MAX_DEPTH:
         raise Refusal("INVALID_INPUT", f"{clip(name, 200)!r} is not a name inside {STORE}.")
     above = _steps(root, parent)
-    return (*above, above[-1] / last)
+    return (*above, unlimited(above[-1] / last))
 
 
 def _refuse_special(path: Path) -> None:

@@ -18,14 +18,19 @@ def key_file() -> Path:
 
 def seal(purpose: str, data: bytes, folder: Path | None = None) -> str:
     """`purpose` keeps one kind of sealed record from passing as another."""
-    place = os.fsencode(os.path.normcase(folder)) if folder else b""
-    return hmac.new(_key(), b"\0".join((purpose.encode(), place, data)), "sha256").hexdigest()
+    return _signed(purpose, data, folder and home.one_spelling(folder))
 
 
 def is_sealed(claimed: object, purpose: str, data: bytes, folder: Path | None = None) -> bool:
     if not (isinstance(claimed, str) and claimed.isascii() and key_file().exists()):
         return False
-    return hmac.compare_digest(claimed, seal(purpose, data, folder))
+    spellings = dict.fromkeys([folder and home.one_spelling(folder), folder])  # Release 1.0 took it as typed.
+    return any(hmac.compare_digest(claimed, _signed(purpose, data, each)) for each in spellings)
+
+
+def _signed(purpose: str, data: bytes, folder: Path | None) -> str:
+    place = os.fsencode(os.path.normcase(folder)) if folder else b""
+    return hmac.new(_key(), b"\0".join((purpose.encode(), place, data)), "sha256").hexdigest()
 
 
 def _key() -> bytes:
