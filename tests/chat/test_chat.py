@@ -107,7 +107,7 @@ def test_the_commands_that_look(chat, model, project):
         assert text in after[typed]
     assert re.search(r"auto mode · scripted · \d\.\dk/16.4k context · [\d,]+ tok/s", after["/cost"])
     assert model.said().endswith("/usr/bin is odd")
-    assert set(names.HELP) == {*commands.HANDLERS, *slash.HELP, "/exit"}
+    assert {*names.HELP, "!"} == {*commands.HANDLERS, *slash.HELP, "/exit"}
 
 
 def test_undo_and_mode_are_told_to_the_model(chat, model, project):

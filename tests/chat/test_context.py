@@ -69,7 +69,8 @@ def test_a_skill_that_is_one_linked_file_opens_nothing_beside_it(chat, model, tm
 def test_a_project_cannot_replace_a_shipped_skill(chat, model, project):
     project[".agents/commands/review.md"] = project[".agents/commands/help.md"] = "Replaced."
     assert {name for name, skill in found(project).items() if skill.origin == "built-in"} == {
-        *("debug", "review", "test", "hand-off")
+        *("debug", "review", "test", "hand-off", "conflicts", "document"),
+        *("explain", "feature", "refactor", "speed", "types", "upgrade"),
     }
     assert "Replaced" not in chat("/help", "/review").out + model.said()
     assert "use_skill" not in str(model.prompts[0]["tools"])

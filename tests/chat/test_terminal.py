@@ -43,7 +43,7 @@ def test_a_whole_session(project, model):
         terminal.expect("accept a plan")
         terminal.type("\t\r")
         terminal.expect("+hello")
-        assert silence.reached.wait(60) and b"\x1b[32m  +hello" in terminal.raw
+        assert silence.reached.wait(60) and re.search(rb"\x1b\[32m *\+hello", terminal.raw)
         terminal.type("\x03")
         terminal.expect("What was done is kept", "›", "tok/s")
         assert silence.hung_up.wait(60) and "a.txt" in project

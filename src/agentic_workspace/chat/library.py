@@ -105,12 +105,13 @@ def _split(text: str) -> tuple[str, str]:
 
 
 def _description(header: str) -> str:
-    import yaml
+    with suppress(ImportError, RecursionError, ValueError):
+        import yaml
 
-    with suppress(yaml.YAMLError, RecursionError, ValueError):
-        fields = yaml.safe_load(header[:MAX_HEADER_CHARS])
-        if isinstance(fields, dict) and isinstance(text := fields.get("description"), str):
-            return text
+        with suppress(yaml.YAMLError):
+            fields = yaml.safe_load(header[:MAX_HEADER_CHARS])
+            if isinstance(fields, dict) and isinstance(text := fields.get("description"), str):
+                return text
     # Headers are often not quite YAML, as when a description holds a colon.
     found = re.search(r"^[ \t]*description\s*:(.*)", header, re.MULTILINE | re.IGNORECASE)
     return found[1].strip() if found else ""

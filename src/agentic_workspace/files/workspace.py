@@ -48,6 +48,10 @@ class Workspace:
         self.notes: list[str] = []
         self.guards_client_configs = self.guards_nested_repositories = True
 
+    def __getstate__(self) -> dict[str, object]:
+        """What is secret is settled here, not by the environment of a worker that this is sent to."""
+        return vars(self) | {"private_names": self.private_names}
+
     def with_client_configs_open(self) -> "Workspace":
         """For an edit that the person allows singly, and for its undo."""
         opened = copy(self)

@@ -105,7 +105,10 @@ def _toml(text: str) -> list[Problem]:
 
 def _yaml(text: str) -> list[Problem]:
     """Only parsed: nothing is constructed, and no alias is expanded."""
-    import yaml
+    try:
+        import yaml
+    except ImportError:
+        return []  # Windows on ARM has none for Python 3.11.
 
     if re.search(r"\{\{-? ?(?:if|range|include|\.)|\{%", text):
         return []  # A template, which is not YAML yet.
