@@ -4,12 +4,13 @@ from typing import Any
 
 import click
 
-from agentic_workspace.errors import Refusal, clip
-from agentic_workspace.files.display import visible
-from agentic_workspace.files.text import decode
+from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Connection, ModelServer
 from agentic_workspace.llm.failures import TOKEN_VARIABLE
 from agentic_workspace.settings import Source
+from agentic_workspace.texts.display import visible
+from agentic_workspace.texts.text import decode
+from agentic_workspace.texts.words import clip
 from live import report, runner, suites
 from live.drivers import DRIVERS, OLD_NAMES
 from live.scenarios import SCENARIOS

@@ -13,12 +13,25 @@ from tests.support import needs
 
 pytestmark = needs("git")
 ACTIONS = [(tool, action) for tool in tools.load() for action in tool.actions.values()]
-# What an example may lack here: a real host, a remote, or a thing made by an earlier call.
-LACKING = {None, "NOT_FOUND", "NOT_ALLOWED", "UNAVAILABLE", "APPROVAL_REQUIRED"}
-MUST_WORK = ("inspect", "edit")
+# What each example lacks here: a real host, a remote, or a thing made by an earlier call. All others must work.
+NOT_THERE = {
+    "plan": "show complete",
+    "notes": "delete",
+    "tasks": "update checkpoint",
+    "research": "note report show",
+    "command": "check status send cancel",
+    "vcs": "merge rebase cherry_pick revert fetch pull push gh_auth issue_list issue_view issue_create pr_list pr_view "
+    "pr_diff pr_create pr_comment",
+    "browser": "type read click screenshot",
+    "agent": "message status resume cancel history",
+}
+LACKING = {f"{tool}.{action}": "NOT_FOUND" for tool, actions in NOT_THERE.items() for action in actions.split()}
+LACKING |= dict.fromkeys(("research.search", "research.deep"), "UNAVAILABLE")
+LACKING |= dict.fromkeys(("research.fetch", "browser.open", "browser.evaluate"), "NOT_ALLOWED")
 SETTINGS = {
     "allow_destructive": True,
     "browser_enabled": True,
+    "language_servers": True,
     "web_allowed_domains": "scenario.invalid",
     "web_search_provider": "searxng",
 }
@@ -42,7 +55,7 @@ def test_an_example_runs(project, model, tool, action):
     answer = call.send(tool.name, arguments)
     if action.name == "start":
         call("command", "cancel")
-    assert answer.code in ({None} if tool.name in MUST_WORK else LACKING), answer.text
+    assert answer.code == LACKING.get(f"{tool.name}.{action.name}"), answer.text
     validator("envelope").validate(answer.envelope)
     assert all("_" not in key for key in answer.data), "keys in data are camelCase"
 

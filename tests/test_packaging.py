@@ -12,7 +12,10 @@ from agentic_workspace import __version__
 
 @pytest.mark.parametrize(
     "name",
-    ["clients/plugin/src/index.ts", "clients/plugin/manifest.json", "review/static/index.html", "chat/skills/debug.md"],
+    [
+        *("clients/plugin/src/index.ts", "clients/plugin/manifest.json", "review/static/index.html"),
+        *("clients/agent_plugin/src/index.ts", "clients/agent_plugin/manifest.json", "chat/skills/debug.md"),
+    ],
 )
 def test_what_is_not_python_is_shipped(name):
     assert files("agentic_workspace").joinpath(name).read_bytes()

@@ -9,6 +9,9 @@ from pathlib import Path
 from types import EllipsisType
 from typing import Any, Literal, NamedTuple
 
+# Release 1.0 had these here.
+from agentic_workspace.texts.words import clip, count, nearest, some  # noqa: F401
+
 Code = Literal[
     "INVALID_INPUT",
     "NOT_FOUND",
@@ -41,7 +44,12 @@ class Refusal(Exception):
     produced before the failure, such as a command's lines before its time-out.
     """
 
-    def __init__(self, code: Code, message: str, *, output: str = "", details: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, code: Code, message: str, *, cure: str = "", output: str = "", details: dict[str, Any] | None = None
+    ) -> None:
+        """`cure` ends the message. It is given apart where a caller may offer another way out."""
+        self.cause, self.cure = message, cure
+        message = f"{message} {cure}" if cure else message
         super().__init__(f"{code}: {message}")
         self.code: Code = code
         self.message = message
@@ -121,26 +129,3 @@ def to_a_person(message: str) -> str:
     """Most messages are written for a model, which must know that a step is not its own to take."""
     message = message.replace("The user can ", "You can ")
     return re.sub(r"Ask the user to (\w)", lambda found: found[1].upper(), message)
-
-
-def clip(text: str, limit: int = 80) -> str:
-    """Text from outside, on one line and short enough to quote in a message."""
-    line = " ".join(text[: limit * 4].split())
-    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def nearest(word: str, choices: Iterable[str], most: int = 1, cutoff: float = 0.6) -> list[str]:
-    from difflib import get_close_matches
-
-    return get_close_matches(word[:200], list(choices), most, cutoff)
-
-
-def some(names: Iterable[str], most: int = 4) -> str:
-    """The first few, and how many more there are."""
-    every = list(names)
-    shown = ", ".join(clip(name, 60) for name in every[:most])
-    return f"{shown} and {len(every) - most:,} more" if every[most:] else shown

@@ -5,8 +5,8 @@ import pytest
 from agentic_workspace.approvals import Book, decisions
 from agentic_workspace.chat import commands, names
 from agentic_workspace.chat.engine import Demands
-from agentic_workspace.clients import slash
 from agentic_workspace.settings import Settings
+from agentic_workspace.slash import slash
 from agentic_workspace.spawn.guard import MARKER
 from tests.chat.calls import PLAN, create
 from tests.scripted import Reasoning, ScriptedModel

@@ -10,7 +10,7 @@ import pytest
 
 from agentic_workspace.chat import models
 from agentic_workspace.chat.engine import Demands
-from agentic_workspace.chat.toolbox import ChatSession
+from agentic_workspace.chat.toolbox import ChatToolbox
 from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Source
 from tests.chat.calls import create
@@ -130,14 +130,14 @@ def test_hooks_fire_around_a_chat_and_each_turn(chat, model, script, tmp_path):
 
 def test_the_reads_that_open_a_reply_run_together_and_a_later_one_sees_the_edit(chat, project, model, monkeypatch):
     project["a.py"] = project["b.py"] = "x = 1\n"
-    together, call = threading.Barrier(2, timeout=20), ChatSession.call
+    together, call = threading.Barrier(2, timeout=20), ChatToolbox.call
 
     def meeting(self, tool, arguments, **more):
         if arguments.get("action") == "read" and arguments["path"] != "c.txt":
             together.wait()
         return call(self, tool, arguments, **more)
 
-    monkeypatch.setattr(ChatSession, "call", meeting)
+    monkeypatch.setattr(ChatToolbox, "call", meeting)
     reads = [("inspect", {"action": "read", "path": name}) for name in ("a.py", "b.py", "c.txt")]
     model.replies = [[*reads[:2], create("c.txt", "made\n"), reads[2]]]
     chat("Go")

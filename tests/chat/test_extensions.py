@@ -13,7 +13,8 @@ from mcp.server import MCPServer
 
 from agentic_workspace import tools
 from agentic_workspace.actions import Scope
-from agentic_workspace.chat.toolbox import ChatSession
+from agentic_workspace.chat.toolbox import ChatToolbox
+from agentic_workspace.dispatch import Session
 from agentic_workspace.settings import home
 from tests.chat.calls import create
 
@@ -50,7 +51,9 @@ def test_a_failing_before_hook_refuses_the_call_however_it_is_spelled(run, model
 
 
 def test_a_sub_agent_is_hooked_too(source, project, script):
-    child = ChatSession(tools.load(), source(before_tool_hooks=[script("guard.py", GUARD)])).child(Scope())
+    child = ChatToolbox(Session(tools.load(), source(before_tool_hooks=[script("guard.py", GUARD)]))).session.child(
+        Scope()
+    )
     assert "not that file" in child.call(*create("no.txt")).text and not project.files()
 
 

@@ -5,10 +5,10 @@ import sys
 import pytest
 
 from agentic_workspace import tools
-from agentic_workspace.clients import slash, wording
 from agentic_workspace.clients.preprocess import rewrite
 from agentic_workspace.dispatch import Session
 from agentic_workspace.settings import Source, config_file, home
+from agentic_workspace.slash import slash, wording
 from tests.scripted import ScriptedModel
 from tests.support import suggested_calls
 

@@ -9,7 +9,7 @@ import pytest
 
 from agentic_workspace.approvals import decisions
 from agentic_workspace.commands import jobs, manifest, recording
-from agentic_workspace.store import Store, transactions
+from agentic_workspace.store import Store, done_changes, transactions
 from tests.commands.helpers import gated, posix, release, script
 from tests.support import eventually
 
@@ -91,7 +91,7 @@ def test_a_full_disk_only_delays_the_record(project, call, monkeypatch):
 
     project["a.txt"] = "mine"
     with monkeypatch.context() as patched:
-        patched.setattr(transactions, "record_done", full)
+        patched.setattr(done_changes, "record_done", full)
         assert "not recorded yet" in script(call, "open('a.txt', 'w')").text
     project.cli("undo")
     assert project["a.txt"] == b"mine"

@@ -11,7 +11,7 @@ from agentic_workspace.store import tree
 from agentic_workspace.store.opening import workspace_at
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and modes")
-EUC = "こんにちは".encode("euc_jp")
+EUC = "# coding: euc_jp\nこんにちは".encode("euc_jp")
 TWENTY = "".join(f"line {n}\n" for n in range(1, 21))
 
 

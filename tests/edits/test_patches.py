@@ -10,7 +10,7 @@ from agentic_workspace.edits import patches
 from agentic_workspace.edits.hunks import Placer
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.diffs import Diff
-from agentic_workspace.files.text import apply
+from agentic_workspace.texts.text import apply
 
 HEAD = "--- a/f.txt\n+++ b/f.txt\n"
 BEFORE = "a\nb\n\nc\nd\n"

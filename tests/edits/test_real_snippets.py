@@ -13,7 +13,7 @@ import pytest
 
 from agentic_workspace.edits.replacing import replacements
 from agentic_workspace.errors import Refusal
-from agentic_workspace.files.text import apply
+from agentic_workspace.texts.text import apply
 
 TRIES = int(os.environ.get("SNIPPET_TRIES", "400"))
 

@@ -4,9 +4,9 @@ import unicodedata
 import pytest
 
 from agentic_workspace.errors import Refusal
-from agentic_workspace.files.display import sendable, visible
 from agentic_workspace.settings import Settings, home
 from agentic_workspace.store.opening import workspace_at
+from agentic_workspace.texts.display import sendable, visible
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="makes symbolic links")
 

@@ -9,7 +9,7 @@ import uvicorn
 
 from agentic_workspace.approvals import Book
 from agentic_workspace.review import app
-from agentic_workspace.review.desk import Desk
+from agentic_workspace.review.backend import Backend
 from agentic_workspace.settings import Settings, home
 
 SECRET = "the-secret"
@@ -24,7 +24,7 @@ class Served:
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
         self.link = f"http://127.0.0.1:{self.port}/#{SECRET}"
-        built = app.build(Desk(project.root, project.root), self.port, SECRET)
+        built = app.build(Backend(project.root, project.root), self.port, SECRET)
         self.server = uvicorn.Server(uvicorn.Config(built, lifespan="off", ws="none", log_config=None))
         self.thread = threading.Thread(target=self.server.run, args=([self.listener],))
         self.thread.start()

@@ -3,8 +3,8 @@ import difflib
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentic_workspace.files.display import visible
 from agentic_workspace.review.highlight import rows
+from agentic_workspace.texts.display import visible
 
 LINES = st.lists(st.sampled_from(["-- a/x", "++ b/x", "@@ -1 +1 @@", '"""', "", "\tif x:", "# \u202e", "\\", "x = 1"]))
 

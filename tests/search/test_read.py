@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from agentic_workspace.actions import Call
 from agentic_workspace.files.reads import Reads
-from agentic_workspace.files.text import numbered, split_lines
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search import reading, window
+from agentic_workspace.reading import lines, window
 from agentic_workspace.settings import Settings
+from agentic_workspace.texts.text import numbered, split_lines
 
 STREAMED = {"max_read_bytes": 1000, "max_editable_bytes": 1000}
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and FIFOs")
@@ -115,7 +115,7 @@ def test_a_range_may_pass_the_usual_size_and_a_wrong_one_is_refused(project):
 )
 def test_only_lines_shown_in_full_count_as_read(project, text, asked, ranges):
     project["a"], reads = text, Reads()
-    reading.read(Workspace(project.root).existing("a"), reading.Range(*asked), Settings(), Call(), reads)
+    lines.read(Workspace(project.root).existing("a"), lines.Range(*asked), Settings(), Call(), reads)
     seen = reads.get("a")
     assert (seen and seen[:2]) == (None if ranges is None else (hashlib.sha256(project["a"]).hexdigest(), ranges))
 
@@ -154,9 +154,10 @@ def test_a_pdf_is_shown_as_text(project):
 
 
 def test_a_binary_is_named_and_a_folder_is_listed(project):
-    project["src/a.png"] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+    project["src/a.png"] = project["src/a.dat"] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
     call = project.session()
-    assert "image/png" in call("inspect", "read", path="src/a.png").refused("UNSUPPORTED").text
+    assert "damaged" in call("inspect", "read", path="src/a.png").refused("UNSUPPORTED").text
+    assert "binary" in call("inspect", "read", path="src/a.dat").refused("UNSUPPORTED").text
     assert "src/a.png" in call("inspect", "read", path="src").ok().text
 
 

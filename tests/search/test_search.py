@@ -6,11 +6,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from agentic_workspace.errors import Refusal
-from agentic_workspace.files.text import decode, split_lines
 from agentic_workspace.files.walk import Sieve
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.search import matches, pattern, ripgrep
 from agentic_workspace.search.request import Request
+from agentic_workspace.texts.text import decode, split_lines
 from tests.support import Project, needs
 
 LINES = ["a b", "", "ab ", " ba", "Ab.b", "café a", "éa", "b1_a", "a\tb", "aé b", "(a)"]

@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agentic_workspace.files import ranking
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.search import index, semantic
 from agentic_workspace.search.request import Request
 from agentic_workspace.settings import home
+from agentic_workspace.texts import ranking
 from tests.support import eventually
 
 RETRY = "import time\n\n\ndef retryWithBackoff(attempt):\n    return 2 ** attempt\n"

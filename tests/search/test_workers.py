@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from agentic_workspace.errors import Refusal
-from agentic_workspace.files import workers
+from agentic_workspace.spawn import workers
 from tests.support import eventually
 
 
@@ -40,7 +40,7 @@ def test_a_worker_is_kept_until_it_overruns_is_cancelled_or_dies():
 def test_a_busy_worker_ends_when_its_server_is_killed(tmp_path):
     busy = f"open({str(tmp_path / 'busy')!r}, 'w').close(); "
     busy += "import regex; regex.search('^(a|aa)+$', 'a' * 99 + '!', concurrent=True)"
-    code = f"from agentic_workspace.files import workers; workers.run('builtins:exec', {busy!r}, seconds=600)"
+    code = f"from agentic_workspace.spawn import workers; workers.run('builtins:exec', {busy!r}, seconds=600)"
     with subprocess.Popen([sys.executable, "-c", code]) as server:
         try:
             assert eventually((tmp_path / "busy").exists)

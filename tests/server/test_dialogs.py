@@ -6,10 +6,10 @@ import pytest
 
 from agentic_workspace import tools
 from agentic_workspace.approvals import decisions
-from agentic_workspace.clients.slash import open_book
 from agentic_workspace.dispatch import Session
 from agentic_workspace.server import dialogs
 from agentic_workspace.settings import Source, config_file
+from agentic_workspace.slash.slash import open_book
 from agentic_workspace.store import journal
 
 CREATE = {"action": "create", "path": "a.txt", "content": "hello\n"}

@@ -81,6 +81,7 @@ def test_a_wrong_setting_is_refused_with_the_cure(project, key, value, says):
 
 
 def test_a_misspelled_variable_is_refused_and_another_programs_is_not(monkeypatch):
+    monkeypatch.delenv("AGENTIC_LANGUAGE_SERVERS")
     monkeypatch.setenv("AGENTIC_SOMETHING_ELSE", "1")
     assert Source().settings() == Settings()
     monkeypatch.setenv("AGENTIC_PERMISION_MODE", "manual")

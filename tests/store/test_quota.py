@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from agentic_workspace.settings import Settings
-from agentic_workspace.store import quota, transactions, versions
+from agentic_workspace.store import done_changes, quota, transactions, versions
 from agentic_workspace.store.transactions import ABSENT, UNKEPT, Change, file_state
 
 
@@ -107,7 +107,7 @@ def test_what_a_command_did_is_undone_less_what_was_not_kept(project, name):
         Change("made.txt", ABSENT, file_state(b"made", None, blobs)),
         Change(name, *sides),
     ]
-    transactions.record_done(project.store, Settings(), "a command", changes, blobs)
+    done_changes.record_done(project.store, Settings(), "a command", changes, blobs)
     assert transactions.paths_changed_since(project.store, marker) == {"a.txt", "made.txt", name}
     assert f"no copy was kept: {name}" in project.session()("edit", "rollback").ok().text
     assert project.files() == {"a.txt": b"old", name: b"TOKEN=2"}

@@ -1,7 +1,10 @@
 from agentic_workspace.actions.calls import Call, Form, Scope, Toolbox
-from agentic_workspace.actions.declare import Action, Aliases, Args, Step, Telling, Tool, Unpublished, Verbatim
+from agentic_workspace.actions.declare import Action, Aliases, Args, ImpliesStep, Step, Tool, Unpublished, Verbatim
 from agentic_workspace.actions.effects import Bar, Effect, Kind, digest_of
 from agentic_workspace.actions.results import Artifact, Reply, Result
+
+Telling = ImpliesStep
+"""Its name in release 1.0."""
 
 __all__ = [
     "Action",
@@ -12,6 +15,7 @@ __all__ = [
     "Call",
     "Effect",
     "Form",
+    "ImpliesStep",
     "Kind",
     "Reply",
     "Result",

@@ -20,7 +20,7 @@ class Args(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, arbitrary_types_allowed=True)
 
 
-class Telling:
+class ImpliesStep:
     """In `Annotated`: a step that is sent this field, and none that it needs itself, was meant to be this one.
 
     Where one of the `rivals` is sent both, the call has two meanings.

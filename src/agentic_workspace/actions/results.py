@@ -1,11 +1,9 @@
 """What an action returns, and what the caller receives once that is rendered."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 PROTOCOL = "agentic-workspace/v1"
-SYNTAX_ERROR = "New syntax error"
 Importance = Literal["normal", "high", "critical"]
 
 
@@ -58,9 +56,14 @@ class Reply(NamedTuple):
         return dict(self.envelope.get("data", ()))
 
     @property
+    def detail(self) -> str:
+        """All that follows the summary."""
+        return self.text.removeprefix(self.envelope["summary"]).lstrip("\n")
+
+    @property
     def syntax_errors(self) -> list[str]:
         """The lines of an edit's receipt that report one."""
-        return re.findall(rf"(?m)^{SYNTAX_ERROR} .*", self.text) if self.data.get("syntaxErrors") else []
+        return list(self.data.get("syntaxMessages", ()))
 
     @property
     def offered(self) -> dict[str, Any]:

@@ -9,9 +9,9 @@ from agentic_workspace.agent.bench import Workbench
 from agentic_workspace.agent.check import Check
 from agentic_workspace.agent.conversation import Conversation, Message
 from agentic_workspace.agent.events import CALL_LIMIT, Noted, Outcome, Text
-from agentic_workspace.agent.guided import work
-from agentic_workspace.agent.guided.desk import Desk, Paused
+from agentic_workspace.agent.guided import procedure
 from agentic_workspace.agent.guided.progress import Progress, paused
+from agentic_workspace.agent.guided.work import GuidedWork, Paused
 from agentic_workspace.agent.turn import Turn
 from agentic_workspace.agent.wishes import Wish
 from agentic_workspace.llm import Model, ToolCall, tokens
@@ -84,16 +84,18 @@ class Guide:
         if not isinstance(loop.toolbox, Workbench):
             return None
         loop.turn.was_guided = True
-        desk = Desk(progress, loop.toolbox, loop.asker, loop.check, loop.rules, loop.rounds_left, calls, self._saw)
-        desk.listen = loop.listen
+        work = GuidedWork(
+            progress, loop.toolbox, loop.asker, loop.check, loop.rules, loop.rounds_left, calls, self._saw
+        )
+        work.listen = loop.listen
         try:
-            outcome = work.carry_out(desk)
+            outcome = procedure.carry_out(work)
         except Paused as pause:
             progress.waiting = pause.outcome.waiting
             loop.add(progress.saved())
             return pause.outcome if progress.waiting or pause.outcome.reason == CALL_LIMIT else None
         finally:
-            loop.rounds_left = desk.rounds
+            loop.rounds_left = work.rounds
         if outcome:
             loop.asker.emit(Text(outcome.text))
             loop.add(Message("model", " ".join(filter(None, (outcome.text, outcome.reason)))))

@@ -31,12 +31,13 @@ from agentic_workspace.agent.events import (
 )
 from agentic_workspace.agent.guide import Guide, is_small
 from agentic_workspace.agent.guided.progress import paused
-from agentic_workspace.agent.speaker import BROKEN, Speaker
+from agentic_workspace.agent.requesting import BROKEN, Requester
 from agentic_workspace.agent.turn import MAX_CALLS_A_REPLY, MAX_IDLE_ROUNDS, Turn
-from agentic_workspace.errors import Refusal, clip, count
+from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Cancelled, Completion, Connection, ToolCall, tool_specs
 from agentic_workspace.store import Store, evidence
 from agentic_workspace.store.evidence import Evidence
+from agentic_workspace.texts.words import clip, count
 
 MAX_READERS = 4
 
@@ -131,9 +132,9 @@ class Loop:
         self.turn = replace(self.turn.resumed(), request=f"{self.turn.request}\n{addition}", wish=None, may_test=None)
         return addition
 
-    def _speaker(self) -> Speaker:
+    def _speaker(self) -> Requester:
         forms = self.toolbox.forms() if isinstance(self.toolbox, Workbench) else []
-        return Speaker(self.model, self.on_event, self.cancelled, self.budget, forms)
+        return Requester(self.model, self.on_event, self.cancelled, self.budget, forms)
 
     def _make_accepted_call(self) -> Outcome | None:
         call, self.accepted = self.accepted, None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentic_workspace.agent.speaker import BROKEN
+from agentic_workspace.agent.requesting import BROKEN
 from agentic_workspace.agent.turn import Turn
 from agentic_workspace.llm import Completion
 from agentic_workspace.store.evidence import Evidence

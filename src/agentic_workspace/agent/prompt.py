@@ -34,10 +34,11 @@ def test_command(root: Path) -> str:
     return next(map(command_line, checks.test_commands(root)), "")
 
 
-def overview(toolbox: Toolbox, context: int) -> Message | None:
+def overview(toolbox: Toolbox, context: int, *, with_notes: bool = True) -> Message | None:
     """Saves the model its first call. With no word of the workspace, a small model answers in prose."""
     reply = toolbox.call("workspace_inspect", {"action": "overview"})
     if not reply.ok:
         return None
-    text = tokens.shorten(reply.text, min(MAX_OVERVIEW_TOKENS, context // 8))
+    whole = reply.text if with_notes else reply.text[: reply.data["notesAt"]]
+    text = tokens.shorten(whole, min(MAX_OVERVIEW_TOKENS, context // 8))
     return Message("overview", f"The project:\n{text}", facts=tokens.shorten(f"The project:\n{text}", 150))

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from agentic_workspace.approvals.ledger import OPEN, Entry, Ledger
+from agentic_workspace.approvals.ledger import OPEN, Ledger, LedgerRow
 from agentic_workspace.approvals.request import Request
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Catalog, Store, now, seal
+from agentic_workspace.texts.words import clip
 
 
 class Book:
@@ -93,7 +94,7 @@ class Book:
     def _catalog(self, id: str) -> Catalog:
         return self.plans if id.startswith("plan_") else self.approvals
 
-    def _open(self, wanted: Callable[[str, Entry], bool]) -> list[Request]:
+    def _open(self, wanted: Callable[[str, LedgerRow], bool]) -> list[Request]:
         ids = [id for id, entry in reversed(self.ledger.entries().items()) if wanted(id, entry)]
         return [request for request in map(self.find, ids) if request and request.status in OPEN]
 

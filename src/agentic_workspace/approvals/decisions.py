@@ -8,10 +8,11 @@ from typing import Any
 from agentic_workspace.approvals import limits, rules
 from agentic_workspace.approvals.book import Book
 from agentic_workspace.approvals.request import Request
-from agentic_workspace.errors import Changed, Refusal, clip, some
+from agentic_workspace.errors import Changed, Refusal
 from agentic_workspace.spawn.guard import refuse_under_command
 from agentic_workspace.store import commit, journal, now, transactions
 from agentic_workspace.store.transactions import Transaction
+from agentic_workspace.texts.words import clip, some
 
 MAX_NOTE_CHARS = 2000
 # An id that is copied from a chat often comes in quotes or Markdown. So does a name from the code, which is a note.

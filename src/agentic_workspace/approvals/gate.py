@@ -7,9 +7,10 @@ from agentic_workspace.actions import Effect, Scope
 from agentic_workspace.approvals import once
 from agentic_workspace.approvals.book import Book
 from agentic_workspace.approvals.request import Request
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.rules import matcher
 from agentic_workspace.settings import Settings
+from agentic_workspace.texts.words import clip
 
 SHORT_NOTE_CHARS = 400
 """A longer one would not fit in a refusal's message."""
@@ -94,7 +95,8 @@ def _accepted_plan(book: Book, effect: Effect) -> Request:
     steps = edits if effect.paths else [clip(effect.title, 60)]
     plan, propose = book.plan(), hint("plan", "propose", title=steps[0], steps=steps)
     if plan and plan.status == "pending":
-        raise Refusal("APPROVAL_REQUIRED", f"Not done: {plan.id} is not accepted yet. {plan.ask(book.store.root)}")
+        message = f"Not done: {plan.id} is not accepted yet. {plan.ask(book.store.root)}"
+        raise Refusal("APPROVAL_REQUIRED", message, details={"needs": "accept"})
     if not plan or plan.status == "denied":
         denied = f" The user denied {plan.id}{plan.note and f': {clip(plan.note, 250)}'}." if plan else ""
         message = f"Not done: the user must first accept a plan.{denied} Propose yours:"

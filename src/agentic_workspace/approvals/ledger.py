@@ -21,7 +21,7 @@ MAX_OPEN = 200
 OPEN = ("offered", "pending", "accepted", "denied")
 
 
-class Entry(NamedTuple):
+class LedgerRow(NamedTuple):
     digest: str
     status: str
     created: str
@@ -33,11 +33,11 @@ class Ledger:
         base = os.path.join(home.state_dir(), "approvals", home.folder_key(root))
         self._path, self._clock, self._told = base + ".json", base + ".active", base + ".told"
 
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> dict[str, LedgerRow]:
         """Oldest first."""
         try:
             with open(self._path, "rb") as file:
-                entries = {id: Entry(*row) for id, row in json.load(file).items()}
+                entries = {id: LedgerRow(*row) for id, row in json.load(file).items()}
             return {id: entry for id, entry in entries.items() if age_seconds(entry.created) <= LIFE_SECONDS}
         except (FileNotFoundError, ValueError, TypeError, AttributeError):
             return {}  # Without a ledger nothing is approved, which is the safe side.
@@ -45,7 +45,7 @@ class Ledger:
     def note(self, request: Request) -> None:
         """Call with the store's lock held."""
         entries = self.entries()
-        entries[request.id] = Entry(request.digest, request.status, request.created, request.seal)
+        entries[request.id] = LedgerRow(request.digest, request.status, request.created, request.seal)
         entries = {id: entry for id, entry in entries.items() if entry.status in OPEN}
         # A flood of staged calls must not push out what the user decided.
         for id in sorted(entries, key=lambda id: min(2, OPEN.index(entries[id].status)))[:-MAX_OPEN]:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.rules import matcher
 from agentic_workspace.files.walk import walk
 from agentic_workspace.files.workspace import Workspace
+from agentic_workspace.texts.words import clip
 
 MAX_FILES = 20_000
 

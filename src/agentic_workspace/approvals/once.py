@@ -5,8 +5,9 @@ from typing import Any
 from agentic_workspace.actions import Bar, Effect, digest_of
 from agentic_workspace.approvals.book import Book
 from agentic_workspace.approvals.request import Request
-from agentic_workspace.errors import Refusal, clip, setting_cure, user_command
+from agentic_workspace.errors import Refusal, setting_cure, user_command
 from agentic_workspace.settings import Settings
+from agentic_workspace.texts.words import clip
 
 
 def bar_on(effect: Effect, settings: Settings) -> Bar | None:

@@ -4,9 +4,10 @@ import shlex
 from pathlib import Path
 
 from agentic_workspace.approvals.request import Request
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Source, config_file
 from agentic_workspace.spawn.guard import refuse_under_command
+from agentic_workspace.texts.words import clip
 
 COMMANDS = "approved_commands"
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from agentic_workspace.errors import clip
 from agentic_workspace.store import record
+from agentic_workspace.texts.words import clip
 
 Status = Literal["todo", "doing", "done", "blocked"]
 Priority = Literal["high", "normal", "low"]
@@ -36,7 +36,7 @@ class Item:
 
 
 @dataclass
-class Entry:
+class Remark:
     """A decision, or a checkpoint that says where the work stands."""
 
     kind: Literal["decision", "checkpoint"]
@@ -55,7 +55,7 @@ class Board:
     created: str
     updated: str
     items: list[Item] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Remark] = field(default_factory=list)
 
     def open_items(self) -> list[Item]:
         return [item for item in self.items if item.status != "done"]

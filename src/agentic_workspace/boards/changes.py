@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal, NamedTuple
 
-from agentic_workspace.boards.board import Board, Entry, Item, Priority, Status
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.boards.board import Board, Item, Priority, Remark, Status
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.store import now
+from agentic_workspace.texts.words import clip
 
 MAX_ITEMS = 200
 MAX_ENTRIES = 200
@@ -15,7 +16,7 @@ MAX_EVIDENCE = 20
 _LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+(?:\[([ xX])\]\s+)?")
 
 
-class Change(NamedTuple):
+class ItemUpdate(NamedTuple):
     """What to set on an item. An empty field leaves it as it is."""
 
     status: Status | None = None
@@ -25,7 +26,7 @@ class Change(NamedTuple):
     evidence: Sequence[str] = ()
 
 
-def add(board: Board, text: str, change: Change) -> list[Item]:
+def add(board: Board, text: str, change: ItemUpdate) -> list[Item]:
     """A text that is itself a list, one marked line for each item, adds them all."""
     lines = [line for line in text.splitlines() if line.strip()]
     added = []
@@ -41,7 +42,7 @@ def add(board: Board, text: str, change: Change) -> list[Item]:
     return added
 
 
-def apply(item: Item, change: Change) -> None:
+def apply(item: Item, change: ItemUpdate) -> None:
     if item.status == "blocked" and change.status not in (None, "blocked"):
         item.note = ""  # It named the blocker.
     item.status = change.status or item.status
@@ -61,7 +62,7 @@ def enter(board: Board, kind: Literal["decision", "checkpoint"], text: str, item
         if len(checkpoints) < (1 if kind == "checkpoint" else 2):
             raise Refusal("TOO_LARGE", f"A board holds {MAX_ENTRIES} decisions. Put further ones in a note.")
         board.entries.remove(checkpoints[0])
-    board.entries.append(Entry(kind, text, now(), item))
+    board.entries.append(Remark(kind, text, now(), item))
 
 
 def check_dependencies(board: Board) -> None:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from itertools import islice
 
 from agentic_workspace.boards.board import Board, Item
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.walk import walk
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store, evidence
+from agentic_workspace.texts.words import clip
 
 MAX_NAMES = 50
 MAX_WALKED = 50_000

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from agentic_workspace.browser import site
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.workspace import Workspace
+from agentic_workspace.texts.words import clip
 from agentic_workspace.web import urls
 from agentic_workspace.web.guard import LOOPBACK, Guard
 

@@ -14,10 +14,11 @@ from agentic_workspace.actions import Call, Effect, Result, digest_of
 from agentic_workspace.browser import addresses, session, targets, views
 from agentic_workspace.browser.tabs import Tabs, cause, no_page
 from agentic_workspace.commands import jobs
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, artifacts
+from agentic_workspace.texts.words import clip
 from agentic_workspace.web import untrusted
 from agentic_workspace.web.guard import Guard
 

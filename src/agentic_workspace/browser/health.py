@@ -11,10 +11,9 @@ def findings(root: Path, settings: Settings) -> list[Finding]:
     try:
         program = programs.executable(root, settings)
     except Refusal as refusal:
-        text, _, cure = refusal.message.partition(". ")
         if settings.browser_enabled:
-            return [Finding("browser", "problem", f"{text}.", cure)]
-        return [Finding("browser", "note", f"Off. {text}.", cure)]
+            return [Finding("browser", "problem", refusal.cause, refusal.cure)]
+        return [Finding("browser", "note", f"Off. {refusal.cause}", refusal.cure)]
     if settings.browser_enabled:
         return [Finding("browser", "ok", f"On, with {program}.")]
     return [Finding("browser", "note", f"Off; it would use {program}.", setting_cure("browser_enabled", "on"))]

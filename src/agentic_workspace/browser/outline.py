@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agentic_workspace.errors import clip
+from agentic_workspace.texts.words import clip
 
 Node = dict[str, Any]
 FIELDS = {"textbox", "searchbox", "combobox", "spinbutton", "slider", "listbox"}

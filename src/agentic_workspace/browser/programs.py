@@ -5,9 +5,10 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from agentic_workspace.errors import Refusal, clip, command_line, setting_cure
+from agentic_workspace.errors import Refusal, command_line, setting_cure
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn.programs import own_program
+from agentic_workspace.texts.words import clip
 
 NAMES = ("google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "microsoft-edge", "msedge")
 PLACES = {
@@ -27,7 +28,9 @@ INSTALL = {"darwin": "brew install --cask google-chrome", "win32": "winget insta
 
 def require_extra() -> None:
     if not find_spec("playwright"):
-        raise Refusal("UNAVAILABLE", f"The browser extra is not installed. The user can run: {_install_extra()}")
+        raise Refusal(
+            "UNAVAILABLE", "The browser extra is not installed.", cure=f"The user can run: {_install_extra()}"
+        )
 
 
 def executable(root: Path, settings: Settings) -> str:
@@ -37,12 +40,12 @@ def executable(root: Path, settings: Settings) -> str:
         if found := _at(chosen, root) or (os.path.basename(chosen) == chosen and own_program(chosen, root)):
             return found
         message = f"browser_executable ({clip(chosen, 200)}) is not a program outside the workspace."
-        raise Refusal("UNAVAILABLE", f"{message} {setting_cure('browser_executable', '')} {_install_browser()}")
+        raise Refusal("UNAVAILABLE", message, cure=f"{setting_cure('browser_executable', '')} {_install_browser()}")
     usual = (_at(place, root) for place in PLACES.get(sys.platform, ()))
     if found := next(filter(None, (*usual, *(own_program(name, root) for name in NAMES))), None):
         return found
-    message = f"No Chrome, Chromium or Edge was found. {_install_browser()}"
-    raise Refusal("UNAVAILABLE", f"{message} If it is somewhere unusual, set browser_executable.")
+    cure = f"{_install_browser()} If it is somewhere unusual, set browser_executable."
+    raise Refusal("UNAVAILABLE", "No Chrome, Chromium or Edge was found.", cure=cure)
 
 
 def _at(place: str, root: Path) -> str | None:

@@ -16,8 +16,9 @@ from typing import Any, cast
 from urllib.parse import unquote
 
 from agentic_workspace.errors import Refusal
-from agentic_workspace.files import rules, text
+from agentic_workspace.files import rules
 from agentic_workspace.files.workspace import Place, Workspace
+from agentic_workspace.texts import text
 
 MAX_FILE_BYTES = 200_000_000
 # The registry of some Windows machines calls scripts plain text, which a browser will not run.

@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from playwright.async_api import BrowserContext, ConsoleMessage, Dialog, Error, Page, Request, Response
 
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.texts.words import clip
 from agentic_workspace.web import urls
 from agentic_workspace.web.proxy import Proxy
 
@@ -138,7 +139,7 @@ class Tabs:
         if request.is_navigation_request():
             self.refused = refusal
         if refusal or "ERR_ABORTED" not in (request.failure or ""):
-            why = refusal.message.partition(" The user can")[0] if refusal else request.failure
+            why = refusal.cause if refusal else request.failure
             self._tell(f"Not loaded: {clip(self.shown(request.url), 120)}: {why}")
 
     def _tell(self, event: str) -> None:

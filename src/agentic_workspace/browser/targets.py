@@ -9,7 +9,8 @@ from playwright.async_api import TimeoutError as Overdue
 
 from agentic_workspace.browser import outline
 from agentic_workspace.browser.tabs import Tabs
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.texts.words import clip
 from agentic_workspace.web import untrusted
 
 MAX_MASKED = 30

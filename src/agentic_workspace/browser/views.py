@@ -3,7 +3,8 @@
 from agentic_workspace.actions import Result
 from agentic_workspace.browser import outline, targets
 from agentic_workspace.browser.tabs import Tabs
-from agentic_workspace.errors import clip, count, hint
+from agentic_workspace.errors import hint
+from agentic_workspace.texts.words import clip, count
 from agentic_workspace.web import untrusted
 
 OUTLINE_CHARS = 3500

@@ -13,9 +13,10 @@ from rich.text import Text
 from agentic_workspace.agent import events
 from agentic_workspace.chat import lines
 from agentic_workspace.commands import jobs
-from agentic_workspace.errors import Refusal, clip, count
-from agentic_workspace.files.display import visible, visible_line
+from agentic_workspace.errors import Refusal
 from agentic_workspace.store import Store
+from agentic_workspace.texts.display import visible, visible_line
+from agentic_workspace.texts.words import clip, count
 
 WAITING = "Waiting for the model"
 LIVE_LINES = 5
@@ -26,7 +27,9 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": ""}
 class Activity:
     def __init__(self, store: Store) -> None:
         self._store, self._spinner = store, Spinner("dots", style="cyan")
-        self._begin(WAITING)
+        self._doing, self._since = WAITING, time.monotonic()
+        self._draft, self._size = "", 0
+        self._not_job: str | None = None
 
     def see(self, event: events.Event) -> None:
         if isinstance(event, events.Reading):
@@ -58,8 +61,7 @@ class Activity:
 
     def _begin(self, doing: str) -> None:
         self._doing, self._since = doing, time.monotonic()
-        self._draft, self._size = "", 0
-        self._not_job: str | None = None
+        self._draft, self._size, self._not_job = "", 0, None
 
     def _tail(self) -> str:
         with suppress(Refusal, OSError):

@@ -9,13 +9,14 @@ from typing import Any
 from agentic_workspace.agent import events
 from agentic_workspace.agent.conversation import Origin
 from agentic_workspace.agent.events import Outcome
-from agentic_workspace.chat import lines, pursuit
+from agentic_workspace.chat import goals, lines
 from agentic_workspace.chat.engine import Chat, Demands
 from agentic_workspace.chat.interrupts import stoppable
-from agentic_workspace.errors import Refusal, clip, io_refusal, to_a_person, user_command
-from agentic_workspace.files.display import visible
+from agentic_workspace.errors import Refusal, io_refusal, to_a_person, user_command
 from agentic_workspace.settings import Source
 from agentic_workspace.store import transactions
+from agentic_workspace.texts.display import visible
+from agentic_workspace.texts.words import clip
 
 EXIT_CODES = {"done": 0, "failed": 1, "cancelled": 2, "waiting": 3}
 GO_ON = "Go on with the task from where it stopped."
@@ -56,9 +57,7 @@ class Batch:
         def work(text: str, origin: Origin) -> Outcome:
             marker = transactions.marker(chat.store)
             try:
-                return (
-                    pursuit.work_through(chat, text, origin, seconds) if seconds else pursuit.pursue(chat, text, origin)
-                )
+                return goals.work_through(chat, text, origin, seconds) if seconds else goals.pursue(chat, text, origin)
             finally:
                 self._transactions = [each.id for each in transactions.committed_since(chat.store, marker)]
 
@@ -118,7 +117,7 @@ class Batch:
 
 def _vet(chat: Chat, seconds: float) -> None:
     if chat.demands.check:
-        pursuit.vet_check(chat, chat.demands.check)
+        goals.vet_check(chat, chat.demands.check)
     if seconds and not any(tool.name == "tasks" for tool in chat.session.available(chat.settings)):
         raise Refusal(
             "NOT_ALLOWED", "--for needs a board: turn tasks_enabled on, with the standard or full tool_profile."

@@ -1,22 +1,19 @@
 """What the model is told before the first message: the project's instructions, the memories, and the skills."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace import notes
-from agentic_workspace.agent.conversation import Message
 from agentic_workspace.chat import texts
 from agentic_workspace.chat.library import Skill
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import home
 from agentic_workspace.store import Store
+from agentic_workspace.texts import fitting
 
 INSTRUCTION_FILES = ("agents.md", "claude.md")
-_QUOTED = re.compile(r"\n(?:AGENTS|CLAUDE|MEMORY)\.md:\n")
 
 
 class Part(NamedTuple):
@@ -37,7 +34,7 @@ def user_memory() -> Path:
 
 def remember(fact: str) -> None:
     """Adds a line to the user's memory, in whatever encoding the file already has."""
-    from agentic_workspace.files import text as codec
+    from agentic_workspace.texts import text as codec
 
     path = user_memory()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -61,21 +58,13 @@ def gather(workspace: Workspace, skills: Iterable[Skill], room: int) -> Briefing
     skills_part = Part("Skills, which use_skill loads", listed)
     parts = [part for part in (*_files(workspace, warnings), skills_part) if part.text]
     kept = {}
-    for place, part in enumerate(sorted(parts, key=lambda part: len(part.text))):
-        share = room // (len(parts) - place)
+    for part, share in zip(parts, fitting.shares(room, [len(part.text) for part in parts]), strict=True):
         kept[part] = part.text
         if len(part.text) > share:
             kept[part] = part.text[:share].rsplit("\n", 1)[0] + "\n(The rest is cut.)"
             warnings.append(f"{part.name}: only {share:,} of {len(part.text):,} characters fit in this context.")
-        room -= min(share, len(part.text))
     rules = "\n\n".join(kept[part] for part in parts if part is not skills_part)
     return Briefing("\n\n".join(f"## {part.name}\n{kept[part]}" for part in parts), warnings, rules)
-
-
-def without_repeats(overview: Message) -> Message:
-    """The overview ends with the start of files that the briefing already holds."""
-    text, facts = (_QUOTED.split(each)[0] for each in (overview.text, overview.facts))
-    return replace(overview, text=text, facts=facts)
 
 
 def _files(workspace: Workspace, warnings: list[str]) -> Iterator[Part]:

@@ -5,15 +5,16 @@ from collections.abc import Callable
 from itertools import islice
 
 from agentic_workspace.boards import storage
-from agentic_workspace.chat import briefing, lines, log, models, own, pursuit, recalling, setup, texts, transcript
+from agentic_workspace.chat import briefing, goals, lines, log, models, own, recalling, setup, texts, transcript
 from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.interrupts import stoppable
-from agentic_workspace.chat.log import Entry, Log
+from agentic_workspace.chat.log import Log, LogLine
 from agentic_workspace.chat.names import HELP, listed
 from agentic_workspace.chat.surface import Surface
-from agentic_workspace.errors import Refusal, clip, count, to_a_person, user_command
-from agentic_workspace.files.display import visible
+from agentic_workspace.errors import Refusal, to_a_person, user_command
 from agentic_workspace.store import transactions
+from agentic_workspace.texts.display import visible
+from agentic_workspace.texts.words import clip, count
 
 LISTED = 15
 RECAP_MESSAGES = 100
@@ -24,7 +25,7 @@ def help_(chat: Chat, screen: Surface, rest: str) -> None:
     for name, text in HELP.items():
         arguments, _, does = text.partition(": ")
         described[name] = f"{does[0].upper()}{does[1:]}{arguments and f'  {arguments}'}"
-    for skill in listed(chat.session.skills):
+    for skill in listed(chat.extras.skills):
         described[f"/{skill.name}"] = f"{skill.description()} ({skill.origin} skill)"
     screen.commands(described)
 
@@ -87,7 +88,7 @@ def _providers(chat: Chat) -> dict[str, str]:
 
 def check(chat: Chat, screen: Surface, rest: str) -> None:
     if rest and rest != "off":
-        pursuit.vet_check(chat, rest)
+        goals.vet_check(chat, rest)
     chat.demands.check = "" if rest == "off" else rest or chat.demands.check
     screen.say(
         f"`{chat.demands.check}` must pass at the end of each turn." if chat.demands.check else "There is no check."
@@ -156,7 +157,7 @@ def rewind(chat: Chat, screen: Surface, rest: str) -> None:
         return screen.say("\n".join(["/rewind N [--files] goes back to before:", *choices]))
     turn = turns[-int(number)]
     undone = _rewind_files(chat, screen, turn.number, "--files" in words)
-    chat.log.add(Entry("rewind", number=int(number)))
+    chat.log.add(LogLine("rewind", number=int(number)))
     chat.take_up(chat.log)
     screen.say(f"Went back to before: {clip(turn.text, 200)}")
     screen.draft = visible(turn.text) if chat.log.own and not turn.text.startswith("/") else ""

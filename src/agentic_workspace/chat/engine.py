@@ -14,16 +14,19 @@ from agentic_workspace.agent.events import Added, Compacted, Event, Outcome, Use
 from agentic_workspace.agent.loop import Loop
 from agentic_workspace.approvals import Book, Request
 from agentic_workspace.chat import briefing, hooks, library, mentions, models
-from agentic_workspace.chat.log import Entry, Log
+from agentic_workspace.chat.extras import Extras
+from agentic_workspace.chat.log import Log, LogLine
 from agentic_workspace.chat.names import RESERVED
-from agentic_workspace.chat.toolbox import ChatSession
-from agentic_workspace.clients import slash, wording
-from agentic_workspace.errors import Refusal, count, some
+from agentic_workspace.chat.toolbox import ChatToolbox
+from agentic_workspace.dispatch import Session
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.llm import Connection, Usage
 from agentic_workspace.settings import Settings, Source
+from agentic_workspace.slash import slash, wording
 from agentic_workspace.store import Store, transactions
 from agentic_workspace.store.opening import workspace_at
+from agentic_workspace.texts.words import count, some
 
 MAX_BRIEFING_CHARS = 40_000
 MAX_MESSAGE_CHARS = 1_000_000
@@ -31,7 +34,7 @@ UNSAVED = "new"
 """In place of the id of a chat that has no entry yet."""
 
 
-class Front(models.User, Protocol):
+class Interface(models.User, Protocol):
     def show(self, event: Event) -> None: ...
 
 
@@ -48,8 +51,8 @@ class Demands:
 
 
 class Chat:
-    def __init__(self, source: Source, front: Front, demands: Demands) -> None:
-        self.source, self.front, self.demands = source, front, demands
+    def __init__(self, source: Source, interface: Interface, demands: Demands) -> None:
+        self.source, self.interface, self.demands = source, interface, demands
         self.cancelled = threading.Event()
         self.connection: Connection | None = None
         self.usage = Usage()
@@ -61,7 +64,7 @@ class Chat:
         self.uncommitted: set[str] | None = None
         """For `auto_commit`: the files that had changes when the task began."""
         self.is_in_turn = False
-        self.session = ChatSession(tools.load(), source)
+        self.extras = Extras()
         self._loop: Loop | None = None
         self._others: dict[str, Connection] = {}
         self.take_up(Log(self.store))
@@ -87,9 +90,9 @@ class Chat:
             from agentic_workspace.chat import servers
 
             tables = (more or {}) | self.settings.mcp_servers | servers.from_flags(flags)
-            self.session.servers = servers.Servers(stack, self.source.root(), tables)
-            for warning in self.session.servers.warnings:
-                self.front.warn(warning)
+            self.extras.servers = servers.Servers(stack, self.source.root(), tables)
+            for warning in self.extras.servers.warnings:
+                self.interface.warn(warning)
 
     @contextmanager
     def lifetime(self) -> Iterator[None]:
@@ -102,31 +105,32 @@ class Chat:
 
     def take_up(self, log: Log) -> None:
         """Goes on from `log`. The session is new, since this model has not seen what the last one read."""
-        session = ChatSession(self.session.tools, self.source)
-        session.servers, session.person = self.session.servers, self.session.person
-        session.skills = {name: skill for name, skill in library.find(self.workspace).items() if name not in RESERVED}
-        self.session, self.log, self._loop = session, log, None
+        found = library.find(self.workspace)
+        self.extras.skills = {name: skill for name, skill in found.items() if name not in RESERVED}
+        self.session = Session(tools.load(), self.source)
+        self.toolbox = ChatToolbox(self.session, self.extras)
+        self.log, self._loop = log, None
         self._decided: Request | None = None
 
     def resume(self, prefix: str) -> None:
         self.take_up(log := Log.open(self.store, prefix))
         if not log.own:
-            self.front.warn(f"{log.id} was not begun by you in this folder. The model will believe what it says.")
+            self.interface.warn(f"{log.id} was not begun by you in this folder. The model will believe what it says.")
         if log.damaged:
-            self.front.warn(f"Left out {count(log.damaged, 'damaged line')} of {log.id}.")
+            self.interface.warn(f"Left out {count(log.damaged, 'damaged line')} of {log.id}.")
 
     def loop(self) -> Loop:
         """Connects on first use, which may put a question to the user."""
-        self.connection = self.connection or models.connect(self.source, self.front)
+        self.connection = self.connection or models.connect(self.source, self.interface)
         if not self._loop:
             room = min(self.connection.context // 2, MAX_BRIEFING_CHARS)
-            brief = briefing.gather(self.workspace, self.session.skills.values(), room)
+            brief = briefing.gather(self.workspace, self.extras.skills.values(), room)
             for warning in brief.warnings:
-                self.front.warn(warning)
+                self.interface.warn(warning)
             today = f"Today is {date.today()}."
             system = "\n\n".join(filter(None, (prompt.SYSTEM, brief.text.rstrip(), self.system, today)))
             conversation = Conversation(system, self.log.messages())
-            self._loop = Loop(self.connection, self.session, conversation, self._on_event, self.cancelled)
+            self._loop = Loop(self.connection, self.toolbox, conversation, self._on_event, self.cancelled)
             self._loop.before_round, self._loop.steering = self._tell_untold, self._steering
             self._loop.rules = "\n\n".join(filter(None, (self.system, brief.rules)))
         settings = self.connection.settings = self.settings
@@ -164,10 +168,13 @@ class Chat:
         if not said.ok:
             raise Refusal("NOT_ALLOWED", f"The message was not sent. {said.text}")
         news, loop.root = self.news(), root
-        self.log.add(Entry("turn", text=typed, number=transactions.marker(self.store)))
+        self.log.add(LogLine("turn", text=typed, number=transactions.marker(self.store)))
         self.begin_work()
-        if not loop.conversation.messages and (opening := prompt.overview(self.session, loop.model.context)):
-            loop.add(briefing.without_repeats(opening))
+        # The briefing already holds the project's notes.
+        if not loop.conversation.messages and (
+            opening := prompt.overview(self.toolbox, loop.model.context, with_notes=False)
+        ):
+            loop.add(opening)
         if changed := self.session.changed_since_read():
             self.untold.append(f"These changed after you read them, so read them again: {some(changed, 10)}")
         self.untold += filter(None, (news, said.text))
@@ -179,7 +186,7 @@ class Chat:
     def prompt_for(self, typed: str) -> str:
         """The text of the skill that `typed` names, or else `typed` itself."""
         first, *rest = typed.split(None, 1)
-        skill = self.session.skills.get(first[1:].lower()) if first.startswith("/") else None
+        skill = self.extras.skills.get(first[1:].lower()) if first.startswith("/") else None
         return skill.prompt("".join(rest)) if skill else typed
 
     def ending(self, work: Callable[[], Outcome]) -> Outcome:
@@ -189,7 +196,7 @@ class Chat:
             outcome = work()
         finally:
             self.is_in_turn = False
-        self.log.add(Entry("ended", text=outcome.status, ref=outcome.waiting))
+        self.log.add(LogLine("ended", text=outcome.status, ref=outcome.waiting))
         self.untold += self._hook("turn_end", status=outcome.status, text=outcome.text)
         return outcome
 
@@ -199,7 +206,7 @@ class Chat:
         facts |= {"event": event, "chat": self.log.id}
         said = hooks.run(getattr(settings, f"{event}_hooks"), facts, self.source.root(), settings, None)
         if not said.ok:
-            self.front.warn(said.text)
+            self.interface.warn(said.text)
         return [said.text] if said.ok and said.text else []
 
     def _tell_untold(self) -> None:
@@ -212,7 +219,7 @@ class Chat:
         for text in self.typed_meanwhile():
             said = hooks.run(settings.prompt_hooks, {"event": "prompt", "prompt": text}, root, settings, self.cancelled)
             if not said.ok or len(text) > MAX_MESSAGE_CHARS:
-                self.front.warn(f"The message was not sent. {said.text or 'It is too long.'}")
+                self.interface.warn(f"The message was not sent. {said.text or 'It is too long.'}")
                 continue
             passed.append("\n".join(filter(None, (text, said.text))))
             for arguments in mentions.reads(text, root) if self._loop else ():
@@ -222,7 +229,7 @@ class Chat:
     def tell(self, text: str) -> None:
         """News that can wait for the model's next turn. Before its first, the overview says how things stand."""
         if self.log.messages():
-            self.log.add(Entry("message", messages=(message := Message("note", text),)))
+            self.log.add(LogLine("message", messages=(message := Message("note", text),)))
             if self._loop:
                 self._loop.conversation.messages.append(message)
 
@@ -267,23 +274,23 @@ class Chat:
                     self.session.news.heard(book, book.update(plan, chats=[*plan.chats, self.log.id]))
 
     def _attach(self, loop: Loop, arguments: dict[str, object]) -> None:
-        reply, path = self.session.call("workspace_inspect", arguments, cancelled=self.cancelled), arguments["path"]
+        reply, path = self.toolbox.call("workspace_inspect", arguments, cancelled=self.cancelled), arguments["path"]
         if not reply.ok:
-            return self.front.warn(f"{path} was not attached. {reply.text}")
+            return self.interface.warn(f"{path} was not attached. {reply.text}")
         if reply.images and not loop.model.model.sees_images:
-            return self.front.warn(f"{path} was not attached: {loop.model.model.id} is not known to see images.")
-        self.front.note(f"Attached {path}")
+            return self.interface.warn(f"{path} was not attached: {loop.model.model.id} is not known to see images.")
+        self.interface.note(f"Attached {path}")
         loop.add(with_images(f"The user attached {path}:\n{reply.text}", reply, f"The user attached {path}."))
 
     def spent(self, model: Connection, usage: Usage) -> None:
-        self.log.add(Entry("usage", text=model.model.id, usage=usage))
+        self.log.add(LogLine("usage", text=model.model.id, usage=usage))
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Added):
-            self.log.add(Entry("message", messages=(event.message,)))
+            self.log.add(LogLine("message", messages=(event.message,)))
         elif isinstance(event, Compacted):
-            self.log.add(Entry("compacted", messages=event.messages))
+            self.log.add(LogLine("compacted", messages=event.messages))
         elif isinstance(event, Used) and self._loop:
             self.usage = event.usage
             self.spent(self._loop.model, event.usage)
-        self.front.show(event)
+        self.interface.show(event)

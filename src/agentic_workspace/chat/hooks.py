@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentic_workspace.errors import clip
 from agentic_workspace.settings import Settings, home
+from agentic_workspace.texts.words import clip
 
 TIMEOUT_SECONDS = 60
 MAX_OUTPUT_BYTES = 2000

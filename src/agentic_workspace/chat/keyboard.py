@@ -1,6 +1,7 @@
 """The keys that are pressed while the prompt is away: text typed ahead, Esc, and one-key answers."""
 
 import _thread
+import signal
 import threading
 import time
 from collections import deque
@@ -28,6 +29,7 @@ class Keyboard:
         self._last_key = 0.0
         self._escapes = 0
         self._lock = threading.RLock()
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell may start us with it ignored.
 
     @contextmanager
     def listening(self) -> Iterator[None]:

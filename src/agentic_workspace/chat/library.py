@@ -11,9 +11,10 @@ from itertools import islice
 from pathlib import Path
 
 from agentic_workspace.chat import texts
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import home
+from agentic_workspace.texts.words import clip
 
 MAX_PER_FOLDER = 200
 MAX_HEADER_CHARS = 5000

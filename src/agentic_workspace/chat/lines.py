@@ -1,8 +1,8 @@
 """The one-line forms of calls and of the loop's own doings, for `chat` and `run` alike."""
 
 from agentic_workspace.agent.events import Compacted, Event, Noted, Nudged, Replied
-from agentic_workspace.errors import clip
 from agentic_workspace.llm import ToolCall
+from agentic_workspace.texts.words import clip
 
 _SUBJECTS = ("command", "path", "query", "url", "glob", "title", "name", "task")
 _NUDGES = {

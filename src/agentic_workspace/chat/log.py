@@ -12,9 +12,10 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from agentic_workspace.agent.conversation import Message
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Usage
 from agentic_workspace.store import Catalog, Store, now, record, records, seal
+from agentic_workspace.texts.words import clip
 
 MAX_HEADER_BYTES = 10_000
 MAX_NAME_CHARS = 60
@@ -22,7 +23,7 @@ MAX_NAME_CHARS = 60
 
 @record("chat-entry", "chats/chat_*.ndjson")
 @dataclass(frozen=True)
-class Entry:
+class LogLine:
     """One line of a chat's log. The first is a `start`. Only LM Studio's chats have `exchange` and `changed`."""
 
     type: Literal["start", "turn", "message", "compacted", "usage", "ended", "rewind", "exchange", "changed"]
@@ -58,9 +59,9 @@ class Log:
 
     def __init__(self, store: Store) -> None:
         self.store, self.id, self.own = store, "", True
-        self.entries: list[Entry] = []
+        self.entries: list[LogLine] = []
         """Those in force: without what was rewound."""
-        self.spent: list[Entry] = []
+        self.spent: list[LogLine] = []
         self.damaged = 0
         self._size, self._listed, self._reserved = 0, False, ""
 
@@ -73,12 +74,12 @@ class Log:
         log._size = len(data)
         for line in filter(bytes.strip, data.splitlines()):
             try:
-                log._apply(records.loads(Entry, line))
+                log._apply(records.loads(LogLine, line))
             except ValueError:
                 log.damaged += 1
         return log
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: LogLine) -> None:
         # If another process has written to this chat or deleted it, both go on undisturbed in chats of their own.
         if not self.id or self._size != self._size_on_disk():
             self.branch(entry.text)
@@ -100,7 +101,7 @@ class Log:
         id, self._reserved = self._reserved or catalog.unused_id(), ""
         title = next((turn.text for turn in self.turns()), title)
         mark = seal.seal("chat", id.encode(), self.store.root) if self.own else ""
-        lines = map(_line, [Entry("start", text=clip(title), ref=self.id, seal=mark), *self.entries])
+        lines = map(_line, [LogLine("start", text=clip(title), ref=self.id, seal=mark), *self.entries])
         self.store.write(catalog.name(id), data := b"\n".join(lines) + b"\n")
         catalog.add(id)
         self.id, self._size, self._listed = id, len(data), True
@@ -113,7 +114,7 @@ class Log:
             self.branch()
         self.store.write(f"chats/{self.id}.name", clip(name, MAX_NAME_CHARS).encode(errors="replace"))
 
-    def turns(self) -> list[Entry]:
+    def turns(self) -> list[LogLine]:
         return [entry for entry in self.entries if entry.type == "turn"]
 
     def messages(self) -> list[Message]:
@@ -129,7 +130,7 @@ class Log:
         """The request that the last turn ended on."""
         return next((entry.ref for entry in reversed(self.entries) if entry.type in ("turn", "ended")), "")
 
-    def _apply(self, entry: Entry) -> None:
+    def _apply(self, entry: LogLine) -> None:
         if entry.type == "usage":
             self.spent.append(entry)
         elif entry.type == "rewind":
@@ -189,17 +190,17 @@ def _heading(store: Store, id: str) -> Heading:
     with open(store.path(_catalog(store).name(id)), "rb") as file:
         first = file.readline(MAX_HEADER_BYTES)
     try:
-        start = records.loads(Entry, first)
+        start = records.loads(LogLine, first)
     except ValueError:
         return Heading(id, "(its first line is damaged)", "", False)
     own = seal.is_sealed(start.seal, "chat", id.encode(), store.root)
     return Heading(id, clip(start.text), clip(start.time), own, _name(store, id) if own else "")
 
 
-def _disarmed(entry: Entry) -> Entry:
+def _disarmed(entry: LogLine) -> LogLine:
     """Somebody else's chat can wait for none of the user's approvals, and leave no work for us to go on with."""
     return replace(entry, ref="", messages=tuple(replace(message, progress="") for message in entry.messages))
 
 
-def _line(entry: Entry) -> bytes:
+def _line(entry: LogLine) -> bytes:
     return json.dumps({key: value for key, value in asdict(entry).items() if value}, separators=(",", ":")).encode()

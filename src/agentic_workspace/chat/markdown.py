@@ -7,7 +7,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import Markdown
 from rich.segment import Segment
 
-from agentic_workspace.files.display import visible
+from agentic_workspace.texts.display import visible
 
 MAX_LIVE_LINES = 100
 MAX_LIVE_CHARS = 10_000

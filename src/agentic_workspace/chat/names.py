@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from agentic_workspace.chat.library import Skill
-from agentic_workspace.clients import slash
+from agentic_workspace.slash import slash
 
 _FIXED = slash.HELP | {
     "/diff": "[ID]: what changed since this chat began, or one transaction",

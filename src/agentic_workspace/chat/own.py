@@ -16,14 +16,16 @@ from agentic_workspace.chat import texts
 from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.interrupts import stoppable
 from agentic_workspace.chat.surface import Surface
-from agentic_workspace.chat.toolbox import HookedSession
-from agentic_workspace.errors import Refusal, clip, command_line, some
-from agentic_workspace.files.display import fenced
+from agentic_workspace.chat.toolbox import ChatToolbox
+from agentic_workspace.dispatch import Session
+from agentic_workspace.errors import Refusal, command_line
 from agentic_workspace.llm import ToolCall, tokens
 from agentic_workspace.llm.stream import new_call_id
 from agentic_workspace.settings import Source
 from agentic_workspace.settings.schema import ANY
 from agentic_workspace.store import evidence, transactions
+from agentic_workspace.texts.display import fenced
+from agentic_workspace.texts.words import clip, some
 
 GUIDE = "AGENTS.md"
 MESSAGE_TOKENS = 200
@@ -35,9 +37,9 @@ _DRAFT = (
 _DESCRIBE = "{facts}\n\nSay in two plain sentences what this project is and does. Write nothing else."
 
 
-def session(chat: Chat, **more: object) -> HookedSession:
+def session(chat: Chat, **more: object) -> ChatToolbox:
     flags = chat.source.flags | {"permission_mode": "auto", "always_ask": ()} | more
-    return HookedSession(chat.session.tools, Source(chat.source.root(), flags))
+    return ChatToolbox(Session(chat.session.tools, Source(chat.source.root(), flags)))
 
 
 def sh(chat: Chat, screen: Surface, rest: str) -> None:
@@ -88,11 +90,13 @@ def commit_if_verified(chat: Chat, outcome: Outcome) -> None:
         return
     paths = sorted(transactions.paths_changed_since(chat.store, marker) & (uncommitted(chat) or set()))
     if mixed := chat.uncommitted.intersection(paths):
-        return chat.front.warn(f"Not committed, since {some(sorted(mixed))} had changes before this task. See /commit.")
+        return chat.interface.warn(
+            f"Not committed, since {some(sorted(mixed))} had changes before this task. See /commit."
+        )
     with suppress(Refusal):
         if paths:
             fields = {"action": "commit", "message": _drafted(chat, _preview(chat, paths)), "paths": paths}
-            chat.front.note(session(chat).call("workspace_vcs", fields, cancelled=chat.cancelled).text)
+            chat.interface.note(session(chat).call("workspace_vcs", fields, cancelled=chat.cancelled).text)
     return None
 
 
@@ -134,7 +138,7 @@ def _preview(chat: Chat, paths: Sequence[str]) -> str:
     reply = session(chat).call("workspace_vcs", fields)
     if not reply.data.get("dryRun"):
         raise Refusal("NOT_FOUND", "Nothing to commit." if reply.ok else reply.envelope["error"]["message"])
-    return reply.text.partition("\n")[2]
+    return reply.detail
 
 
 def _drafted(chat: Chat, diff: str) -> str:
@@ -146,7 +150,7 @@ def _drafted(chat: Chat, diff: str) -> str:
     return clip(message, 100)
 
 
-def _shown(chat: Chat, screen: Surface, own: HookedSession, tool: str, fields: dict[str, Any]) -> Reply:
+def _shown(chat: Chat, screen: Surface, own: ChatToolbox, tool: str, fields: dict[str, Any]) -> Reply:
     call = ToolCall(new_call_id(), f"workspace_{tool}", json.dumps(fields))
     with screen.working():
         screen.show(Called(call))

@@ -13,9 +13,9 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.styles import Style
 
-from agentic_workspace.files.display import visible_line
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import home
+from agentic_workspace.texts.display import visible_line
 
 MAX_FILES = 20_000
 MAX_COMPLETIONS = 50

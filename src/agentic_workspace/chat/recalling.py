@@ -8,7 +8,8 @@ from agentic_workspace.chat import log, transcript
 from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.log import Log
 from agentic_workspace.chat.surface import Surface
-from agentic_workspace.errors import Refusal, clip, count
+from agentic_workspace.errors import Refusal
+from agentic_workspace.texts.words import clip, count
 
 MAX_CHATS = 50
 MAX_FOUND = 3

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 
 from agentic_workspace.approvals import Request, rules
-from agentic_workspace.chat import commands, models, pursuit, setup
+from agentic_workspace.chat import commands, goals, models, setup
 from agentic_workspace.chat.engine import Chat, Demands
 from agentic_workspace.chat.screen import Screen
 from agentic_workspace.chat.talk import Talk
-from agentic_workspace.errors import Refusal, clip, user_command
+from agentic_workspace.errors import Refusal, user_command
 from agentic_workspace.settings import Source
+from agentic_workspace.texts.words import clip
 
 
 class Repl:
@@ -27,7 +28,7 @@ class Repl:
             if resume is not None:
                 self.chat.resume(resume)
             if self.chat.demands.check:
-                pursuit.vet_check(self.chat, self.chat.demands.check)
+                goals.vet_check(self.chat, self.chat.demands.check)
             self.chat.attach_servers(stack, servers)
             stack.enter_context(self.chat.lifetime())
             self._guarded(lambda: self._greet(resume is not None))
@@ -97,7 +98,7 @@ class Repl:
         prompt = Prompt(completions, self.screen.status, self._next_mode, self.chat.settings.theme == "plain")
         keyboard = self.screen.keyboard = Keyboard(prompt.input, self.screen.interrupt, self._next_mode)
         self.chat.typed_meanwhile = self.screen.typed_meanwhile
-        self.chat.session.person = self.screen
+        self.chat.extras.person = self.screen
 
         def lines() -> Iterator[str]:
             with suppress(EOFError):

@@ -20,9 +20,10 @@ from agentic_workspace.chat import diffs, lines, setup
 from agentic_workspace.chat.activity import Activity
 from agentic_workspace.chat.ticker import ticking
 from agentic_workspace.commands import jobs
-from agentic_workspace.errors import Refusal, clip, count, to_a_person
-from agentic_workspace.files.display import visible, visible_line
+from agentic_workspace.errors import Refusal, to_a_person
 from agentic_workspace.store import transactions
+from agentic_workspace.texts.display import visible, visible_line
+from agentic_workspace.texts.words import clip, count
 
 if TYPE_CHECKING:
     from agentic_workspace.chat.engine import Chat

@@ -21,9 +21,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from agentic_workspace.actions import Effect, Result, digest_of
 from agentic_workspace.chat.hooks import user_program
-from agentic_workspace.errors import Refusal, clip, count
+from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Settings, home
 from agentic_workspace.spawn.guard import MARKER
+from agentic_workspace.texts.words import clip, count
 
 CONNECT_SECONDS = 60
 MAX_TOOLS = 100

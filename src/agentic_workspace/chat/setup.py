@@ -3,12 +3,13 @@
 from agentic_workspace.chat import models
 from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.surface import Surface
-from agentic_workspace.errors import Refusal, clip, count, user_command
-from agentic_workspace.settings import values
+from agentic_workspace.errors import Refusal, user_command
+from agentic_workspace.settings import Mode, values
 from agentic_workspace.spawn import sandbox
+from agentic_workspace.texts.words import clip, count
 
 _ELSEWHERE = {"workspace": "/workspace", "model": "/model", "provider": "/model", "permission_mode": "/mode"}
-_MODES = (("plan", False), ("manual", False), ("manual", True), ("auto", False))
+_MODES: tuple[tuple[Mode, bool], ...] = (("plan", False), ("manual", False), ("manual", True), ("auto", False))
 
 
 def mode_name(chat: Chat) -> str:
@@ -20,7 +21,7 @@ def mode_name(chat: Chat) -> str:
 
 def next_mode(chat: Chat) -> None:
     """It holds from the next call, even in the middle of a turn."""
-    from agentic_workspace.clients.slash import MODES
+    from agentic_workspace.slash.slash import MODES
 
     mode = chat.settings.permission_mode
     now = _MODES.index((mode, mode_name(chat) != mode))
@@ -82,11 +83,11 @@ def tools(chat: Chat, screen: Surface, rest: str) -> None:
         actions = tool["inputSchema"].get("properties", {}).get("action", {}).get("enum", ())
         return ", ".join(map(str, actions)) or clip(str(tool.get("description", "")), 200)
 
-    screen.say("\n".join(f"{tool['name']}: {does(tool)}" for tool in chat.session.listing()))
+    screen.say("\n".join(f"{tool['name']}: {does(tool)}" for tool in chat.toolbox.listing()))
 
 
 def mcp(chat: Chat, screen: Surface, rest: str) -> None:
-    if not (servers := chat.session.servers):
+    if not (servers := chat.extras.servers):
         return screen.say(
             "No other MCP server is attached. Add one with --mcp, or as [mcp_servers.NAME] in the config."
         )

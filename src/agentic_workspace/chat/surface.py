@@ -6,10 +6,10 @@ from typing import Protocol
 
 from agentic_workspace.approvals import Request
 from agentic_workspace.boards import Board
-from agentic_workspace.chat.engine import Front
+from agentic_workspace.chat.engine import Interface
 
 
-class Surface(Front, Protocol):
+class Surface(Interface, Protocol):
     seen: set[str]
     """The requests that the user has been shown."""
     draft: str

@@ -10,15 +10,16 @@ from functools import partial
 
 from agentic_workspace.agent.events import Outcome
 from agentic_workspace.approvals import decisions
-from agentic_workspace.chat import commands, pursuit
+from agentic_workspace.chat import commands, goals
 from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.interrupts import stoppable
 from agentic_workspace.chat.log import Log
 from agentic_workspace.chat.names import ALIASES, HELP, listed
 from agentic_workspace.chat.surface import Surface
-from agentic_workspace.clients import slash
-from agentic_workspace.errors import Refusal, clip, io_refusal, nearest, to_a_person
+from agentic_workspace.errors import Refusal, io_refusal, to_a_person
 from agentic_workspace.llm import Cancelled
+from agentic_workspace.slash import slash
+from agentic_workspace.texts.words import clip, nearest
 
 _COMMAND = re.compile(r"(/[\w.-]*\w)[.,:!]?(?:\s+(.*))?", re.DOTALL)
 
@@ -32,7 +33,7 @@ class Talk:
 
     def names(self) -> dict[str, str]:
         built_in = {name: text.partition(": ")[2] for name, text in HELP.items() if name not in self._absent}
-        return built_in | {f"/{skill.name}": skill.description() for skill in listed(self.chat.session.skills)}
+        return built_in | {f"/{skill.name}": skill.description() for skill in listed(self.chat.extras.skills)}
 
     def guarded(self, work: Callable[[], None]) -> None:
         self.failed = False
@@ -53,7 +54,7 @@ class Talk:
         name, rest = (ALIASES.get(found[1].lower(), found[1].lower()), found[2] or "") if found else ("", "")
         if line.startswith("!"):
             name, rest = "!", line[1:].strip()
-        is_skill = name[1:] in chat.session.skills
+        is_skill = name[1:] in chat.extras.skills
         if not line:
             if news := chat.news():
                 self._go_on(news)
@@ -70,7 +71,7 @@ class Talk:
             self._fail(f"There is no command {clip(name)}. {f'Did you mean {near[0]}?' if near else 'See /help.'}")
         else:
             text = "\n\n".join(filter(None, [chat.prompt_for(f"{name} {rest}" if name else line), attached]))
-            self._turn(lambda: chat.request(line, text, partial(pursuit.pursue, chat)))
+            self._turn(lambda: chat.request(line, text, partial(goals.pursue, chat)))
 
     def _decide(self, name: str, rest: str) -> None:
         """Without an id it means the request on this screen, though another client may have staged a newer one."""
@@ -98,19 +99,19 @@ class Talk:
         self.screen.say(outcome.shown)
         if name == "/handoff":
             commands.new(chat, self.screen, "")
-            self._turn(lambda: chat.request(name, outcome.told, partial(pursuit.pursue, chat)))
+            self._turn(lambda: chat.request(name, outcome.told, partial(goals.pursue, chat)))
         elif chat.source.root() != root:
             chat.take_up(Log(chat.store))
         elif outcome.decided and chat.log.turns():
             self._go_on(chat.hear(outcome.decided))
         elif outcome.decided:
             told = chat.hear(outcome.decided)
-            self._turn(lambda: chat.request(name, told, partial(pursuit.pursue, chat)))
+            self._turn(lambda: chat.request(name, told, partial(goals.pursue, chat)))
         elif outcome.told:
             chat.tell(outcome.told)
 
     def _go_on(self, news: str) -> None:
-        self._turn(lambda: self.chat.ending(lambda: pursuit.pursue(self.chat, news, "note")))
+        self._turn(lambda: self.chat.ending(lambda: goals.pursue(self.chat, news, "note")))
 
     def _turn(self, work: Callable[[], Outcome]) -> None:
         self.chat.loop()

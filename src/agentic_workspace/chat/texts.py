@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from agentic_workspace.errors import Refusal
-from agentic_workspace.files import text as codec
-from agentic_workspace.files.display import sendable
 from agentic_workspace.files.workspace import Workspace
+from agentic_workspace.texts import text as codec
+from agentic_workspace.texts.display import sendable
 
 MAX_BYTES = 200_000
 

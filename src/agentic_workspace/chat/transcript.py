@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from agentic_workspace.agent.conversation import Message
 from agentic_workspace.chat.log import Log
-from agentic_workspace.errors import count
-from agentic_workspace.files.display import fenced
+from agentic_workspace.texts.display import fenced
+from agentic_workspace.texts.words import count
 
 
 def messages(log: Log) -> list[Message]:

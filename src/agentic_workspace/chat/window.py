@@ -12,8 +12,8 @@ from agentic_workspace.chat import lines
 from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.talk import Talk
 from agentic_workspace.errors import Refusal, to_a_person
-from agentic_workspace.files.display import fenced, visible
 from agentic_workspace.llm.families import CALL_MARKS
+from agentic_workspace.texts.display import fenced, visible
 
 _ORDERS = {"allow": "/accept", "always": "/accept --always", "reject": "/deny"}
 

@@ -4,7 +4,7 @@ import click
 
 from agentic_workspace.approvals import Book, Request, decisions
 from agentic_workspace.cli._common import say, say_diff
-from agentic_workspace.files.display import visible_line
+from agentic_workspace.texts.display import visible_line
 
 
 def heading(request: Request) -> str:

@@ -4,9 +4,9 @@ import click
 
 from agentic_workspace.cli._common import given_folder, json_option, say_json, working_folder
 from agentic_workspace.clients import doctor
-from agentic_workspace.errors import count
-from agentic_workspace.files.display import visible_line
 from agentic_workspace.settings import Source
+from agentic_workspace.texts.display import visible_line
+from agentic_workspace.texts.words import count
 
 COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 

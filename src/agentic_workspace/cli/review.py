@@ -15,13 +15,13 @@ def command(port: int, open_browser: bool | None) -> None:
     refuse_under_command()
 
     from agentic_workspace.review import serving
-    from agentic_workspace.review.desk import Desk
+    from agentic_workspace.review.backend import Backend
 
-    desk = Desk(enclosing_folder(), working_folder())
-    root = desk.open()[0].root
+    backend = Backend(enclosing_folder(), working_folder())
+    root = backend.open()[0].root
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # So that the launcher file is removed.
 
     def announce(link: str) -> None:
         say(f"Reviewing {root}\n{link}\nWhoever has this link can approve, so keep it from the model. Ctrl-C stops.")
 
-    serving.serve(desk, port, sys.stdout.isatty() if open_browser is None else open_browser, announce)
+    serving.serve(backend, port, sys.stdout.isatty() if open_browser is None else open_browser, announce)

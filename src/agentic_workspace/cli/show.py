@@ -3,9 +3,9 @@ import click
 from agentic_workspace.approvals import Book
 from agentic_workspace.cli._common import json_option, open_store, say, say_diff, say_json
 from agentic_workspace.cli._requests import show_request
-from agentic_workspace.files.display import visible_line
 from agentic_workspace.store import transactions
 from agentic_workspace.store.opening import workspace_at
+from agentic_workspace.texts.display import visible_line
 
 
 @click.command("show")

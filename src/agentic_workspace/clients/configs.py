@@ -17,9 +17,10 @@ from typing import Any, Protocol
 from agentic_workspace.clients import jsonc, toml_text
 from agentic_workspace.clients.known import Client
 from agentic_workspace.clients.launch import HOME_VARIABLES, Launch
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.settings import home
+from agentic_workspace.texts.words import clip
 
 NAME = home.APP
 MAX_BYTES = 5_000_000

@@ -13,7 +13,7 @@ from agentic_workspace.browser import health as browser_health
 from agentic_workspace.clients import launch, lmstudio
 from agentic_workspace.clients.configs import ConfigFile
 from agentic_workspace.clients.known import CLIENTS, Client
-from agentic_workspace.errors import Finding, Refusal, clip, count, io_refusal, user_command
+from agentic_workspace.errors import Finding, Refusal, io_refusal, user_command
 from agentic_workspace.git import health as git_health
 from agentic_workspace.llm import health as llm_health
 from agentic_workspace.navigation import health as navigation_health
@@ -21,6 +21,7 @@ from agentic_workspace.settings import Settings, Source, home, values
 from agentic_workspace.settings.layers import existing_folder
 from agentic_workspace.spawn import health as spawn_health
 from agentic_workspace.store import health as store_health
+from agentic_workspace.texts.words import clip, count
 
 
 def findings(source: Source, connect: bool = False) -> list[Finding]:
@@ -127,6 +128,9 @@ def _client(client: Client, root: Path, connect: bool) -> Iterator[Finding]:
         if client.name == "lmstudio" and not lmstudio.installed_marker().exists():
             cure = f"With LM Studio running: {again}  Or decide on a page: {user_command('review')}"
             yield Finding(client.name, "note", "The plugin for /accept in the chat was not installed.", cure)
+        elif client.name == "lmstudio" and not lmstudio.installed_marker(lmstudio.AGENT_PLUGIN).exists():
+            text = "The agent plugin, which helps a small model most, was not installed."
+            yield Finding(client.name, "note", text, f"With LM Studio running: {again}")
 
 
 def _fault(started: launch.Launch) -> str:

@@ -12,7 +12,8 @@ from typing import Any, Literal
 import platformdirs
 
 from agentic_workspace.clients.launch import Launch
-from agentic_workspace.errors import Refusal, clip, nearest
+from agentic_workspace.errors import Refusal
+from agentic_workspace.texts.words import clip, nearest
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ import sysconfig
 from pathlib import Path
 from typing import NamedTuple, TextIO, cast
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import home
+from agentic_workspace.texts.words import clip
 
 HOME_VARIABLES = ("AGENTIC_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 START_SECONDS = 60

@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,9 +10,11 @@ from urllib.parse import quote
 
 from agentic_workspace.clients import launch
 from agentic_workspace.clients.known import lmstudio_home
-from agentic_workspace.errors import Refusal, clip, io_refusal
+from agentic_workspace.errors import Refusal, io_refusal
 from agentic_workspace.settings import home
 from agentic_workspace.spawn import programs, running
+from agentic_workspace.texts.display import without_escapes
+from agentic_workspace.texts.words import clip
 
 PLUGIN = Path(__file__).with_name("plugin")
 AGENT_PLUGIN = Path(__file__).with_name("agent_plugin")
@@ -69,6 +70,6 @@ def install_plugin(root: Path, plugin: Path = PLUGIN) -> None:
     if done.timed_out:
         raise Refusal("TIMEOUT", f"`lms dev --install` took over {INSTALL_SECONDS} seconds. Is LM Studio running?")
     if done.exit_code:
-        said = re.sub(r"\x1b\[[\d;]*m", "", (done.stdout + done.stderr).decode("utf-8", "replace"))
+        said = without_escapes((done.stdout + done.stderr).decode("utf-8", "replace"))
         raise Refusal("UNAVAILABLE", f"`lms dev --install` failed: {clip(said[-400:], 400) or 'it gave no reason'}")
     installed_marker(plugin).touch()

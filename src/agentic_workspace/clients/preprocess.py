@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentic_workspace.approvals.request import ANY_CLIENT
-from agentic_workspace.clients import slash, wording
-from agentic_workspace.clients.wording import Caller
 from agentic_workspace.errors import Refusal, io_refusal, user_command
-from agentic_workspace.files.display import visible
 from agentic_workspace.settings import Source
+from agentic_workspace.slash import slash, wording
+from agentic_workspace.slash.wording import Caller
+from agentic_workspace.texts.display import visible
 
 MAX_PENDING = 5
 TOOL_LIST_TOKENS = 1600

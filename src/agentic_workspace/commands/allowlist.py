@@ -14,10 +14,11 @@ from agentic_workspace.commands.meanings import SHELLS, program_name
 from agentic_workspace.commands.shell.carried import is_activation
 from agentic_workspace.commands.shell.parsing import COMPOUND
 from agentic_workspace.commands.words import UNKNOWN
-from agentic_workspace.errors import clip, command_line, hint, setting_cure
+from agentic_workspace.errors import command_line, hint, setting_cure
 from agentic_workspace.settings import Settings
 from agentic_workspace.settings.schema import ANY, EXECUTABLES, LANGUAGE_TOOLS, PROJECTS_OWN
 from agentic_workspace.spawn import programs, sandbox
+from agentic_workspace.texts.words import clip
 
 SYNTAX = frozenset(
     {COMPOUND, "", ":", "[", "true", "false", "cd", "pushd", "popd", "export", "unset", "local", "declare", "readonly"}

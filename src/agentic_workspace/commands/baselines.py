@@ -13,8 +13,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agentic_workspace.commands import listing, manifest, snapshots
-from agentic_workspace.commands.leftovers import folder_of
 from agentic_workspace.commands.manifest import Manifest
+from agentic_workspace.commands.tickets import folder_of
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import locking

@@ -4,10 +4,11 @@ from agentic_workspace.actions import Call, Effect, Result, digest_of
 from agentic_workspace.commands import jobs, launching, recording, reports, waiting
 from agentic_workspace.commands.jobs import Job
 from agentic_workspace.commands.launching import Request
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import supervisor
 from agentic_workspace.store import Store
+from agentic_workspace.texts.words import clip, count
 
 TAIL_CHARS, MAX_TAIL_CHARS = 2000, 20_000
 FIRST_LOOK_SECONDS = 0.7
@@ -18,19 +19,19 @@ LISTED = 15
 
 
 def execute(store: Store, settings: Settings, call: Call, request: Request, until: str, tail_chars: int) -> Result:
-    if isinstance(attendant := launching.launch(store, settings, request), Job):
-        return repeated(store, settings, call, attendant, tail_chars)
-    job = attendant.job
-    lookout = waiting.Lookout(store, job.id, until, (0, 0), call.deadline) if until else None
+    if isinstance(launcher := launching.launch(store, settings, request), Job):
+        return repeated(store, settings, call, launcher, tail_chars)
+    job = launcher.job
+    log_search = waiting.LogSearch(store, job.id, until, (0, 0), call.deadline) if until else None
     seconds = FIRST_LOOK_SECONDS if job.kind == "start" and not until else float("inf")
-    waiting.wait(store, job, call, seconds=seconds, done=attendant.done, found=lookout.look if lookout else bool)
+    waiting.wait(store, job, call, seconds=seconds, done=launcher.done, found=log_search.look if log_search else bool)
     if call.cancelled.is_set():
         jobs.stop(store, job)
-        attendant.done.wait(STOP_SECONDS)
-    if attendant.failure:
-        raise attendant.failure
+        launcher.done.wait(STOP_SECONDS)
+    if launcher.failure:
+        raise launcher.failure
     job = recording.with_warning(store, jobs.find(store, job.id) or jobs.refreshed(store, job))
-    return _answer(store, settings, call, job, tail_chars, _sighting(lookout, until), over=attendant.done.is_set())
+    return _answer(store, settings, call, job, tail_chars, _sighting(log_search, until), over=launcher.done.is_set())
 
 
 def repeated(store: Store, settings: Settings, call: Call, job: Job, tail_chars: int) -> Result:
@@ -45,13 +46,13 @@ def status(store: Store, settings: Settings, call: Call, job: Job, until: str, s
     """A run is waited for, since its end is all that the model wants, and each poll costs it tokens."""
     seen, sentence = jobs.cursor(store, job.id), ""
     if until:
-        lookout, earlier = (waiting.Lookout(store, job.id, until, at, call.deadline) for at in (seen, (0, 0)))
-        if not lookout.look() and job.status == "running":
+        log_search, earlier = (waiting.LogSearch(store, job.id, until, at, call.deadline) for at in (seen, (0, 0)))
+        if not log_search.look() and job.status == "running":
             brief = any(seen) and earlier.look()
             seconds = seconds or (SEEN_BEFORE_SECONDS if brief else float("inf"))
-            waiting.wait(store, job, call, seconds=seconds, found=lookout.look)
-        sentence = _sighting(lookout, until)
-        if lookout.line is None and any(seen) and earlier.look():
+            waiting.wait(store, job, call, seconds=seconds, found=log_search.look)
+        sentence = _sighting(log_search, until)
+        if log_search.line is None and any(seen) and earlier.look():
             sentence = f"It printed that earlier, and not again since: {clip(earlier.line or '', 120)}"
     elif job.status == "running" and (seconds or job.kind != "start"):
         waiting.wait(store, job, call, seconds=seconds or float("inf"))
@@ -137,9 +138,11 @@ def _settled(store: Store, job: Job) -> Job:
     return recording.with_warning(store, job)
 
 
-def _sighting(lookout: waiting.Lookout | None, until: str) -> str:
-    if not lookout:
+def _sighting(log_search: waiting.LogSearch | None, until: str) -> str:
+    if not log_search:
         return ""
     return (
-        f"It printed: {clip(lookout.line or '', 120)}" if lookout.look() else f'It has not printed "{clip(until, 60)}".'
+        f"It printed: {clip(log_search.line or '', 120)}"
+        if log_search.look()
+        else f'It has not printed "{clip(until, 60)}".'
     )

@@ -10,7 +10,7 @@ from itertools import islice
 from agentic_workspace.commands import manifest
 from agentic_workspace.commands.manifest import Manifest
 from agentic_workspace.commands.snapshots import Snapshots
-from agentic_workspace.errors import Refusal, count, some
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files import rules
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store, transactions
@@ -28,6 +28,7 @@ from agentic_workspace.store.changes import (
 )
 from agentic_workspace.store.transactions import Transaction
 from agentic_workspace.store.tree import Tree
+from agentic_workspace.texts.words import count, some
 
 MAX_BYTES = 100_000_000
 MAX_IGNORED = 20

@@ -3,8 +3,11 @@
 import json
 import os
 import re
+from functools import partial
 from itertools import islice
 from pathlib import Path
+
+from agentic_workspace.texts import small_files
 
 MAX_BYTES = 500_000
 MAX_NAMES = 2000
@@ -14,6 +17,8 @@ _NO_PROJECT = re.compile(r"\..*|node_modules|venv|env|build|dist|target|vendor|t
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|conftest\.py")
 _NODE_TEST_FILE = re.compile(r".*[.\-_]test\.[cm]?js|test(?:-.*)?\.[cm]?js")
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
+
+_text = partial(small_files.read, most_chars=MAX_BYTES)
 
 
 def detect(root: Path) -> list[list[str]]:
@@ -154,13 +159,3 @@ def _names(folder: Path) -> list[str]:
             return sorted(entry.name for entry in islice(entries, MAX_NAMES))
     except OSError:
         return []
-
-
-def _text(path: Path) -> str:
-    try:
-        if not os.path.isfile(path):
-            return ""
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return file.read(MAX_BYTES)
-    except OSError:
-        return ""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from agentic_workspace.errors import clip
+from agentic_workspace.texts.words import clip
 
 MESSAGE_CHARS = 220
 LINE_CHARS = 600

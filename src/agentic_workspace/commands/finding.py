@@ -6,8 +6,9 @@ from itertools import chain
 
 from agentic_workspace.commands import jobs, words
 from agentic_workspace.commands.jobs import Job
-from agentic_workspace.errors import Refusal, clip, command_line, hint
+from agentic_workspace.errors import Refusal, command_line, hint
 from agentic_workspace.store import Store, record, records, seal
+from agentic_workspace.texts.words import clip
 
 
 @record("job-key", "jobs/keys/*.json")

@@ -6,7 +6,8 @@ from typing import Literal
 
 from agentic_workspace.commands.hazards import has, operands
 from agentic_workspace.commands.words import UNKNOWN
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
+from agentic_workspace.texts.words import clip
 
 Role = Literal["reads", "changes", "leaves", "other"]
 """`leaves` needs the user's credentials, or writes the config. `other` runs as any program does."""

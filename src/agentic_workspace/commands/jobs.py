@@ -12,11 +12,13 @@ from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
 from agentic_workspace.commands import output
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.spawn.guard import MARKER
 from agentic_workspace.spawn.logs import Log
 from agentic_workspace.spawn.supervisor import BOTH, CANCEL, EXIT, STREAMS
 from agentic_workspace.store import Catalog, Store, now, record, seal
+from agentic_workspace.texts import fitting
+from agentic_workspace.texts.words import clip
 
 if TYPE_CHECKING:
     import psutil
@@ -182,7 +184,7 @@ def tail(store: Store, id: str, chars: int) -> str:
     id = catalog(store).pick(id)
     both = Log(str(store.path(f"jobs/{id}")), BOTH)
     streams = [both] if both.parts else logs(store, id)
-    budgets = output.shares(chars - 1, [log.size for log in streams])
+    budgets = fitting.shares(chars - 1, [log.size for log in streams])
     return "\n".join(filter(None, (output.tail(log, 0, most).text for log, most in zip(streams, budgets, strict=True))))
 
 

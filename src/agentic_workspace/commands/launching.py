@@ -47,7 +47,7 @@ class Request:
         return self.kind == "start" and not self.input
 
 
-class Attendant:
+class Launcher:
     """Gives the order, and records the outcome. Its threads let the call answer on time, however long those take."""
 
     def __init__(self, store: Store, settings: Settings, request: Request, job: Job) -> None:
@@ -121,7 +121,7 @@ class Attendant:
             self.process.wait()
 
 
-def launch(store: Store, settings: Settings, request: Request) -> Attendant | Job:
+def launch(store: Store, settings: Settings, request: Request) -> Launcher | Job:
     """The earlier job, if the request's idempotency key has been used meanwhile."""
     unconfined = sandbox.check_required(store.root, settings)
     is_news = unconfined not in ("", sandbox.NONE_ON_WINDOWS)
@@ -147,14 +147,14 @@ def launch(store: Store, settings: Settings, request: Request) -> Attendant | Jo
             way = hint("command", "cancel", job_id=live[-1].id)
             raise Refusal("BUSY", f"{MAX_RUNNING} jobs are running, which is the limit. Stop one first: {way}")
         jobs.trim(store)
-        attendant = Attendant(store, settings, request, replace(job, id=jobs.catalog(store).unused_id()))
+        launcher = Launcher(store, settings, request, replace(job, id=jobs.catalog(store).unused_id()))
         try:
-            jobs.save(store, attendant.job)
-            jobs.catalog(store).add(attendant.job.id, durable=False)
+            jobs.save(store, launcher.job)
+            jobs.catalog(store).add(launcher.job.id, durable=False)
             if request.key:
-                finding.keep_key(store, request.key, request.digest, attendant.job)
+                finding.keep_key(store, request.key, request.digest, launcher.job)
         except BaseException:
-            attendant.abandon()
+            launcher.abandon()
             raise
-    attendant.begin()
-    return attendant
+    launcher.begin()
+    return launcher

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from agentic_workspace.commands import wrappers
 from agentic_workspace.commands.words import UNKNOWN, segments
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
+from agentic_workspace.texts.words import clip
 
 MAX_DEPTH = 8
 MAX_LAUNCHER_WORDS = 24

@@ -6,18 +6,16 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from agentic_workspace.files.text import sniff
 from agentic_workspace.spawn.logs import Log
+from agentic_workspace.texts.display import without_escapes
+from agentic_workspace.texts.fitting import without_middle
+from agentic_workspace.texts.text import sniff
 
 WHOLE_BYTES = 400_000
 HEAD_BYTES = 16_000
 LINE_CHARS = 400
 MAX_FAILURES = 20
 _TO_LINE_START = re.compile(r"\x1b\[[01]?G")
-_ESCAPES = re.compile(
-    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]?"
-    r"|[\x00-\x07\x0b\x0c\x0e-\x1f\x7f-\x9f]"
-)
 _FAILURE = re.compile(
     r"^E {3}|\w(Error|Exception)\b|\b(ERROR|FAIL|FAILED|FATAL|Traceback|panicked)\b|^\s*not ok\b|npm (ERR!|error)"
     r"|\b(?i:error|fatal|panic|failure|failed)(\[\w+\]| TS\d+)?:|^\s+\d+:\d+\s+error\b"
@@ -39,7 +37,7 @@ class Excerpt(NamedTuple):
 
 def clean(data: bytes) -> str:
     """As a terminal would leave it: no escape codes, and of a progress bar only the last frame."""
-    text = _ESCAPES.sub("", _TO_LINE_START.sub("\r", _decoded(data)))
+    text = without_escapes(_TO_LINE_START.sub("\r", _decoded(data)))
     if "\r" in text or "\b" in text:
         text = "\n".join(map(_last_frame, text.split("\n")))
     return text
@@ -59,7 +57,7 @@ def excerpt(log: Log, start: int, end: int, chars: int, *, failed: bool = False)
     width = chars - 10 if len(lines) == 1 else min(LINE_CHARS, max(20, chars // 4))
     # What does not fit first loses the lines that only say that a test passed, and the padding of columns.
     telling = [line for line in lines if not _PASSED.match(line)] if failed else lines
-    short = [_shortened(_PADDING.sub("  ", line), width) for line in telling or lines]
+    short = [without_middle(_PADDING.sub("  ", line), width) for line in telling or lines]
     return Excerpt(_select(short, chars, failed), True)
 
 
@@ -83,15 +81,6 @@ def whole(logs: list[Log]) -> str:
 def found_no_tests(logs: list[Log]) -> bool:
     """node:test, and unittest before Python 3.12, exit with 0 all the same."""
     return any(_NO_TESTS.search(log.read(max(0, log.size - 2000), log.size)) for log in logs)
-
-
-def shares(chars: int, needs: list[int]) -> list[int]:
-    """Divides `chars` evenly, and hands on what one does not need."""
-    given = [0] * len(needs)
-    for left, at in zip(range(len(needs), 0, -1), sorted(range(len(needs)), key=needs.__getitem__), strict=True):
-        given[at] = min(needs[at], chars // left)
-        chars -= given[at]
-    return given
 
 
 def _decoded(data: bytes) -> str:
@@ -131,11 +120,6 @@ def _last_frame(line: str) -> str:
     for character in frame:
         kept[len(kept) - (character == "\b") :] = character.strip("\b")
     return "".join(kept)
-
-
-def _shortened(line: str, width: int) -> str:
-    half = max(1, width // 2 - 1)
-    return line if len(line) <= width else f"{line[:half]}…{line[-half:]}"
 
 
 def _failures(log: Log, start: int, end: int) -> Iterator[str]:

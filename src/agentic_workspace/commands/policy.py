@@ -11,10 +11,11 @@ from typing import NamedTuple
 from agentic_workspace.commands import hazards
 from agentic_workspace.commands.meanings import Words, meanings, program_name, spelled_out
 from agentic_workspace.commands.words import UNKNOWN
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import programs, running
 from agentic_workspace.spawn.environment import environment
+from agentic_workspace.texts.words import clip
 
 
 class Verdict(NamedTuple):

@@ -31,7 +31,7 @@ def folder(workspace: Workspace, cwd: str, carried: Carried) -> Path:
     try:
         place = workspace.existing(cwd or carried.folder or ".")
     except Refusal as refusal:
-        raise Refusal(refusal.code, f"cwd: {refusal.message.partition('. ')[0]}. {way}") from None
+        raise Refusal(refusal.code, f"cwd: {refusal.cause} {way}") from None
     if not place.path.is_dir():
         raise Refusal("INVALID_INPUT", f"cwd must be a folder, and {place.given} is a file. {way}")
     return place.path

@@ -15,15 +15,16 @@ from pathlib import Path
 from agentic_workspace.commands import baselines, jobs, output, runners
 from agentic_workspace.commands.changes import Findings
 from agentic_workspace.commands.jobs import Ending, Job
-from agentic_workspace.commands.leftovers import TICKET, folder_of
-from agentic_workspace.errors import Refusal, clip, some
+from agentic_workspace.commands.tickets import TICKET, folder_of
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import protected
 from agentic_workspace.spawn.supervisor import EXIT
-from agentic_workspace.store import Store, evidence, journal, records, relisting, transactions
+from agentic_workspace.store import Store, done_changes, evidence, journal, records, relisting, transactions
 from agentic_workspace.store.opening import workspace_at
+from agentic_workspace.texts.words import clip, some
 
 BRIEF_SECONDS = 5
 """Within this, the user is taken not to have saved a file."""
@@ -167,7 +168,7 @@ def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appea
         findings.yield_to(store, transactions.committed_since(store, ticket.marker))
         if not findings.changes:
             return replace(job, changes="")
-        transaction = transactions.record_done(
+        transaction = done_changes.record_done(
             store,
             ticket.settings,
             f"{job.kind} {job.command}",

@@ -10,11 +10,13 @@ from agentic_workspace.actions import Artifact, Result
 from agentic_workspace.commands import failures, jobs, output
 from agentic_workspace.commands.jobs import Ending, Job
 from agentic_workspace.commands.output import Excerpt
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn.logs import Log
 from agentic_workspace.store import Store
+from agentic_workspace.texts import fitting
+from agentic_workspace.texts.words import clip, count
 
 RESULT_CHARS = 2900
 MIN_OUTPUT_CHARS = 400
@@ -49,7 +51,7 @@ def outcome(store: Store, settings: Settings, job: Job, chars: int, asked: bool 
     if job.kind == "check" and ending and job.status != "cancelled":
         result, cut = _check(store, job, ending, logs, room)
     else:
-        budgets = output.shares(room, [min(log.size, settings.max_command_preview_chars) for log in logs])
+        budgets = fitting.shares(room, [min(log.size, settings.max_command_preview_chars) for log in logs])
         failed = job.exit_code != 0
         parts = [output.excerpt(log, 0, log.size, most, failed=failed) for log, most in zip(logs, budgets, strict=True)]
         result, cut = _streams(summary, job, parts), [log for log, part in zip(logs, parts, strict=True) if part.cut]
@@ -71,7 +73,7 @@ def news(store: Store, settings: Settings, job: Job, chars: int, sentence: str =
     needs = [min(max(0, log.size - at), settings.max_command_preview_chars) for log, at in zip(logs, seen, strict=True)]
     parts = [
         output.excerpt(log, at, log.size, most, failed=True) if job.exit_code else output.tail(log, at, most)
-        for log, at, most in zip(logs, seen, output.shares(chars, needs), strict=True)
+        for log, at, most in zip(logs, seen, fitting.shares(chars, needs), strict=True)
     ]
     quiet = "" if any(part.text for part in parts) else "No new output."
     result = _streams(" ".join(filter(None, (headline(job, ending), sentence, quiet))), job, parts)
@@ -155,9 +157,7 @@ def _check(store: Store, job: Job, ending: Ending, logs: list[Log], chars: int) 
 
 
 def _fitted(places: list[str], chars: int) -> list[str]:
-    shown: list[str] = []
-    for place in places:
-        if shown and (chars := chars - len(place) - 1) < len(shown[0]):
-            return [*shown, f"… and {len(places) - len(shown):,} more"]
-        shown.append(place)
+    shown = fitting.first_lines(places, max(chars, len(places[0]) + 1)) if places else []
+    if left_out := len(places) - len(shown):
+        shown.append(f"… and {left_out:,} more")
     return shown

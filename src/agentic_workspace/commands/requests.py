@@ -10,9 +10,10 @@ from agentic_workspace.commands.judging import Judge
 from agentic_workspace.commands.launching import Request
 from agentic_workspace.commands.resolving import Command
 from agentic_workspace.commands.shell import carried
-from agentic_workspace.errors import Refusal, clip, command_line, hint, setting_cure
+from agentic_workspace.errors import Refusal, command_line, hint, setting_cure
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import sandbox
+from agentic_workspace.texts.words import clip
 
 _NODE_RUNNERS, _INSTALLS = ("npm", "npx", "pnpm", "yarn"), ("", "install", "i", "ci", "add")
 _GIT_WRITES = re.compile(

@@ -18,9 +18,10 @@ from agentic_workspace.commands.shell import carried, script
 from agentic_workspace.commands.shell.parsing import Line, Part
 from agentic_workspace.commands.steps import Step
 from agentic_workspace.commands.words import UNKNOWN
-from agentic_workspace.errors import Refusal, clip, command_line
+from agentic_workspace.errors import Refusal, command_line
 from agentic_workspace.spawn import programs, shims
 from agentic_workspace.system.names import is_remote
+from agentic_workspace.texts.words import clip
 
 _TWINS = {"python": ("python3", "py"), "python3": ("python", "py"), "py": ("python", "python3"), "pip": ("pip3",)}
 

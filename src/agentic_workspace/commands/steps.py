@@ -11,8 +11,9 @@ from agentic_workspace.commands.shell import script
 from agentic_workspace.commands.shell.carried import is_activation
 from agentic_workspace.commands.shell.parsing import COMPOUND, Line, Part
 from agentic_workspace.commands.words import UNKNOWN
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.spawn import programs
+from agentic_workspace.texts.words import clip
 
 FILTERS = ("cat", "head", "tail", "grep", "wc", "cut", "tr", "date")
 """These write no file and start no program, so they may share a shell with git."""

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from agentic_workspace.actions import Call
 from agentic_workspace.commands import jobs, output
 from agentic_workspace.commands.jobs import Job
-from agentic_workspace.errors import clip
 from agentic_workspace.store import Store
+from agentic_workspace.texts.words import clip
 
 POLL_SECONDS = 0.05
 PROGRESS_SECONDS = 1.0
@@ -39,7 +39,7 @@ def wait(
             call.progress(f"{job.id}, {told - started:.0f} s: {clip(last or job.command, 120)}")
 
 
-class Lookout:
+class LogSearch:
     """Looks for `pattern`, as text or as a regular expression, in either case. Each byte of the log is read once."""
 
     def __init__(self, store: Store, id: str, pattern: str, offsets: tuple[int, int], deadline: float) -> None:

@@ -8,8 +8,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.system import names
+from agentic_workspace.texts.words import clip
 
 MAX_CHARS = 30_000 if sys.platform == "win32" else 100_000
 """Windows stops at 32,767, with the quotes and the program's folder."""

@@ -6,10 +6,10 @@ from typing import Any
 from agentic_workspace.actions import Reply
 from agentic_workspace.dispatch import flat
 from agentic_workspace.errors import hint
-from agentic_workspace.files.display import sendable
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
+from agentic_workspace.texts.display import sendable
 
 MAX_SUSPECT_CHARS = 2500
 _CONTENT = ("inspect.read", "inspect.search", "edit.show")

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from agentic_workspace.actions import Aliases, Args, Verbatim
 from agentic_workspace.dispatch.coerce import Nested, Unfit, coerce, is_blank, squash
 from agentic_workspace.dispatch.listing import is_marked, options
-from agentic_workspace.errors import blank, clip, nearest
+from agentic_workspace.errors import blank
+from agentic_workspace.texts.words import clip, nearest
 
 COMMENTARY = frozenset(
     {"description", "reason", "reasoning", "explanation", "thought", "thoughts", "comment", "purpose", "rationale"}
@@ -43,8 +44,12 @@ def spellings(model: type[Args]) -> dict[str, str]:
     return aliased | {squash(name): name for name in model.model_fields}
 
 
+def bound_names(model: type[Args], sent: Mapping[str, Any]) -> set[str | None]:
+    return {spellings(model).get(squash(key)) for key, value in sent.items() if value is not None}
+
+
 def lacking(model: type[Args], sent: Mapping[str, Any]) -> list[str]:
-    given = {spellings(model).get(squash(key)) for key, value in sent.items() if value is not None}
+    given = bound_names(model, sent)
     return [name for name, field in model.model_fields.items() if field.is_required() and name not in given]
 
 

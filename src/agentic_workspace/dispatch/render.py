@@ -6,10 +6,12 @@ from typing import Any
 
 from agentic_workspace.actions import Reply, Result
 from agentic_workspace.actions.results import PROTOCOL
-from agentic_workspace.errors import Refusal, count, hint
-from agentic_workspace.files.display import sendable
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, artifacts
+from agentic_workspace.texts.display import sendable
+from agentic_workspace.texts.fitting import without_middle
+from agentic_workspace.texts.words import count
 
 RESULT_CHARS = 5900
 REFUSAL_CHARS = 690
@@ -85,5 +87,4 @@ def _join(*parts: str) -> str:
 
 
 def _squeeze(text: str, most: int) -> str:
-    """Cuts from the middle: the cause is at the start and the way out at the end."""
-    return text if len(text) <= most else f"{text[: most // 2 - 2]} … {text[-(most // 2 - 1) :]}"
+    return without_middle(text, most, " … ")

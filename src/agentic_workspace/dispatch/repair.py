@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from agentic_workspace.actions import Action, Args, Step, Tool
 from agentic_workspace.dispatch import offers, routing
-from agentic_workspace.dispatch.binding import MARKUP, Unclear, bind, lacking, spellings
+from agentic_workspace.dispatch.binding import MARKUP, Unclear, bind, bound_names, lacking, spellings
 from agentic_workspace.dispatch.coerce import Unfit, coerce, is_blank, parse_text, squash
 from agentic_workspace.dispatch.listing import options
-from agentic_workspace.errors import Refusal, blank, clip, nearest
+from agentic_workspace.errors import Refusal, blank
+from agentic_workspace.texts.words import clip, nearest
 
 WRAPPERS = frozenset({"arguments", "args", "params", "parameters", "input", "kwargs", "properties", "payload"})
 ACTION_KEYS = frozenset({"action", "type", "op", "operation", "command", "method", "subcommand", "kind"})
@@ -130,6 +131,7 @@ class Repair:
 
     def _infer(self, actions: list[Action], sent: dict[str, Any], where: str) -> Action:
         fits = routing.fitting(actions, (self._inherited if where else {}) | sent)
+        fits = [action for action in fits if action.step] or fits  # `replace`, rather than `rename_symbol`.
         # A change that needs no more than a path, such as a delete, is never guessed.
         if len(fits) == 1 and (not fits[0].gated or set(lacking(fits[0].args, {})) - {"path"}):
             self.log.append(f"action is {fits[0].name}")
@@ -185,7 +187,8 @@ class Repair:
         sent, where = self._unwrap(dict(value)), "In an operation: "
         word = "" if ACTION_KEYS & set(map(squash, sent)) else self._inherited.get("action", "")
         action, word = self._choose(self._shape.steps, sent, word, where)
-        if "path" in self._inherited and "path" in lacking(action.args, sent):
+        names_a_place = not {"path", "glob"}.isdisjoint(bound_names(action.args, sent))
+        if "path" in self._inherited and "path" in action.args.model_fields and not names_a_place:
             sent["path"] = self._inherited["path"]
         return Step(action.name, self._bind(action, word, sent, where))
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from agentic_workspace.actions import Action, Telling, Tool
+from agentic_workspace.actions import Action, ImpliesStep, Tool
 from agentic_workspace.dispatch import flat
 from agentic_workspace.dispatch.binding import COMMENTARY, lacking, spellings
 from agentic_workspace.dispatch.coerce import is_blank, squash
@@ -57,7 +57,7 @@ def meant(action: Action, steps: Iterable[Action], sent: Mapping[str, Any]) -> A
     needed = set(map(squash, lacking(action.args, {}))) - {"path"} if action.step else set()
     for other in steps if needed else ():
         for name in filter(None, map(spellings(other.args).get, filled)):
-            telling = marker(other.args.model_fields[name], Telling)
+            telling = marker(other.args.model_fields[name], ImpliesStep)
             if telling and needed & filled and action.name in telling.rivals:
                 ways = f"To change a part, set action to {other.name}. For the whole file, leave {name} out."
                 raise Refusal("INVALID_INPUT", f"{action.name} does not use {name}, so nothing was done. {ways}")

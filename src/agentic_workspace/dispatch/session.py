@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agentic_workspace.actions import Call, Effect, Form, Reply, Result, Scope, Tool
+from agentic_workspace.actions import Call, Effect, Form, Reply, Result, Scope, Tool, Toolbox
 from agentic_workspace.approvals import Book, Request, gate, news
 from agentic_workspace.approvals.request import ANY_CLIENT
 from agentic_workspace.commands import leftovers
@@ -22,18 +22,19 @@ from agentic_workspace.dispatch.aids import Aids
 from agentic_workspace.dispatch.guides import Guides
 from agentic_workspace.dispatch.loops import Loops
 from agentic_workspace.dispatch.repair import Repair, plain
-from agentic_workspace.errors import Changed, Refusal, clip, hint, io_refusal
+from agentic_workspace.errors import Changed, Refusal, hint, io_refusal
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings, Source
 from agentic_workspace.store import Store, journal
 from agentic_workspace.store.opening import workspace_at
+from agentic_workspace.texts.words import clip
 
-_IDS = re.compile(r"\b(?:tx|plan|approval|job|todo|research|source|run)_[a-z0-9]{5}\b")
+_ID = re.compile(r"(?:tx|plan|approval|job|todo|research|source|run)_[a-z0-9]{5}")
 
 
 @dataclass
-class _Trip:
+class _CallState:
     """What is known of one call so far; a refusal can come at any point."""
 
     operation: str
@@ -52,6 +53,7 @@ class Session:
     """One caller's connection to a workspace. Calls may come from several threads at once."""
 
     def __init__(self, tools: Sequence[Tool], source: Source, scope: Scope | None = None) -> None:
+        self.around_children: Callable[[Session], Toolbox] = lambda child: child
         self.tools, self.source, self.scope = tools, source, scope or Scope()
         self._root: Path | None = None
         self._reads = Reads()
@@ -63,13 +65,13 @@ class Session:
         """The id of the chat whose calls these are."""
         self.news = news.News(only_its_own=self.scope.tools is not None)
 
-    def child(self, scope: Scope) -> "Session":
+    def child(self, scope: Scope) -> Toolbox:
         """A sub-agent's session, with its own reads. It stays in this folder even if the user moves on."""
-        source, child = copy(self.source), copy(self)  # Copies share the flags, and keep a subclass's hooks.
+        source = copy(self.source)  # A copy shares the flags.
         source.folder = self.source.root()
-        Session.__init__(child, self.tools, source, scope)
+        child = Session(self.tools, source, scope)
         child.chat = self.chat
-        return child
+        return self.around_children(child)
 
     def available(self, settings: Settings) -> list[Tool]:
         return [tool for tool in self.tools if not listing.absence(tool, settings, self.scope)]
@@ -119,62 +121,64 @@ class Session:
     ) -> Reply:
         call = Call(cancelled=cancelled or threading.Event(), progress=progress or Call.progress)
         name = clip(tool.removeprefix(listing.PREFIX), 40)
-        trip = _Trip(name)
-        reply = self._answer(trip, arguments, lambda trip, store: self._act(trip, store, tool, arguments, call))
-        if not (trip.store and self._is_simple(trip.settings)):
+        state = _CallState(name)
+        reply = self._answer(state, arguments, lambda state, store: self._act(state, store, tool, arguments, call))
+        if not (state.store and self._is_simple(state.settings)):
             return reply
         run = partial(self.call, f"{listing.PREFIX}command", cancelled=cancelled, progress=progress)
         try:
-            return self._aids.added_to(reply, trip.understood, self.workspace(), trip.settings, run)
+            return self._aids.added_to(reply, state.understood, self.workspace(), state.settings, run)
         except (Refusal, OSError):
             return reply  # What was done must be told, whatever becomes of an extra.
 
     def perform(self, tool: str, arguments: Mapping[str, Any], effect: Effect) -> Reply:
         """Gates, runs, journals and renders an effect that no action of ours prepared: another server's tool."""
         resume = {"tool": tool, "arguments": dict(arguments)}
-        trip = _Trip(tool, mutating=True)
-        return self._answer(trip, arguments, lambda trip, store: self._settle(trip, store, lambda: effect, resume))
+        state = _CallState(tool, mutating=True)
+        return self._answer(state, arguments, lambda state, store: self._settle(state, store, lambda: effect, resume))
 
-    def _answer(self, trip: _Trip, arguments: object, work: Callable[[_Trip, Store], Result]) -> Reply:
+    def _answer(self, state: _CallState, arguments: object, work: Callable[[_CallState, Store], Result]) -> Reply:
         try:
-            store = self._open(trip)
-            result = work(trip, store)
+            store = self._open(state)
+            result = work(state, store)
         except Refusal as refusal:
-            return self._refuse(trip, arguments, refusal)
+            return self._refuse(state, arguments, refusal)
         except OSError as error:
-            return self._refuse(trip, arguments, io_refusal(error))
+            return self._refuse(state, arguments, io_refusal(error))
         except Exception as error:
-            logging.getLogger(__name__).exception("%s failed", trip.operation)
+            logging.getLogger(__name__).exception("%s failed", state.operation)
             message = f"{type(error).__name__}: {clip(str(error), 300)}. This is a fault in the server; tell the user."
-            return self._refuse(trip, arguments, Refusal("INTERNAL", message))
-        self._journal(trip, trip.event or ("repair" if trip.repairs else None), result.summary)
-        outcome = "" if trip.event == "mutation" else result.summary + result.detail
+            return self._refuse(state, arguments, Refusal("INTERNAL", message))
+        self._journal(
+            state, state.event or ("repair" if state.repairs else None), result.summary, [result.data, arguments]
+        )
+        outcome = "" if state.event == "mutation" else result.summary + result.detail
         waiting = result.data.get("status") == "pending_approval"
-        notes, said = self._notes(trip, arguments, outcome, waiting), self._news(trip, result.summary + result.detail)
+        notes, said = self._notes(state, arguments, outcome, waiting), self._news(state, result.summary + result.detail)
         if waiting:
             self.news.asked(result.data["approval"]["id"])
-        return render.success(trip.operation, result, notes, trip.settings, store, said)
+        return render.success(state.operation, result, notes, state.settings, store, said)
 
-    def _open(self, trip: _Trip) -> Store:
-        trip.settings = self.source.settings()
+    def _open(self, state: _CallState) -> Store:
+        state.settings = self.source.settings()
         root = self.scope.root or self.source.root()
         if self._root not in (None, root):
             self._reads, self.carried, self._guides = Reads(), Carried(), Guides()
-            trip.notes.append(f"The user changed the workspace to {root}.")
+            state.notes.append(f"The user changed the workspace to {root}.")
         self._root = root
-        self._reads.idle_seconds = trip.settings.idle_minutes * 60
+        self._reads.idle_seconds = state.settings.idle_minutes * 60
         store = Store(root)
         store.check_format()
-        trip.store = store
+        state.store = store
         leftovers.mend(store)
-        self._book(trip, store).tick()
+        self._book(state, store).tick()
         return store
 
-    def _book(self, trip: _Trip, store: Store) -> Book:
-        return Book(Store(self.source.root()) if self.scope.root else store, trip.settings, self.chat)
+    def _book(self, state: _CallState, store: Store) -> Book:
+        return Book(Store(self.source.root()) if self.scope.root else store, state.settings, self.chat)
 
-    def _act(self, trip: _Trip, store: Store, name: str, arguments: object, call: Call) -> Result:
-        settings, available = trip.settings, self.available(trip.settings)
+    def _act(self, state: _CallState, store: Store, name: str, arguments: object, call: Call) -> Result:
+        settings, available = state.settings, self.available(state.settings)
         tool, word = routing.split_tool_name(name, self.tools)
         if tool is None:
             right = offers.elsewhere(available, name, arguments if isinstance(arguments, Mapping) else {})
@@ -183,26 +187,26 @@ class Session:
         if reason := listing.absence(tool, settings, self.scope):
             raise Refusal("NOT_ALLOWED", f"{listing.PREFIX}{tool.name} is not available. {reason}")
         repair = Repair(tool, [other for other in available if other is not tool])
-        trip.operation, trip.repairs = tool.name, repair.log
+        state.operation, state.repairs = tool.name, repair.log
         try:
             action, args = repair.read(arguments, word)
         except Refusal:
             if not repair.meant_for:
                 raise
-            trip.notes.append(f"That is an action of {listing.PREFIX}{repair.meant_for.name}, which answered.")
-            return self._act(trip, store, repair.meant_for.name, arguments, call)
+            state.notes.append(f"That is an action of {listing.PREFIX}{repair.meant_for.name}, which answered.")
+            return self._act(state, store, repair.meant_for.name, arguments, call)
         finally:
             if found := repair.action:
-                trip.operation = f"{tool.name}.{found.name}"
-                trip.mutating, trip.polls = found.changes, found.polls
+                state.operation = f"{tool.name}.{found.name}"
+                state.mutating, state.polls = found.changes, found.polls
 
         # The reply needs a moment of its own to be rendered and sent.
         call.deadline = time.monotonic() + settings.reply_seconds - 0.4
         call.budget, call.cap = (render.limit(settings, ranged) - render.FRAME_CHARS for ranged in (False, True))
         workspace = workspace_at(store.root, settings)
-        workspace.notes = trip.notes
+        workspace.notes = state.notes
         parts = {"workspace": workspace, "store": store, "settings": settings, "call": call, "reads": self._reads}
-        parts |= {"book": self._book(trip, store), "session": self}
+        parts |= {"book": self._book(state, store), "session": self}
         needs = {need: parts[need] for need in action.needs}
 
         def prepare() -> Result | Effect:
@@ -213,16 +217,18 @@ class Session:
                 return Result(f"Dry run, so nothing was done: {outcome.title}", outcome.preview, data={"dryRun": True})
             return outcome
 
-        trip.event = "mutation" if action.writes else None
-        trip.understood = plain(action.name, args)
-        result = self._settle(trip, store, prepare, {"tool": listing.PREFIX + tool.name, "arguments": trip.understood})
+        state.event = "mutation" if action.writes else None
+        state.understood = plain(action.name, args)
+        result = self._settle(
+            state, store, prepare, {"tool": listing.PREFIX + tool.name, "arguments": state.understood}
+        )
         with suppress(OSError):  # What was done must be told, whatever becomes of an extra.
-            trip.notes.append(self._guides.note(workspace, trip.operation, result))
+            state.notes.append(self._guides.note(workspace, state.operation, result))
         return result
 
     def _settle(
         self,
-        trip: _Trip,
+        state: _CallState,
         store: Store,
         prepare: Callable[[], Result | Effect],
         resume: dict[str, Any],
@@ -231,65 +237,72 @@ class Session:
         if isinstance(effect := prepare(), Result):
             return effect
         if self.scope.hold_edits and effect.kind == "edit":
-            gate.check_limits(effect, trip.settings)
+            gate.check_limits(effect, state.settings)
             if not effect.hold:
                 raise Refusal("NOT_ALLOWED", "This run may only plan edits.")
-            trip.event = "staged"
+            state.event = "staged"
             return replace(effect.hold()[0], more="The user will apply it. Go on with the next step.")
-        book = self._book(trip, store)
-        go, request = gate.judge(effect, resume, book, trip.settings, self.scope)
+        book = self._book(state, store)
+        go, request = gate.judge(effect, resume, book, state.settings, self.scope)
         if request and not go:
-            trip.event = "staged"
+            state.event = "staged"
             return _waiting(request, book.store.root)
         if request and request.status == "used":
-            trip.decided.append(replace(request, status="accepted"))
-        trip.event = "mutation"
+            state.decided.append(replace(request, status="accepted"))
+        state.event = "mutation"
         try:
             return effect.run()
         except Changed:
             if not again or (request and request.status == "used"):
                 raise
         with store.lock():
-            return self._settle(trip, store, prepare, resume, again=False)
+            return self._settle(state, store, prepare, resume, again=False)
 
-    def _refuse(self, trip: _Trip, arguments: object, refusal: Refusal) -> Reply:
-        self._journal(trip, "refusal", refusal.message, refusal.code)
-        trip.event, trip.polls = None, False
-        notes = self._notes(
-            trip, arguments, refusal.code, refusal.code == "APPROVAL_REQUIRED" and "/accept" in str(refusal)
-        )
+    def _refuse(self, state: _CallState, arguments: object, refusal: Refusal) -> Reply:
+        self._journal(state, "refusal", refusal.message, [refusal.details, arguments], refusal.code)
+        state.event, state.polls = None, False
+        notes = self._notes(state, arguments, refusal.code, waiting=refusal.details.get("needs") == "accept")
         if "approval" in refusal.details:
             self.news.asked(refusal.details["approval"]["id"])
-        said = self._news(trip, refusal.message + refusal.output)
-        return render.failure(trip.operation, refusal, notes, trip.settings, said)
+        said = self._news(state, refusal.message + refusal.output)
+        return render.failure(state.operation, refusal, notes, state.settings, said)
 
-    def _news(self, trip: _Trip, already: str) -> str:
+    def _news(self, state: _CallState, already: str) -> str:
         """The decisions that the result does not itself make plain."""
         with suppress(Refusal, OSError):
-            trip.decided += self.news.take(self._book(trip, trip.store)) if trip.store else []
+            state.decided += self.news.take(self._book(state, state.store)) if state.store else []
 
         def is_plain(request: Request) -> bool:
-            acts_on_it = trip.event == "mutation" and request.status == "accepted"
+            acts_on_it = state.event == "mutation" and request.status == "accepted"
             return (acts_on_it or request.id in already) and request.note in already
 
-        return "\n".join(news.sentence(request) for request in trip.decided if not is_plain(request))
+        return "\n".join(news.sentence(request) for request in state.decided if not is_plain(request))
 
-    def _notes(self, trip: _Trip, arguments: object, outcome: str, waiting: bool) -> list[str]:
-        tool, changed = trip.operation.partition(".")[0], trip.event == "mutation"
-        loop = "" if trip.polls else self._loops.note(tool, arguments, outcome, changed=changed, waiting=waiting)
-        return list(dict.fromkeys(filter(None, [*(trip.store.notices if trip.store else ()), *trip.notes, loop])))
+    def _notes(self, state: _CallState, arguments: object, outcome: str, waiting: bool) -> list[str]:
+        tool, changed = state.operation.partition(".")[0], state.event == "mutation"
+        loop = "" if state.polls else self._loops.note(tool, arguments, outcome, changed=changed, waiting=waiting)
+        return list(dict.fromkeys(filter(None, [*(state.store.notices if state.store else ()), *state.notes, loop])))
 
-    def _journal(self, trip: _Trip, event: journal.Event | None, summary: str, code: str = "") -> None:
+    def _journal(
+        self, state: _CallState, event: journal.Event | None, summary: str, fields: object, code: str = ""
+    ) -> None:
         """A read never makes the store, and a journal that cannot be written never hides what was done."""
-        if not event or not trip.store:
+        if not event or not state.store:
             return
         try:
-            if trip.mutating or trip.store.exists():
-                ids, repairs = list(dict.fromkeys(_IDS.findall(summary))), list(dict.fromkeys(trip.repairs))[:20]
-                journal.add(trip.store, event, trip.operation, summary, code=code, ids=ids, repairs=repairs)
+            if state.mutating or state.store.exists():
+                ids, repairs = list(dict.fromkeys(_ids_in(fields))), list(dict.fromkeys(state.repairs))[:20]
+                journal.add(state.store, event, state.operation, summary, code=code, ids=ids, repairs=repairs)
         except (OSError, Refusal) as error:
             if event == "mutation":
-                trip.notes.append(f"The journal could not be written: {clip(str(error), 200)}")
+                state.notes.append(f"The journal could not be written: {clip(str(error), 200)}")
+
+
+def _ids_in(value: object, depth: int = 4) -> list[str]:
+    if isinstance(value, str):
+        return [value] if _ID.fullmatch(value) else []
+    inner = value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
+    return [id for each in inner for id in _ids_in(each, depth - 1)] if depth else []
 
 
 def _waiting(request: Request, root: Path) -> Result:

@@ -13,10 +13,11 @@ from agentic_workspace import __version__
 from agentic_workspace.chat import log
 from agentic_workspace.editor.line import Line
 from agentic_workspace.editor.thread import Thread
-from agentic_workspace.errors import Refusal, clip, io_refusal
+from agentic_workspace.errors import Refusal, io_refusal
 from agentic_workspace.settings import Source
 from agentic_workspace.settings.layers import existing_folder
 from agentic_workspace.store import Store
+from agentic_workspace.texts.words import clip
 
 T = TypeVar("T")
 MAX_THREADS = 64

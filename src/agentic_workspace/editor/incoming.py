@@ -10,7 +10,7 @@ from urllib.request import url2pathname
 from acp import schema
 
 from agentic_workspace.errors import Refusal
-from agentic_workspace.files.display import fenced
+from agentic_workspace.texts.display import fenced
 
 
 def message(prompt: Sequence[Any]) -> tuple[str, str]:

@@ -11,10 +11,11 @@ from agentic_workspace.approvals import Request, rules
 from agentic_workspace.boards import Board
 from agentic_workspace.chat import lines
 from agentic_workspace.chat.engine import Chat
-from agentic_workspace.errors import Refusal, clip
-from agentic_workspace.files.display import fenced, sendable, visible, visible_line
+from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import ToolCall
 from agentic_workspace.store import transactions
+from agentic_workspace.texts.display import fenced, sendable, visible, visible_line
+from agentic_workspace.texts.words import clip
 
 MAX_DIFFS = 50
 MAX_DIFFED_CHARS = 2_000_000

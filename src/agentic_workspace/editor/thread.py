@@ -10,12 +10,12 @@ from acp import schema
 from agentic_workspace.chat import transcript
 from agentic_workspace.chat.engine import Chat, Demands
 from agentic_workspace.chat.talk import Talk
-from agentic_workspace.clients import slash
 from agentic_workspace.editor import incoming, parts
 from agentic_workspace.editor.line import Line
 from agentic_workspace.editor.view import View
 from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Source
+from agentic_workspace.slash import slash
 
 EDITORS_OWN = frozenset({"/new", "/resume", "/rewind", "/branch", "/handoff", "/workspace", "/exit"})
 """They would put another conversation behind the one that the editor shows."""

@@ -14,7 +14,7 @@ from agentic_workspace.chat.window import Choice, Window
 from agentic_workspace.editor import parts
 from agentic_workspace.editor.line import Line
 from agentic_workspace.errors import Refusal
-from agentic_workspace.files.display import visible_line
+from agentic_workspace.texts.display import visible_line
 
 
 class View(Window):

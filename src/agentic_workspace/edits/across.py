@@ -2,8 +2,9 @@
 
 from agentic_workspace.edits import texts
 from agentic_workspace.edits.draft import Draft
-from agentic_workspace.errors import Refusal, clip, count, some
-from agentic_workspace.files import text
+from agentic_workspace.errors import Refusal
+from agentic_workspace.texts import text
+from agentic_workspace.texts.words import clip, count, some
 
 MAX_FILES = 1000
 

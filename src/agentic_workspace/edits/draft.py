@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from agentic_workspace.actions import Call
 from agentic_workspace.edits.overlay import Overlay
-from agentic_workspace.errors import Refusal, clip, hint, setting_cure
-from agentic_workspace.files import diffs, text
+from agentic_workspace.errors import Refusal, hint, setting_cure
+from agentic_workspace.files import diffs
 from agentic_workspace.files.reads import Reads, Seen
-from agentic_workspace.files.text import Span, Text
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
+from agentic_workspace.texts import text
+from agentic_workspace.texts.text import Span, Text
+from agentic_workspace.texts.words import clip
 
 NOTEBOOK_BYTES = 20_000_000
 """Outputs make notebooks large, whatever the size of their code."""

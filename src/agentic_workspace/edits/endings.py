@@ -1,8 +1,8 @@
 """Line ends: a model sees none, so new lines take those of the place they go to."""
 
 from agentic_workspace.files import diffs
-from agentic_workspace.files.display import sendable
-from agentic_workspace.files.text import Span, line_break
+from agentic_workspace.texts.display import sendable
+from agentic_workspace.texts.text import Span, line_break
 
 NEARBY_CHARS = 2000
 

@@ -6,8 +6,9 @@ Each guard is narrow, and yields to the file: what the old text already has is n
 import re
 from itertools import pairwise
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.syntax.languages import extension_of, language_of
+from agentic_workspace.texts.words import clip
 
 _OURS = re.compile(r"(?m)^ {0,6}(\d{1,9})\|")
 _ANY_NUMBER = re.compile(r"(?m)^ {0,6}(\d{1,9})(?:[|\t→]|: ?)")

@@ -8,13 +8,14 @@ from agentic_workspace.actions import Result
 from agentic_workspace.edits.overlay import Overlay
 from agentic_workspace.edits.proposal import Proposal
 from agentic_workspace.edits.reversing import Reverser
-from agentic_workspace.errors import Refusal, clip, count, hint, user_command
+from agentic_workspace.errors import Refusal, hint, user_command
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, intents, journal, recovery, showing, transactions
 from agentic_workspace.store.changes import Blobs, Change
 from agentic_workspace.store.index import Index
 from agentic_workspace.store.transactions import Status, Transaction
+from agentic_workspace.texts.words import clip, count
 
 AFTER_A_COMMAND = (
     "These files changed while a command ran, so the user's own saves from that time may be among them. "

@@ -6,9 +6,10 @@ from itertools import accumulate, pairwise
 from agentic_workspace.edits import guards, replacing
 from agentic_workspace.edits.ladder import Found, Ladder
 from agentic_workspace.edits.patches import Hunk
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files import diffs
-from agentic_workspace.files.text import Span
+from agentic_workspace.texts.text import Span
+from agentic_workspace.texts.words import clip
 
 
 class Placer:

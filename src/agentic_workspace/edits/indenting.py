@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import pairwise, permutations
 
 from agentic_workspace.edits.ladder import SPACE, Ladder
-from agentic_workspace.files.text import Span
+from agentic_workspace.texts.text import Span
 
 Rule = Callable[[str], str | None]
 Pair = tuple[str, str]

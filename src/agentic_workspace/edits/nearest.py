@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from agentic_workspace.files.text import numbered
+from agentic_workspace.texts.text import numbered
 
 MAX_CHARS = 380
 MAX_LINES = 8

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from agentic_workspace.edits import replacing
 from agentic_workspace.edits.ladder import Ladder
-from agentic_workspace.errors import Refusal, clip, count
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files import diffs
-from agentic_workspace.files.text import Span, apply
+from agentic_workspace.texts.text import Span, apply
+from agentic_workspace.texts.words import clip, count
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.workspace import Place, Workspace
 from agentic_workspace.store.changes import (
     ABSENT,
@@ -18,6 +18,7 @@ from agentic_workspace.store.changes import (
 )
 from agentic_workspace.store.tree import Tree, check_name
 from agentic_workspace.system.names import fold
+from agentic_workspace.texts.words import clip
 
 MAX_DEPTH = 200
 

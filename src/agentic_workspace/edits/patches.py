@@ -10,7 +10,8 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
+from agentic_workspace.texts.words import clip
 
 EXAMPLE = "--- a/src/main.py\n+++ b/src/main.py\n@@\n def main():\n-    return 1\n+    return 2\n"
 MAX_ANCHORS = 8

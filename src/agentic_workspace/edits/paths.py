@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from agentic_workspace.edits.draft import Draft
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.workspace import Place
 from agentic_workspace.store.changes import ABSENT, FOLDER, parent_of
 from agentic_workspace.system.names import fold
+from agentic_workspace.texts.words import clip
 
 
 def mkdir(draft: Draft, path: str) -> None:

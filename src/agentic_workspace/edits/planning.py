@@ -8,13 +8,14 @@ from agentic_workspace.edits import paths
 from agentic_workspace.edits.draft import Draft
 from agentic_workspace.edits.overlay import Overlay
 from agentic_workspace.edits.proposal import Proposal
-from agentic_workspace.errors import Changed, Refusal, clip, hint
+from agentic_workspace.errors import Changed, Refusal, hint
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, commit, transactions
 from agentic_workspace.store.changes import hashes
 from agentic_workspace.store.transactions import Transaction
+from agentic_workspace.texts.words import clip
 
 Operation = Callable[[Draft], None]
 

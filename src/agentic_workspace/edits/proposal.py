@@ -11,12 +11,13 @@ from agentic_workspace.edits import receipt
 from agentic_workspace.edits.draft import count_lines
 from agentic_workspace.edits.notebooks import is_notebook
 from agentic_workspace.edits.texts import shrinkage
-from agentic_workspace.errors import Changed, Refusal, clip, hint
+from agentic_workspace.errors import Changed, Refusal, hint
 from agentic_workspace.files.reads import Reads, Seen
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, commit, keys, ownership, records, showing, transactions
 from agentic_workspace.store.changes import Blobs
 from agentic_workspace.store.transactions import Status, Transaction
+from agentic_workspace.texts.words import clip
 
 
 def replayed(store: Store, key: str, request: str) -> Result | None:
@@ -92,7 +93,7 @@ class Proposal:
         if not self.saved:
             self.transaction, self.saved = commit.plan(self.store, self.transaction, self.blobs, self.diff), True
         summary = f"Planned {id}, not applied yet: {self.transaction.title}"
-        errors = [error.replace("New", "It would make a", 1) for error in receipt.syntax_errors(self.shown)]
+        errors = receipt.syntax_errors(self.shown, "It would make a")
         detail = "\n".join([*errors, *dict.fromkeys(self.notes), self.diff.removesuffix("\n")])
         more = f"To apply it: {hint('edit', 'apply', transaction_id=id)}"
         result = Result(summary, detail, more, receipt.facts(id, "planned", self.shown), importance="high")

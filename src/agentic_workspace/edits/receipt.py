@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from agentic_workspace.actions.results import SYNTAX_ERROR, Result
-from agentic_workspace.errors import clip, count, hint
+from agentic_workspace.actions.results import Result
+from agentic_workspace.errors import hint
 from agentic_workspace.files.diffs import common_ends
-from agentic_workspace.files.text import numbered
 from agentic_workspace.store.showing import Shown, verb
 from agentic_workspace.syntax.check import new_error
+from agentic_workspace.texts.text import numbered
+from agentic_workspace.texts.words import clip, count
 
 MAX_FILES = 8
 MAX_LINES = 6
@@ -44,13 +45,13 @@ def receipt(id: str, shown: Sequence[Shown], notes: Sequence[str], lead: str = "
             lines += _entry(each), *_new_lines(each, 2 if len(shown) <= 4 else 0)
         if len(shown) > MAX_FILES:
             lines.append(f"{len(shown) - MAX_FILES:,} more: {hint('edit', 'show', transaction_id=id)}")
-    data = facts(id, "committed", shown) | ({"syntaxErrors": len(errors)} if errors else {})
+    data = facts(id, "committed", shown) | ({"syntaxErrors": len(errors), "syntaxMessages": errors} if errors else {})
     detail = "\n".join([*errors, *lines, *list(dict.fromkeys(notes))[:MAX_FILES]])
     more = f"Mend it, or take the edit back: {hint('edit', 'rollback', transaction_id=id)}" if errors and fresh else ""
     return Result(summary, detail, more, data=data, facts=[summary, *errors], importance="high")
 
 
-def syntax_errors(shown: Sequence[Shown]) -> list[str]:
+def syntax_errors(shown: Sequence[Shown], lead: str = "New") -> list[str]:
     errors: list[str] = []
     checked = 0
     for each in shown:
@@ -61,7 +62,7 @@ def syntax_errors(shown: Sequence[Shown]) -> list[str]:
             break
         old = each.old.text if each.old and change.before.kind == "file" else None
         if error := new_error(change.path, old, each.new.text):
-            errors.append(f"{SYNTAX_ERROR} in {change.path}, line {error.line}: {clip(error.message, 120)}")
+            errors.append(f"{lead} syntax error in {change.path}, line {error.line}: {clip(error.message, 120)}")
     return errors
 
 

@@ -6,8 +6,9 @@ from agentic_workspace.edits import escapes, guards
 from agentic_workspace.edits.indenting import refit
 from agentic_workspace.edits.ladder import MAX_MATCHES, Found, Ladder
 from agentic_workspace.edits.nearest import nearest_lines
-from agentic_workspace.errors import Refusal, clip, hint
-from agentic_workspace.files.text import Span, numbered
+from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.texts.text import Span, numbered
+from agentic_workspace.texts.words import clip
 
 MAX_GROWTH_CHARS = 40_000_000
 SHOWN_WHOLE = 350

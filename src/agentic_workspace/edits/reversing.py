@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agentic_workspace.edits.overlay import Overlay
-from agentic_workspace.errors import Refusal, clip, count, some, user_command
+from agentic_workspace.errors import Refusal, user_command
 from agentic_workspace.files.rules import nested_repository
 from agentic_workspace.store import Store, transactions
 from agentic_workspace.store.changes import ABSENT, Change, hashes
 from agentic_workspace.store.transactions import Transaction
+from agentic_workspace.texts.words import clip, count, some
 
 MAX_NAMED = 100
 

@@ -7,11 +7,12 @@ from agentic_workspace.edits.draft import Document, Draft, count_lines
 from agentic_workspace.edits.endings import Endings
 from agentic_workspace.edits.hunks import Placer
 from agentic_workspace.edits.notebooks import Notebook, is_notebook
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files import diffs
-from agentic_workspace.files.text import Span, apply
 from agentic_workspace.syntax import placing
 from agentic_workspace.syntax.languages import language_of
+from agentic_workspace.texts.text import Span, apply
+from agentic_workspace.texts.words import clip, count
 
 SHRINKS_FROM_LINES = 20
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.system.names import fold
+from agentic_workspace.texts import small_files
 
 STORE = ".agentic"
 # Writing one of these would start a program of the model's choosing, or loosen the mode, at the client's next launch.
@@ -77,7 +78,7 @@ def repository_top(root: Path) -> Path | None:
 
 
 def git_folder(top: Path) -> Path:
-    return top / (_text(top / ".git").partition("gitdir:")[2].strip() or ".git")
+    return top / (small_files.read(top / ".git").partition("gitdir:")[2].strip() or ".git")
 
 
 def git_setup(root: Path) -> list[Path]:
@@ -85,14 +86,14 @@ def git_setup(root: Path) -> list[Path]:
     if (top := repository_top(root)) is None:
         return []
     own = git_folder(top)
-    common = own / _text(own / "commondir").strip()
+    common = own / small_files.read(own / "commondir").strip()
     home = Path(os.path.expanduser("~"))
     configs = [common / "config", own / "config.worktree", home / ".gitconfig"]
     configs.append(Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config") / "git/config")
     hooks = [common / "hooks"]
     for config in configs:
         for key, quoted, bare in re.findall(
-            r'(?im)\b(hookspath|path)[ \t]*=[ \t]*(?:"(.*)"|([^#;\n]*))', _text(config)
+            r'(?im)\b(hookspath|path)[ \t]*=[ \t]*(?:"(.*)"|([^#;\n]*))', small_files.read(config)
         ):
             if not (value := os.path.expanduser(quoted or bare.strip())):
                 continue
@@ -110,13 +111,3 @@ def _links(folder: Path) -> list[Path]:
             return [Path(entry.path) for entry in entries if entry.is_symlink()]
     except OSError:
         return []
-
-
-def _text(path: Path) -> str:
-    try:
-        if not os.path.isfile(path):
-            return ""
-        with open(path, encoding="utf-8", errors="surrogateescape") as file:
-            return file.read(200_000)
-    except OSError:
-        return ""

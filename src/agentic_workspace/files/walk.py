@@ -4,24 +4,31 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Protocol
 
 from agentic_workspace.files import ignores
-
-if TYPE_CHECKING:
-    from agentic_workspace.files.workspace import Workspace
 
 Entry = os.DirEntry[str]
 
 
-def walk(workspace: "Workspace", start: str = ".") -> Iterator[tuple[str, Entry]]:
+class Walkable(Protocol):
+    """What a walk needs of a `Workspace`."""
+
+    root: Path
+
+    @property
+    def private_names(self) -> list[str]: ...
+
+
+def walk(workspace: Walkable, start: str = ".") -> Iterator[tuple[str, Entry]]:
     """Each file and link below the folder `start`, with its name relative to the root. Links are not followed."""
     for prefix, _, files in levels(workspace, start):
         for entry in files:
             yield prefix + entry.name, entry
 
 
-def levels(workspace: "Workspace", start: str = ".") -> Iterator[tuple[str, list[str], list[Entry]]]:
+def levels(workspace: Walkable, start: str = ".") -> Iterator[tuple[str, list[str], list[Entry]]]:
     """Each folder's prefix, subfolders and files, by name, the shallowest folders first.
 
     A caller may remove subfolders from the list to keep out of them.
@@ -70,7 +77,7 @@ def is_folder(entry: Entry) -> bool:
 class Sieve:
     """Tells whether `walk` would give a file, for names that come from elsewhere."""
 
-    def __init__(self, workspace: "Workspace", start: str = ".") -> None:
+    def __init__(self, workspace: Walkable, start: str = ".") -> None:
         prefix = prefix_of(start)
         self.top = ignores.rules_above(workspace.root, frozenset(workspace.private_names), prefix).within(prefix)
         self._folders: dict[str, ignores.Rules | None] = {prefix: self.top}

@@ -17,9 +17,11 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from agentic_workspace.errors import Refusal, clip, hint, nearest
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files import personal, rules
+from agentic_workspace.files.walk import walk
 from agentic_workspace.system import names
+from agentic_workspace.texts.words import clip, nearest
 
 MAX_PATH_CHARS = 4096
 MAX_NEIGHBOURS = 5000
@@ -74,7 +76,7 @@ class Workspace:
         parts = place.name.split("/")
         devices = [self.root.joinpath(*parts[:end]) for end, part in enumerate(parts, 1) if names.is_device(part)]
         if devices and not os.path.lexists(devices[-1]):
-            raise Refusal("INVALID_INPUT", f"{clip(raw)} is a device name on Windows. Choose another name.")
+            raise Refusal("INVALID_INPUT", f"{clip(raw)} is a device name on Windows.", cure="Choose another name.")
         if near and (twin := self._twin(place.given)):
             self.notes.append(f"Used the existing path {twin}.")
             return self._contain(twin, raw, follow)
@@ -97,15 +99,13 @@ class Workspace:
 
     def missing(self, name: str) -> Refusal:
         """NOT_FOUND, with the names that may have been meant."""
-        from agentic_workspace.files.walk import walk
-
         wanted = name.rpartition("/")[2]
         by_base: dict[str, list[str]] = {}
         for found, entry in islice(walk(self), MAX_NEIGHBOURS):
             by_base.setdefault(entry.name.lower(), []).append(found)
         near = [found for base in nearest(wanted.lower(), by_base, 3, 0.75) for found in by_base[base]][:3]
         cure = f"Did you mean {', '.join(near)}?" if near else f"See what exists: {hint('inspect', 'list')}"
-        return Refusal("NOT_FOUND", f"{clip(name, 200)} does not exist. {cure}")
+        return Refusal("NOT_FOUND", f"{clip(name, 200)} does not exist.", cure=cure)
 
     def name_of(self, path: str | Path) -> str | None:
         """The relative name of an absolute path, or None when it lies outside. Resolves no links."""
@@ -181,7 +181,7 @@ class Workspace:
         joined = os.path.join(self.root, text)
         if not self._is_foreign(text):
             if sys.platform == "win32" and (fault := names.windows_fault(text)):
-                raise Refusal("INVALID_INPUT", f"{clip(raw)} {fault}. Choose another name.")
+                raise Refusal("INVALID_INPUT", f"{clip(raw)} {fault}.", cure="Choose another name.")
             parent, last = os.path.split(joined.rstrip("/") or "/")
             whole = follow or last in ("", ".", "..")
             real = _real(joined) if whole else os.path.join(_real(parent), last)
@@ -192,7 +192,7 @@ class Workspace:
             if rooted and top != ".." and os.path.lexists(self.root / top):
                 return self._contain(text.lstrip("/"), raw, follow)
         message = f"{clip(raw, 200)} is outside the workspace."
-        raise Refusal("OUTSIDE_WORKSPACE", f"{message} Use a path relative to it, such as src/main.py.")
+        raise Refusal("OUTSIDE_WORKSPACE", message, cure="Use a path relative to it, such as src/main.py.")
 
     def _is_foreign(self, text: str) -> bool:
         """Whether the text alone shows that it is outside."""

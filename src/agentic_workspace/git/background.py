@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace.actions import Call, Result
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.store import Store, journal
 from agentic_workspace.store.catalog import new_id
+from agentic_workspace.texts.words import clip
 
 # Left of the reply's time for the read that follows a wait.
 SPARE_SECONDS = 3.0

@@ -4,10 +4,11 @@ import os
 import re
 
 from agentic_workspace.actions import Result
-from agentic_workspace.errors import Refusal, clip, count, hint, nearest
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git import index, patches, paths, process, refs, remotes, status
-from agentic_workspace.git.effects import Change
+from agentic_workspace.git.effects import GitChange
 from agentic_workspace.git.repository import Repository, text
+from agentic_workspace.texts.words import clip, count, nearest
 
 MOST_LISTED = 40
 
@@ -26,7 +27,7 @@ def listing(repo: Repository) -> Result:
     return Result(summary, "\n".join(lines), data={"branch": head.branch or None, "branches": len(local)})
 
 
-def create(repo: Repository, name: str, base: str = "") -> Change | Result:
+def create(repo: Repository, name: str, base: str = "") -> GitChange | Result:
     """At HEAD it also switches to the new branch, since that changes no file."""
     head = refs.head(repo)
     if name == head.branch:
@@ -46,10 +47,10 @@ def create(repo: Repository, name: str, base: str = "") -> Change | Result:
         return Result(f"Made the new branch {name}, and switched to it.", remark, data={"branch": name})
 
     title = f"Make the branch {name} at {start[:7] or 'the start'}{' and switch to it' * switches}"
-    return Change(("git", "branch", name), title, lambda: f"{title}. No file changes.", (head, start), run)
+    return GitChange(("git", "branch", name), title, lambda: f"{title}. No file changes.", (head, start), run)
 
 
-def delete(repo: Repository, name: str, force: bool) -> Change:
+def delete(repo: Repository, name: str, force: bool) -> GitChange:
     if not (commit := refs.branch_commit(repo, name)):
         raise refs.unknown(repo, name)
     if name == refs.head(repo).branch:
@@ -65,10 +66,10 @@ def delete(repo: Repository, name: str, force: bool) -> Change:
 
     preview = "\n".join([f"Delete {name} at {commit[:10]}. Commits that only it has:", *(lost or ["none"])])
     words = ("git", "branch", "-D" if force else "-d", name)
-    return Change(words, f"Delete the branch {name}", lambda: preview, commit, run, f"delete the branch {name}")
+    return GitChange(words, f"Delete the branch {name}", lambda: preview, commit, run, f"delete the branch {name}")
 
 
-def checkout(repo: Repository, ref: str) -> Change | Result:
+def checkout(repo: Repository, ref: str) -> GitChange | Result:
     head = refs.head(repo)
     if ref == "-":
         ref = repo.line("rev-parse", "--abbrev-ref", "@{-1}") or ref
@@ -90,7 +91,7 @@ def checkout(repo: Repository, ref: str) -> Change | Result:
 
     words = ("git", "checkout", ref)
     destructive = "" if can_leave(repo) else f"replace the working files with those of {target}"
-    return Change(words, f"Check out {target}", preview, (head, commit), run, destructive, moves_files=True)
+    return GitChange(words, f"Check out {target}", preview, (head, commit), run, destructive, moves_files=True)
 
 
 def can_leave(repo: Repository) -> bool:

@@ -5,12 +5,13 @@ from contextlib import suppress
 from typing import Literal
 
 from agentic_workspace.actions import Result
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git import branches, hooks, index, patches, paths, process, refs, restoring, status
-from agentic_workspace.git.effects import Change
+from agentic_workspace.git.effects import GitChange
 from agentic_workspace.git.repository import Repository
 from agentic_workspace.spawn.running import Finished
 from agentic_workspace.store import Store
+from agentic_workspace.texts.words import clip
 
 Verb = Literal["merge", "rebase", "cherry-pick", "revert"]
 _OPTIONS = {
@@ -23,7 +24,7 @@ _PLAIN = {"merge.autoStash": "false", "rebase.autoStash": "false", "rebase.updat
 MAX_COMMITS_SHOWN = 50
 
 
-def combine(repo: Repository, store: Store, verb: Verb, ref: str) -> Change:
+def combine(repo: Repository, store: Store, verb: Verb, ref: str) -> GitChange:
     during, word = status.unfinished(repo), ref.removeprefix("--")
     if word in ("continue", "abort") and (during or not refs.find(repo, ref)):
         if during != verb:
@@ -43,7 +44,7 @@ def refuse_planted_commands(repo: Repository) -> None:
             raise Refusal("NOT_ALLOWED", "This rebase has commands to run, so only the user can go on with it.")
 
 
-def _begin(repo: Repository, verb: Verb, ref: str) -> Change:
+def _begin(repo: Repository, verb: Verb, ref: str) -> GitChange:
     head, commit = refs.head(repo), refs.commit(repo, ref)
     parent = refs.find(repo, f"{commit}^") or refs.empty_tree(repo)
     if in_the_way := branches.ignored_in_the_way(repo, parent if verb == "revert" else commit):
@@ -64,10 +65,10 @@ def _begin(repo: Repository, verb: Verb, ref: str) -> Change:
         return "\n".join([f"{title}. It brings:", *coming, patches.diff(repo, base, commit).preview()])
 
     programs = hooks.unconfined(repo)
-    return Change(("git", verb, ref), title, preview, (head, commit), run, programs=programs, moves_files=True)
+    return GitChange(("git", verb, ref), title, preview, (head, commit), run, programs=programs, moves_files=True)
 
 
-def _go_on(repo: Repository, verb: Verb) -> Change:
+def _go_on(repo: Repository, verb: Verb) -> GitChange:
     refuse_planted_commands(repo)
     if conflicts := _conflicts(repo):
         way = hint("vcs", "add", paths=conflicts[:3])
@@ -81,12 +82,12 @@ def _go_on(repo: Repository, verb: Verb) -> Change:
         return patches.diff(repo, "--cached").preview()
 
     words, state = ("git", verb, "--continue"), (head, index.staged(repo))
-    return Change(
+    return GitChange(
         words, f"Go on with the {verb}", preview, state, run, programs=hooks.unconfined(repo), moves_files=True
     )
 
 
-def _give_up(repo: Repository, store: Store, verb: Verb) -> Change:
+def _give_up(repo: Repository, store: Store, verb: Verb) -> GitChange:
     """git keeps nothing of the conflicts that were resolved so far, so a transaction does."""
     names = [entry.name for entry in status.read(repo, untracked="no").entries if not entry.submodule]
     kept, title = restoring.Kept(repo, names), f"Give up the {verb}"
@@ -100,7 +101,7 @@ def _give_up(repo: Repository, store: Store, verb: Verb) -> Change:
     def preview() -> str:
         return f"These changes are taken back:\n{patches.diff(repo, 'HEAD').preview()}"
 
-    return Change(("git", verb, "--abort"), title, preview, kept.before, run, moves_files=True)
+    return GitChange(("git", verb, "--abort"), title, preview, kept.before, run, moves_files=True)
 
 
 def _outcome(repo: Repository, verb: Verb, before: str, done: Finished) -> Result:

@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 
 from agentic_workspace.actions import Call, Effect, Result, digest_of
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git import hooks, index, patches, paths, process, refs, status
 from agentic_workspace.git.describe import branch, top_folder
-from agentic_workspace.git.effects import Change, refuse_denied
+from agentic_workspace.git.effects import GitChange, refuse_denied
 from agentic_workspace.git.repository import Repository, joined
-from agentic_workspace.git.status import Entry
+from agentic_workspace.git.status import PathStatus
 from agentic_workspace.settings import Settings, home
 from agentic_workspace.spawn import running
+from agentic_workspace.texts.words import clip, count
 
 _HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
@@ -33,7 +34,7 @@ def init(root: Path, settings: Settings, call: Call) -> Effect | Result:
     return Effect("git", "Make a git repository", f"git init in {root}", digest_of("vcs", "init", root), run)
 
 
-def add(repo: Repository, names: Sequence[str]) -> Change | Result:
+def add(repo: Repository, names: Sequence[str]) -> GitChange | Result:
     choice = index.choose(repo, names)
     if not (entries := choice.unstaged):
         already = " It is staged already." if choice.entries else ""
@@ -46,10 +47,10 @@ def add(repo: Repository, names: Sequence[str]) -> Change | Result:
         remarks = [choice.skipped, _warnings(repo, chosen, patch)]
         return Result(f"Staged {paths.files(chosen)}.", " ".join(filter(None, remarks)), data={"staged": len(chosen)})
 
-    return Change(("git", "add"), f"Stage {paths.files(chosen)}", patch.preview, contents, run)
+    return GitChange(("git", "add"), f"Stage {paths.files(chosen)}", patch.preview, contents, run)
 
 
-def unstage(repo: Repository, names: Sequence[str]) -> Change | Result:
+def unstage(repo: Repository, names: Sequence[str]) -> GitChange | Result:
     """No working file changes. A conflict stays one."""
     paths.check_known(repo, names, refs.find(repo, "HEAD"))
     chosen = [entry.name for entry in status.read(repo, names, untracked="no").entries if entry.staged not in ".U"]
@@ -61,10 +62,10 @@ def unstage(repo: Repository, names: Sequence[str]) -> Change | Result:
         index.unstage(repo, contents)
         return Result(f"Unstaged {paths.files(chosen)}. No file changed.", data={"unstaged": len(chosen)})
 
-    return Change(("git", "restore", "--staged"), f"Unstage {paths.files(chosen)}", patch.preview, contents, run)
+    return GitChange(("git", "restore", "--staged"), f"Unstage {paths.files(chosen)}", patch.preview, contents, run)
 
 
-def commit(repo: Repository, message: str, names: Sequence[str]) -> Change | Result:
+def commit(repo: Repository, message: str, names: Sequence[str]) -> GitChange | Result:
     """With `names`, stages and commits exactly those. Without, commits what is staged in the workspace."""
     head, during = refs.head(repo), status.unfinished(repo)
     choice = index.choose(repo, names) if names else index.Choice(status.read(repo, untracked="no").entries, "")
@@ -106,10 +107,10 @@ def commit(repo: Repository, message: str, names: Sequence[str]) -> Change | Res
     merging = refs.find(repo, "MERGE_HEAD") if during else ""
     title = f"Commit {count(len(contents), 'file')} on {head}: {clip(message)}"
     programs = hooks.unconfined(repo)
-    return Change(("git", "commit"), title, shown, (head, message, contents, merging), run, programs=programs)
+    return GitChange(("git", "commit"), title, shown, (head, message, contents, merging), run, programs=programs)
 
 
-def amend(repo: Repository, message: str, names: Sequence[str]) -> Change:
+def amend(repo: Repository, message: str, names: Sequence[str]) -> GitChange:
     """Adds what is staged, and `names`, to the last commit. Without `message` it keeps its own."""
     head, parent = refs.head(repo), refs.commit(repo, "HEAD")
     if repo.line("for-each-ref", "--count=1", "--contains", parent, "refs/remotes"):
@@ -131,10 +132,12 @@ def amend(repo: Repository, message: str, names: Sequence[str]) -> Change:
         return "\n".join([f"Amend {parent[:10]} on {head}", "", message or "The message stays.", "", patch.preview()])
 
     words, title = ("git", "commit", "--amend"), f"Amend the last commit on {head}"
-    return Change(words, title, shown, (head, message, contents), run, programs=hooks.unconfined(repo))
+    return GitChange(words, title, shown, (head, message, contents), run, programs=hooks.unconfined(repo))
 
 
-def preview(repo: Repository, to_stage: Sequence[Entry], chosen: Sequence[str]) -> tuple[dict[str, str], patches.Patch]:
+def preview(
+    repo: Repository, to_stage: Sequence[PathStatus], chosen: Sequence[str]
+) -> tuple[dict[str, str], patches.Patch]:
     """The hashes and the diff that `chosen` would have in the index, once `to_stage` is staged."""
     wanted = set(chosen)
     with index.trial(repo, to_stage) as env:
@@ -167,7 +170,7 @@ def _nothing_to_commit(repo: Repository, message: str, names: Sequence[str], ski
     return Result(f"Nothing was committed, since nothing has changed. {skipped}".strip(), data={"commit": None})
 
 
-def _differs_on_disk(repo: Repository, entry: Entry) -> bool:
+def _differs_on_disk(repo: Repository, entry: PathStatus) -> bool:
     return entry.unstaged != "." or (entry.staged == "D" and os.path.lexists(repo.root / entry.name))
 
 

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 from agentic_workspace.actions import Effect, Result, digest_of
 from agentic_workspace.commands.policy import is_denied
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git import background, hooks
 from agentic_workspace.git.repository import Repository
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, evidence
+from agentic_workspace.texts.words import clip
 
 
 @dataclass(frozen=True)
-class Change:
+class GitChange:
     words: tuple[str, ...]
     """The command that it amounts to, for `denied_commands`."""
     title: str
@@ -34,7 +35,7 @@ class Change:
         return digest_of("vcs", self.words, self.title, self.state, self.programs)
 
 
-def gated(repo: Repository, store: Store, work_out: Callable[[], Change | Result]) -> Effect | Result:
+def gated(repo: Repository, store: Store, work_out: Callable[[], GitChange | Result]) -> Effect | Result:
     """`work_out` only reads. It is called again just before the change, which runs only if nothing differs."""
     background.wait_for_turn(store, repo.call)
     if isinstance(change := work_out(), Result):

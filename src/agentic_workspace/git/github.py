@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from agentic_workspace.actions import Result
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git import history, patches, process, refs, remotes
-from agentic_workspace.git.effects import Change, refuse_denied
+from agentic_workspace.git.effects import GitChange, refuse_denied
 from agentic_workspace.git.repository import MAX_OUTPUT_BYTES, Repository
 from agentic_workspace.spawn import running
 from agentic_workspace.spawn.running import Finished
+from agentic_workspace.texts.words import clip, count
 from agentic_workspace.web import untrusted
 
 Kind = Literal["issue", "pr"]
@@ -68,16 +69,16 @@ class GitHub:
         again: dict[str, object] = {"number": number} if number else {}
         return history.paged(self.repo, what, patch._replace(files=files), "pr_diff", again)
 
-    def create_issue(self, title: str, body: str) -> Change:
+    def create_issue(self, title: str, body: str) -> GitChange:
         words = ("issue", "create", f"--title={title}")
         return self._post(words, f"Open an issue in {self.name}: {clip(title)}", title, body, "Opened the issue")
 
-    def comment(self, number: int, body: str) -> Change:
+    def comment(self, number: int, body: str) -> GitChange:
         selector = self._selector(number)
         title = f"Comment on {f'#{number}' if number else f'the pull request of {selector}'} in {self.name}"
         return self._post(("pr", "comment", selector), title, "", body, "Commented")
 
-    def create_pull_request(self, title: str, body: str, branch: str, base: str, draft: bool) -> Change:
+    def create_pull_request(self, title: str, body: str, branch: str, base: str, draft: bool) -> GitChange:
         """The branch must be pushed already, so that this publishes no commit."""
         repo, branch, theirs = self.repo, branch or self.head.branch, f"refs/remotes/{self.remote.name}"
         if not (commit := refs.branch_commit(repo, branch)):
@@ -99,7 +100,7 @@ class GitHub:
         lead = "\n".join([f"{branch} at {commit[:10]} into {base or 'the default branch'}", *commits, "", title])
         return self._post((*words, *["--draft"] * draft), heading, lead, body, f"Opened the {what}", commit)
 
-    def _post(self, words: tuple[str, ...], title: str, lead: str, body: str, did: str, commit: str = "") -> Change:
+    def _post(self, words: tuple[str, ...], title: str, lead: str, body: str, did: str, commit: str = "") -> GitChange:
         def run() -> Result:
             done = self._run(*words, "--body-file=-", input=body.encode(errors="replace"))
             url = "".join(re.findall(r"https?://\S+", done.stdout.decode(errors="replace"))[-1:])
@@ -108,7 +109,7 @@ class GitHub:
             return Result(f"{did}{url and ': ' + url}", data=data, importance="high")
 
         preview = "\n\n".join(filter(None, [title, lead, body]))
-        return Change(("gh", *words), title, lambda: preview, (self.name, body, commit), run, publishes=True)
+        return GitChange(("gh", *words), title, lambda: preview, (self.name, body, commit), run, publishes=True)
 
     def _selector(self, number: int) -> str:
         """gh would read a branch that is named like a number as that number."""

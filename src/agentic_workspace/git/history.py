@@ -3,14 +3,15 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import accumulate
 
 from agentic_workspace.actions import Result
-from agentic_workspace.errors import Refusal, clip, count, hint
-from agentic_workspace.files import text as codec
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git import filtered, patches, paths, refs, status, submodules
 from agentic_workspace.git.patches import LINE_CHARS, Patch
 from agentic_workspace.git.repository import MAX_OUTPUT_BYTES, Repository
+from agentic_workspace.texts import fitting
+from agentic_workspace.texts import text as codec
+from agentic_workspace.texts.words import clip, count
 
 MESSAGE_CHARS = 1500
 _RANGE = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?")
@@ -70,7 +71,7 @@ def log(repo: Repository, names: Sequence[str], ref: str, limit: int, skip: int,
     found = [clip(line, 160) for line in repo.whole("log", *options, *["--follow"] * follow, span, "--", *specs)]
     if not found:
         paths.check_known(repo, names)
-    lines, more = _fitting(found[skip : skip + limit], repo.call.cap if ranged else repo.call.budget), ""
+    lines, more = fitting.first_lines(found[skip : skip + limit], repo.call.cap if ranged else repo.call.budget), ""
     if older := found[skip + len(lines) :]:
         start, next_one = (ref.partition("..")[0] or "HEAD") + ".." if ".." in ref else "", older[0].split()[0]
         onward: dict[str, object] = {"ref": start + next_one}
@@ -118,7 +119,7 @@ def blame(repo: Repository, raw: str, ref: str, first: int, last: int) -> Result
         cause = clip(done.stderr.decode(errors="replace").removeprefix("fatal: "), 200) or "it is not text"
         raise Refusal("INVALID_INPUT", f"{clip(name, 200)} cannot be blamed: {cause}.")
     found = _blamed(done.stdout)
-    lines = _fitting(found[: end - first + 1], repo.call.cap if last else repo.call.budget)
+    lines = fitting.first_lines(found[: end - first + 1], repo.call.cap if last else repo.call.budget)
     after, more = first + len(lines), ""
     if found[len(lines) :] and after != last + 1:
         rest = f"{name}:{after}{f'-{last}' if last else ''}"
@@ -156,7 +157,7 @@ def _file_at(repo: Repository, ref: str, raw: str) -> Result:
         raise Refusal("INVALID_INPUT", f"{clip(name, 200)} has only {count(len(every), 'line')} in {clip(ref)}.")
     wanted = every[first - 1 : last or None]
     numbered = [_numbered(number, line) for number, line in enumerate(wanted[: repo.call.cap], first)]
-    lines = _fitting(numbered, repo.call.cap if last else repo.call.budget)
+    lines = fitting.first_lines(numbered, repo.call.cap if last else repo.call.budget)
     after = first + len(lines)
     more = f"The rest: {hint('vcs', 'show', ref=f'{commit[:10]}:{name}:{after}')}" if wanted[len(lines) :] else ""
     summary = f"{paths.shown(name)} at {clip(ref)}, lines {min(first, len(every))}-{after - 1} of {len(every)}:"
@@ -180,7 +181,3 @@ def _log_of(name: str) -> str:
 
 def _numbered(number: int, line: str) -> str:
     return codec.numbered(number, line if len(line) <= LINE_CHARS else f"{line[:LINE_CHARS]}…")
-
-
-def _fitting(lines: list[str], budget: int) -> list[str]:
-    return lines[: max(1, sum(size <= budget for size in accumulate(len(line) + 1 for line in lines)))]

@@ -12,16 +12,14 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.git.process import without_passwords
-from agentic_workspace.settings import home
+from agentic_workspace.settings import Settings, home
 from agentic_workspace.spawn import sandbox
 from agentic_workspace.spawn.environment import environment
 from agentic_workspace.spawn.layout import Confinement
-
-if TYPE_CHECKING:
-    from agentic_workspace.git.repository import Repository
 
 _PROGRAM_KEY = re.compile(r"filter\..+\.(clean|smudge|process)|merge\..+\.driver|hook\..+\.command")
 _PLACEHOLDERS = {"filter": "%f", "merge": "%[OABLPSXY]"}
@@ -38,22 +36,39 @@ _SET_UP = ("commondir", "config.worktree", "gitdir", "hooks", "info", "modules",
 _REDIRECTS = _SET_UP[:2]
 
 
-def is_suspect(repo: "Repository") -> bool:
+class Hooked(Protocol):
+    """What is needed here of a `Repository`, which calls this module for every change."""
+
+    outer: Workspace
+    settings: Settings
+    root: Path
+    top: Path
+    own: Path
+    common: Path
+    env: dict[str, str]
+    remarks: list[str]
+
+    @property
+    def config(self) -> dict[str, str]: ...
+    def line(self, *words: str) -> str: ...
+
+
+def is_suspect(repo: Hooked) -> bool:
     """Whether a command may have written its config, which would be that command's way out of the sandbox."""
     return repo.root != repo.outer.root or (repo.top == repo.root and sandbox.could_have_made_git(repo.root))
 
 
-def runs_on_a_read(repo: "Repository") -> bool:
+def runs_on_a_read(repo: Hooked) -> bool:
     """Whether the repository's own config names a program that even a read can start."""
     return any(not _LFS.fullmatch(entry.partition("\n")[2]) for entry in _own_entries(repo, _READERS))
 
 
-def _own_entries(repo: "Repository", keys: str) -> list[str]:
+def _own_entries(repo: Hooked, keys: str) -> list[str]:
     words = repo.line("config", "-z", "--show-scope", "--get-regexp", keys).split("\0")[:-1]
     return [entry for scope, entry in zip(words[::2], words[1::2], strict=True) if scope in ("local", "worktree")]
 
 
-def unconfined(repo: "Repository") -> str:
+def unconfined(repo: Hooked) -> str:
     """For an approval: the programs that the repository's own config names for signing, signing in and Git LFS."""
     found = "\n".join(entry.replace("\n", " ") for entry in _own_entries(repo, _TRUSTED))
     return found and f"The repository's config runs these outside the sandbox:\n{without_passwords(found)}\n\n"
@@ -66,19 +81,19 @@ def switched_off(config: Mapping[str, str]) -> dict[str, str]:
     return {f"{driver}.{name}": value for driver in sorted(drivers) for name, value in off.items()}
 
 
-def folder(repo: "Repository") -> Path:
+def folder(repo: Hooked) -> Path:
     moved = repo.config.get("core.hookspath")
     return repo.top / os.path.expanduser(moved) if moved else repo.common / "hooks"
 
 
-def installed(repo: "Repository") -> list[Path]:
+def installed(repo: Hooked) -> list[Path]:
     names = sorted(os.listdir(folder(repo))) if os.path.isdir(folder(repo)) else []
     paths = (folder(repo) / name for name in names if re.fullmatch(r"[a-z-]+", name))
     return [path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)]
 
 
 @contextmanager
-def confined(repo: "Repository") -> Iterator[dict[str, str]]:
+def confined(repo: Hooked) -> Iterator[dict[str, str]]:
     """Settings under which git starts them confined. They hold until the block ends."""
     scripts = installed(repo)
     programs = {
@@ -106,7 +121,7 @@ def confined(repo: "Repository") -> Iterator[dict[str, str]]:
 
 
 @contextmanager
-def no_redirects(repo: "Repository") -> Iterator[list[Path]]:
+def no_redirects(repo: Hooked) -> Iterator[list[Path]]:
     """Deletes afterwards the files with which a confined program could give git another config."""
     absent = [path for path in _set_up(repo, _REDIRECTS) if not os.path.lexists(path)]
     try:
@@ -117,18 +132,18 @@ def no_redirects(repo: "Repository") -> Iterator[list[Path]]:
                 path.unlink()
 
 
-def with_repository(repo: "Repository") -> Confinement | None:
+def with_repository(repo: Hooked) -> Confinement | None:
     """A command's sandbox, in which the repository too can be written, less its config and hooks."""
     (repo.common / "hooks").mkdir(exist_ok=True)  # Only what exists can be made read-only.
     writable, protected = [repo.own, repo.common], _set_up(repo, _SET_UP)
     return sandbox.confinement(repo.outer.root, repo.settings, writable, protected, readable=[folder(repo)])
 
 
-def _set_up(repo: "Repository", names: tuple[str, ...]) -> list[Path]:
+def _set_up(repo: Hooked, names: tuple[str, ...]) -> list[Path]:
     return [git_folder / name for git_folder in dict.fromkeys([repo.own, repo.common]) for name in names]
 
 
-def _launcher(repo: "Repository", absent: list[Path]) -> str:
+def _launcher(repo: Hooked, absent: list[Path]) -> str:
     """A script that runs its arguments as a confined command."""
     confinement = with_repository(repo)
     env = environment(repo.outer.root, repo.settings) | dict(confinement.env if confinement else {})

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from agentic_workspace.errors import Refusal
 from agentic_workspace.git import patches, paths, status
 from agentic_workspace.git.repository import Repository, joined
-from agentic_workspace.git.status import Entry
+from agentic_workspace.git.status import PathStatus
 from agentic_workspace.settings import home
 
 MAX_FILES = 10_000
@@ -20,13 +20,13 @@ INSTALLED = ("node_modules", ".venv", "__pycache__")
 
 
 class Choice(NamedTuple):
-    entries: list[Entry]
+    entries: list[PathStatus]
     """Every file under the paths that has a change, staged or not."""
     skipped: str
     """What was left out and why, or nothing."""
 
     @property
-    def unstaged(self) -> list[Entry]:
+    def unstaged(self) -> list[PathStatus]:
         return [entry for entry in self.entries if entry.unstaged != "."]
 
 
@@ -63,7 +63,7 @@ def _installed_at(root: Path, folder: str) -> str:
     return next((each for each in above if Path(each).name in INSTALLED or (root / each / "pyvenv.cfg").exists()), "")
 
 
-def stage(repo: Repository, entries: Sequence[Entry], git: Callable[..., object]) -> None:
+def stage(repo: Repository, entries: Sequence[PathStatus], git: Callable[..., object]) -> None:
     """`git add` would look into submodules and read the names as patterns; `update-index` does neither."""
     gone = [repo.prefix + entry.name for entry in entries if entry.unstaged == "D"]
     present = [repo.prefix + entry.name for entry in entries if entry.unstaged != "D"]
@@ -80,7 +80,7 @@ def unstage(repo: Repository, changes: Mapping[str, str]) -> None:
 
 
 @contextmanager
-def trial(repo: Repository, entries: Sequence[Entry]) -> Iterator[dict[str, str]]:
+def trial(repo: Repository, entries: Sequence[PathStatus]) -> Iterator[dict[str, str]]:
     """An environment in which `entries` are staged. Neither the real index nor the real objects change."""
     if not entries:
         yield {}

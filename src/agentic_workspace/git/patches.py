@@ -9,12 +9,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from agentic_workspace.errors import count
-from agentic_workspace.files.display import sendable
-from agentic_workspace.files.text import Encoding, sniff
 from agentic_workspace.git.paths import shown
 from agentic_workspace.git.repository import MAX_OUTPUT_BYTES, Repository, text
 from agentic_workspace.spawn.running import Finished
+from agentic_workspace.texts.display import sendable
+from agentic_workspace.texts.text import Encoding, sniff
+from agentic_workspace.texts.words import count
 
 # A submodule's own state is left alone: looking at it would run git under that submodule's config.
 PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty")

@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 
-from agentic_workspace.errors import Refusal, clip, count
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.git.repository import Repository
 from agentic_workspace.system.names import as_on_disk, fold
+from agentic_workspace.texts.words import clip, count
 
 _EVERYTHING = ("*", "-A", "-a", "--all", "all", "")
 

@@ -4,11 +4,13 @@ import os
 import re
 from pathlib import Path
 
-from agentic_workspace.errors import Code, Refusal, clip, user_command
+from agentic_workspace.errors import Code, Refusal, user_command
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn.environment import UNATTENDED, environment
 from agentic_workspace.spawn.programs import own_program
 from agentic_workspace.spawn.running import Finished
+from agentic_workspace.texts.display import without_escapes
+from agentic_workspace.texts.fitting import without_middle
 
 OUTPUT_CHARS = 2400
 # What signing and signing in need. git and gh get these; hooks and filters do not.
@@ -82,10 +84,10 @@ def check(done: Finished, what: str, outcome: str = "", code: Code = "IO_ERROR")
 def said(done: Finished) -> str:
     """The end of what it printed, without escape codes, git's advice on flags, or passwords."""
     text = b"\n".join(part[-20_000:] for part in (done.stdout, done.stderr)).decode(errors="replace")
-    text = re.sub(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*\x07?)", "", without_passwords(text))
+    text = without_escapes(without_passwords(text))
     frames = (line.rstrip().rpartition("\r")[2] for line in text.split("\n"))
     text = "\n".join(line for line in frames if line and not line.startswith("hint:"))
-    return text if len(text) <= OUTPUT_CHARS else f"{clip(text, 400)}\n…\n{text[400 - OUTPUT_CHARS :]}"
+    return without_middle(text, OUTPUT_CHARS, "\n…\n")
 
 
 def without_passwords(text: str) -> str:

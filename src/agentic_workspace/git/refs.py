@@ -4,8 +4,9 @@ import os
 import re
 from typing import NamedTuple
 
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git.repository import Repository, text
+from agentic_workspace.texts.words import clip
 
 MAX_LISTED = 200
 

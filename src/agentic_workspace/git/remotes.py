@@ -5,9 +5,10 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.git.process import without_passwords
 from agentic_workspace.git.repository import Repository
+from agentic_workspace.texts.words import clip
 
 _HOSTED = re.compile(
     r"(?:(?:https?|ssh|git)://(?:[^/]*@)?([\w.-]+)(?::\d+)?/|(?:[^/@]*@)?(\w[\w.-]+):/?)(\w[\w.-]*/[\w.-]+?)(?:\.git)?/?",

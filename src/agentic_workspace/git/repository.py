@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from agentic_workspace.actions import Call
-from agentic_workspace.errors import Code, Refusal, clip, hint
+from agentic_workspace.errors import Code, Refusal, hint
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.git import hooks, process
 from agentic_workspace.git.describe import top_folder
@@ -22,6 +22,7 @@ from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import running
 from agentic_workspace.spawn.running import Finished
 from agentic_workspace.store.opening import workspace_at
+from agentic_workspace.texts.words import clip
 
 MAX_OUTPUT_BYTES = 20_000_000
 _ALWAYS = {

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from agentic_workspace.actions import Result
-from agentic_workspace.errors import Refusal, clip, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git import index, patches, paths, refs, status
-from agentic_workspace.git.effects import Change
+from agentic_workspace.git.effects import GitChange
 from agentic_workspace.git.repository import Repository, joined
-from agentic_workspace.store import Store, transactions
-from agentic_workspace.store.transactions import Blobs, State
+from agentic_workspace.store import Store, done_changes, transactions
+from agentic_workspace.store.changes import Blobs, Change, State
+from agentic_workspace.texts.words import clip
 
 MAX_KEPT_BYTES = 50_000_000
 
@@ -30,11 +31,11 @@ class Kept:
         try:
             yield
         finally:
-            changes = [transactions.Change(name, was, _state(repo, name, blobs)) for name, was in self.before.items()]
-            self.id = transactions.record_done(store, repo.settings, title, changes, blobs).id
+            changes = [Change(name, was, _state(repo, name, blobs)) for name, was in self.before.items()]
+            self.id = done_changes.record_done(store, repo.settings, title, changes, blobs).id
 
 
-def restore(repo: Repository, store: Store, ref: str, names: Sequence[str]) -> Change | Result:
+def restore(repo: Repository, store: Store, ref: str, names: Sequence[str]) -> GitChange | Result:
     """Puts working files back as they are in `ref`, or else in the index. It deletes none, and stages nothing."""
     source, where = [refs.commit(repo, ref)] if ref else [], clip(ref) or "the index"
     paths.check_known(repo, names, *source)
@@ -64,7 +65,7 @@ def restore(repo: Repository, store: Store, ref: str, names: Sequence[str]) -> C
 
     state = (source, kept.before, [hashes.get(repo.prefix + name, "").split()[2:3] for name in chosen])
     destructive = f"replace {paths.listed(chosen, 3)} with what {where} has"
-    return Change(("git", "restore"), title, preview, state, run, destructive, moves_files=True)
+    return GitChange(("git", "restore"), title, preview, state, run, destructive, moves_files=True)
 
 
 def _check_replaceable(repo: Repository, names: Sequence[str], too_many: bool) -> None:

@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 
 from agentic_workspace.actions import Result
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git import commits, index, patches, paths, process, refs, status
-from agentic_workspace.git.effects import Change
+from agentic_workspace.git.effects import GitChange
 from agentic_workspace.git.repository import Repository
+from agentic_workspace.texts.words import clip, count
 
 MOST_LISTED = 20
 
@@ -21,7 +22,7 @@ def listing(repo: Repository) -> Result:
     return Result(summary, "\n".join(lines[:MOST_LISTED]), more, data={"stashes": len(lines)})
 
 
-def push(repo: Repository, message: str, names: Sequence[str]) -> Change | Result:
+def push(repo: Repository, message: str, names: Sequence[str]) -> GitChange | Result:
     """Untracked files go along only under paths that were named. Protected files stay as they are."""
     if not (head := refs.head(repo)).commit:
         raise Refusal("INVALID_INPUT", "There are no commits yet, and git cannot stash before the first one.")
@@ -51,10 +52,10 @@ def push(repo: Repository, message: str, names: Sequence[str]) -> Change | Resul
         return Result(f"Stashed {paths.files(chosen)}.", stays, more, data={"files": len(chosen)})
 
     title = f"Stash {paths.files(chosen)}"
-    return Change(("git", "stash", "push"), title, patch.preview, (head, message, contents), run, moves_files=True)
+    return GitChange(("git", "stash", "push"), title, patch.preview, (head, message, contents), run, moves_files=True)
 
 
-def restore(repo: Repository, ref: str, keep: bool) -> Change:
+def restore(repo: Repository, ref: str, keep: bool) -> GitChange:
     name, commit = _chosen(repo, ref)
     tracked, *untracked = (index.changed(repo, *span) for span in _spans(repo, commit))
     # A stash also records all that was staged elsewhere. While that is still staged, applying it changes nothing.
@@ -76,17 +77,19 @@ def restore(repo: Repository, ref: str, keep: bool) -> Change:
 
     words = ("git", "stash", "apply" if keep else "pop")
     state = (refs.head(repo), commit)
-    return Change(words, f"Bring back {name}", lambda: _preview(repo, commit), state, run, moves_files=True)
+    return GitChange(words, f"Bring back {name}", lambda: _preview(repo, commit), state, run, moves_files=True)
 
 
-def drop(repo: Repository, ref: str) -> Change:
+def drop(repo: Repository, ref: str) -> GitChange:
     name, commit = _chosen(repo, ref)
 
     def run() -> Result:
         repo.write("stash", "drop", "--quiet", name)
         return Result(f"Dropped {name}. It was the commit {commit[:10]}.", data={"commit": commit})
 
-    return Change(("git", "stash", "drop"), f"Drop {name}", lambda: _preview(repo, commit), commit, run, f"drop {name}")
+    return GitChange(
+        ("git", "stash", "drop"), f"Drop {name}", lambda: _preview(repo, commit), commit, run, f"drop {name}"
+    )
 
 
 def _entries(repo: Repository) -> list[str]:

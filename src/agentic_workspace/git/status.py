@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from agentic_workspace.actions import Result
-from agentic_workspace.errors import count, hint
+from agentic_workspace.errors import hint
 from agentic_workspace.git import filtered, paths
 from agentic_workspace.git.repository import Repository
+from agentic_workspace.texts.words import count
 
 _WORDS = {"A": " (new)", "D": " (deleted)", "T": " (type changed)", "F": " (behind a filter; may be unchanged)"}
 _UNFINISHED = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "rebase", "REVERT_HEAD": "revert"}
@@ -14,7 +15,7 @@ _UNFINISHED |= {"CHERRY_PICK_HEAD": "cherry-pick", "BISECT_LOG": "bisection"}
 _FIELDS = {"1": 8, "2": 9, "u": 10}
 
 
-class Entry(NamedTuple):
+class PathStatus(NamedTuple):
     name: str
     staged: str = "."
     """git's letter for the change in the index, `U` for a conflict, or a dot."""
@@ -29,7 +30,7 @@ class Entry(NamedTuple):
 class Status(NamedTuple):
     branch: dict[str, str]
     """`oid`, `head`, `upstream` and `ab`, as git gives them."""
-    entries: list[Entry]
+    entries: list[PathStatus]
 
 
 def read(repo: Repository, names: Sequence[str] = (), *, untracked: str = "all", renames: bool = False) -> Status:
@@ -43,12 +44,12 @@ def read(repo: Repository, names: Sequence[str] = (), *, untracked: str = "all",
         elif record[0] == "?":
             if not repo.inside(record[2:]) and untracked != "all":
                 return read(repo, names, renames=renames)  # git folded the whole workspace into one entry.
-            found.entries.append(Entry(repo.inside(record[2:]) or "", unstaged="?"))
+            found.entries.append(PathStatus(repo.inside(record[2:]) or "", unstaged="?"))
         elif record[0] in _FIELDS:
             _, letters, kind, *_, name = record.split(" ", _FIELDS[record[0]])
             was = repo.inside(next(records)) if record[0] == "2" else ""
             staged, unstaged = ("U", "U") if record[0] == "u" else (letters[0], letters[1])
-            found.entries.append(Entry(repo.inside(name) or "", staged, unstaged, was or "", kind[0] == "S"))
+            found.entries.append(PathStatus(repo.inside(name) or "", staged, unstaged, was or "", kind[0] == "S"))
     found.entries[:] = [
         entry for entry in found.entries if entry.name and not (entry.unstaged == "?" and paths.is_reserved(entry.name))
     ]

@@ -14,13 +14,14 @@ from typing import Any
 
 from agentic_workspace.actions import Call
 from agentic_workspace.commands import git_words
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.git import combining, hooks, process, refs, remotes
 from agentic_workspace.git.describe import top_folder
 from agentic_workspace.git.repository import KEEP_MESSAGE, Repository
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn.environment import environment
 from agentic_workspace.store.opening import workspace_at
+from agentic_workspace.texts.words import clip
 
 REFUSED = 128
 """As git ends when it gives up."""

@@ -9,7 +9,7 @@ from itertools import islice
 from agentic_workspace.actions import Result
 from agentic_workspace.errors import Refusal
 from agentic_workspace.git import commits, hooks, paths
-from agentic_workspace.git.effects import Change
+from agentic_workspace.git.effects import GitChange
 from agentic_workspace.git.repository import Repository
 
 MAX_OPENED = 20
@@ -38,10 +38,10 @@ def outside(repo: Repository, names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(next((each for each in folders if name.startswith(f"{each}/")), name) for name in names))
 
 
-def commit(repo: Repository, message: str, names: Sequence[str]) -> Change | Result:
+def commit(repo: Repository, message: str, names: Sequence[str]) -> GitChange | Result:
     """Commits in each submodule that `names` reach, and then here, with those new commits."""
     found = {folder: (each, commits.commit(each, message, own)) for folder, each, own in within(repo, names) if names}
-    inner = {folder: (each, change) for folder, (each, change) in found.items() if isinstance(change, Change)}
+    inner = {folder: (each, change) for folder, (each, change) in found.items() if isinstance(change, GitChange)}
     own = outside(repo, names)
     outer = commits.commit(repo, message, own)
     if not inner:
@@ -49,7 +49,7 @@ def commit(repo: Repository, message: str, names: Sequence[str]) -> Change | Res
     if any(hooks.unconfined(each) for each, _ in inner.values()):
         raise Refusal("NOT_ALLOWED", "A submodule's own config names programs. Ask the user to commit in it.")
     parts = {f"In the submodule {folder}": change for folder, (_, change) in inner.items()}
-    shown = parts | ({"Here": outer} if isinstance(outer, Change) else {})
+    shown = parts | ({"Here": outer} if isinstance(outer, GitChange) else {})
 
     def run() -> Result:
         lines = []
@@ -57,11 +57,11 @@ def commit(repo: Repository, message: str, names: Sequence[str]) -> Change | Res
             each.start_over(repo.seconds_left())
             lines.append(f"In {folder}: {change.run().summary}")
         last = commits.commit(repo, message, own)
-        result = last.run() if isinstance(last, Change) else last
+        result = last.run() if isinstance(last, GitChange) else last
         return replace(result, detail="\n".join([*lines, result.detail]).strip())
 
     def preview() -> str:
         return "\n\n".join(f"{where}: {change.preview()}" for where, change in shown.items())
 
     title, state = f"Commit in {paths.listed(inner)} and here", [change.digest for change in shown.values()]
-    return Change(("git", "commit"), title, preview, state, run, programs=hooks.unconfined(repo))
+    return GitChange(("git", "commit"), title, preview, state, run, programs=hooks.unconfined(repo))

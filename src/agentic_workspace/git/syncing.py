@@ -3,16 +3,17 @@
 import re
 
 from agentic_workspace.actions import Result
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git import branches, hooks, patches, paths, process, refs, remotes
-from agentic_workspace.git.effects import Change, forget_test_runs
+from agentic_workspace.git.effects import GitChange, forget_test_runs
 from agentic_workspace.git.repository import Repository, text
 from agentic_workspace.store import Store
+from agentic_workspace.texts.words import clip, count
 
 MAX_COMMITS_SHOWN = 200
 
 
-def fetch(repo: Repository, ref: str, remote_name: str) -> Change:
+def fetch(repo: Repository, ref: str, remote_name: str) -> GitChange:
     remote = remotes.choose(repo, _split(repo, remote_name, ref)[0], refs.head(repo).branch)
     remotes.check_not_ours(repo, remote)
 
@@ -22,10 +23,10 @@ def fetch(repo: Repository, ref: str, remote_name: str) -> Change:
         return Result(f"Fetched from {remote.name}. No file or branch of yours changed.", process.said(done)[-800:])
 
     title, programs = f"Fetch from {remote}", hooks.unconfined(repo)
-    return Change(("git", "fetch", remote.name), title, lambda: title, remote, run, programs=programs)
+    return GitChange(("git", "fetch", remote.name), title, lambda: title, remote, run, programs=programs)
 
 
-def pull(repo: Repository, store: Store, ref: str, remote_name: str) -> Change:
+def pull(repo: Repository, store: Store, ref: str, remote_name: str) -> GitChange:
     if not (head := refs.head(repo)).branch:
         raise Refusal("INVALID_INPUT", f"HEAD is detached, so no branch can move. See: {hint('vcs', 'branch')}")
     remote_name, ref = _split(repo, remote_name, ref)
@@ -62,10 +63,10 @@ def pull(repo: Repository, store: Store, ref: str, remote_name: str) -> Change:
     preview = f"Fetch {source} from {remote}, and fast-forward {head} to it. Uncommitted work is kept."
     words = ("git", "pull", remote.name, source)
     title = f"Pull {theirs} into {head}"
-    return Change(words, title, lambda: preview, (head, remote), run, programs=hooks.unconfined(repo))
+    return GitChange(words, title, lambda: preview, (head, remote), run, programs=hooks.unconfined(repo))
 
 
-def push(repo: Repository, ref: str, remote_name: str, force: bool) -> Change:
+def push(repo: Repository, ref: str, remote_name: str, force: bool) -> GitChange:
     """Sends one commit, by its hash, to the branch or tag of the same name."""
     remote_name, ref = _split(repo, remote_name, ref)
     name, target, commit = _source(repo, ref)
@@ -104,7 +105,7 @@ def push(repo: Repository, ref: str, remote_name: str, force: bool) -> Change:
     title = f"{'Force-push' if force else 'Push'} {name} ({count(number, 'commit')}) to {remote}"
     destructive = f"force-push {name}, replacing what {remote.name} has" if force else ""
     state = (remote, target, commit, known)
-    return Change(words, title, preview, state, run, destructive, publishes=True, programs=hooks.unconfined(repo))
+    return GitChange(words, title, preview, state, run, destructive, publishes=True, programs=hooks.unconfined(repo))
 
 
 def outgoing(repo: Repository, revisions: list[str], number: int) -> str:

@@ -1,10 +1,11 @@
 """tag."""
 
 from agentic_workspace.actions import Result
-from agentic_workspace.errors import Refusal, clip, count
+from agentic_workspace.errors import Refusal
 from agentic_workspace.git import hooks, paths, refs
-from agentic_workspace.git.effects import Change
+from agentic_workspace.git.effects import GitChange
 from agentic_workspace.git.repository import Repository
+from agentic_workspace.texts.words import clip, count
 
 MOST_LISTED = 40
 
@@ -15,7 +16,7 @@ def listing(repo: Repository) -> Result:
     return Result(summary, paths.listed(names, MOST_LISTED), data={"tags": len(names)})
 
 
-def create(repo: Repository, name: str, base: str, message: str) -> Change:
+def create(repo: Repository, name: str, base: str, message: str) -> GitChange:
     if not refs.is_branch_name(repo, name):
         raise Refusal("INVALID_INPUT", f"{clip(name)!r} cannot name a tag. Use a name such as v1.2.0.")
     if refs.branch_commit(repo, name, "refs/tags"):
@@ -28,10 +29,12 @@ def create(repo: Repository, name: str, base: str, message: str) -> Change:
         return Result(f"Tagged {commit[:7]} as {name}.", data={"tag": name, "commit": commit})
 
     programs = hooks.unconfined(repo)
-    return Change(("git", "tag", name), title, lambda: f"{title}\n{message}", (commit, message), run, programs=programs)
+    return GitChange(
+        ("git", "tag", name), title, lambda: f"{title}\n{message}", (commit, message), run, programs=programs
+    )
 
 
-def delete(repo: Repository, name: str) -> Change:
+def delete(repo: Repository, name: str) -> GitChange:
     if not (refs.is_branch_name(repo, name) and (commit := refs.branch_commit(repo, name, "refs/tags"))):
         raise Refusal("NOT_FOUND", f"There is no tag {clip(name)}.")
     title = f"Delete the tag {name} at {commit[:10]}"
@@ -40,4 +43,4 @@ def delete(repo: Repository, name: str) -> Change:
         repo.write("tag", "--delete", name)
         return Result(f"Deleted the tag {name}. It was at {commit[:10]}.", data={"commit": commit})
 
-    return Change(("git", "tag", "-d", name), title, lambda: title, commit, run, f"delete the tag {name}")
+    return GitChange(("git", "tag", "-d", name), title, lambda: title, commit, run, f"delete the tag {name}")

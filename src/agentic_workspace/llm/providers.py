@@ -4,9 +4,10 @@ import os
 import re
 from dataclasses import dataclass, field
 
-from agentic_workspace.errors import Refusal, clip, setting_cure
+from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.llm.protocols import PROTOCOLS
 from agentic_workspace.settings import Settings, values
+from agentic_workspace.texts.words import clip
 
 TOKEN_VARIABLE = "LM_API_TOKEN"
 _KEYS = ("url", "key_variable", "protocol", "model")

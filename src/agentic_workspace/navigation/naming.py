@@ -8,9 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from agentic_workspace.actions import Call
-from agentic_workspace.errors import Refusal, clip
-from agentic_workspace.files import workers
-from agentic_workspace.files.display import visible_line
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.navigation import pool
 from agentic_workspace.navigation.kinds import Absent, kind_of
@@ -18,8 +16,11 @@ from agentic_workspace.navigation.server import Server
 from agentic_workspace.navigation.sources import Place, Source, Sources
 from agentic_workspace.search.request import Named, Request
 from agentic_workspace.settings import Settings
+from agentic_workspace.spawn import workers
 from agentic_workspace.spawn.programs import own_program
 from agentic_workspace.syntax.definitions import Definition, definitions
+from agentic_workspace.texts.display import visible_line
+from agentic_workspace.texts.words import clip
 
 DEFINED = "agentic_workspace.search.symbols:defined"
 SERVER_SHARE = 0.7

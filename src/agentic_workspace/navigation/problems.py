@@ -8,19 +8,20 @@ from dataclasses import replace
 from itertools import groupby, islice
 
 from agentic_workspace.actions import Call
-from agentic_workspace.errors import Refusal, clip
-from agentic_workspace.files.display import visible_line
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.walk import walk
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.navigation import pool
 from agentic_workspace.navigation.kinds import Absent, kind_of
 from agentic_workspace.navigation.server import KEPT_OPEN, Problem, Server
 from agentic_workspace.navigation.sources import MAX_FILE_BYTES, Source, Sources
-from agentic_workspace.search import content
+from agentic_workspace.reading import content
 from agentic_workspace.search.selection import Selection
 from agentic_workspace.settings import Settings
 from agentic_workspace.store.showing import Shown
 from agentic_workspace.syntax.definitions import definitions
+from agentic_workspace.texts.display import visible_line
+from agentic_workspace.texts.words import clip
 
 RECEIPT_SECONDS = 1.0
 MAX_NEW = 3

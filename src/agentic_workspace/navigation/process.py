@@ -15,9 +15,9 @@ from pylsp_jsonrpc.exceptions import JsonRpcException
 from pylsp_jsonrpc.streams import JsonRpcStreamReader, JsonRpcStreamWriter
 
 from agentic_workspace.actions import Call
-from agentic_workspace.errors import clip
 from agentic_workspace.navigation.kinds import Absent
 from agentic_workspace.spawn.watching import Tree
+from agentic_workspace.texts.words import clip
 
 HUNG_SECONDS = 120
 POLL_SECONDS = 0.02

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from agentic_workspace.errors import count
-from agentic_workspace.files.display import visible_line
-from agentic_workspace.files.text import numbered
 from agentic_workspace.navigation.naming import Lookup, Target
 from agentic_workspace.search import kinds
 from agentic_workspace.search.request import Outline, excerpt
+from agentic_workspace.texts.display import visible_line
+from agentic_workspace.texts.text import numbered
+from agentic_workspace.texts.words import count
 
 LINE_CHARS = 160
 

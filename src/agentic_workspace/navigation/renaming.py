@@ -6,13 +6,14 @@ from itertools import chain, pairwise
 from typing import Any
 
 from agentic_workspace.edits.draft import Draft
-from agentic_workspace.errors import Refusal, clip, count, hint, some
-from agentic_workspace.files.text import Span
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.navigation.kinds import Absent, kind_of
 from agentic_workspace.navigation.naming import MAX_STUDIED, Lookup, Target
 from agentic_workspace.navigation.server import Server
 from agentic_workspace.navigation.sources import Place, Source
 from agentic_workspace.syntax.definitions import definitions
+from agentic_workspace.texts.text import Span
+from agentic_workspace.texts.words import clip, count, some
 
 MAX_LISTED = 8
 Edits = dict[str, set[Span]]

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentic_workspace.actions import Call
-from agentic_workspace.files.display import sendable
 from agentic_workspace.files.walk import walk
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.navigation.kinds import Absent, Kind
@@ -20,6 +19,7 @@ from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import programs, sandbox
 from agentic_workspace.spawn.environment import environment
 from agentic_workspace.syntax.languages import language_of
+from agentic_workspace.texts.display import sendable
 
 KEPT_OPEN = 50
 ERROR = 1

@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from agentic_workspace.errors import Refusal
-from agentic_workspace.files import text
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search import content
+from agentic_workspace.reading import content
+from agentic_workspace.texts import text
 
 MAX_FILE_BYTES = 2_000_000
 Position = dict[str, int]

@@ -4,13 +4,14 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-from agentic_workspace.errors import Refusal, clip, count, hint, nearest
-from agentic_workspace.files import text as codec
-from agentic_workspace.files.display import sendable
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.notes.names import FOLDER, MEMORY, Note, existing
 from agentic_workspace.store import Store
 from agentic_workspace.system.names import fold
+from agentic_workspace.texts import text as codec
+from agentic_workspace.texts.display import sendable
+from agentic_workspace.texts.words import clip, count, nearest
 
 MAX_NOTE_BYTES = 1_000_000
 MAX_VERSIONS = 50

@@ -17,7 +17,7 @@ class Hit(NamedTuple):
 
 def search(store: Store, query: str) -> tuple[list[Hit], int]:
     """The best lines, and how many matched. Lines that hold the query word for word come first."""
-    from agentic_workspace.files.ranking import rank
+    from agentic_workspace.texts.ranking import rank
 
     lines = [
         Hit(note.name, number, line)

@@ -4,9 +4,10 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.store import Store
 from agentic_workspace.system.names import fold
+from agentic_workspace.texts.words import clip
 
 FOLDER = "notes"
 MAX_NAME_BYTES = 200

@@ -4,12 +4,13 @@ import time
 from threading import Event, Thread
 
 from agentic_workspace.actions import Call, Result
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.research import deep, passages, report, runs
 from agentic_workspace.research.ledger import Ledger
 from agentic_workspace.research.runs import Run, Search
 from agentic_workspace.settings import Settings
+from agentic_workspace.texts.words import clip, count
 from agentic_workspace.web import untrusted
 
 MAX_RUNNING = 3

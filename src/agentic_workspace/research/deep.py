@@ -10,12 +10,13 @@ from itertools import zip_longest
 from threading import Event, Thread
 from typing import Any
 
-from agentic_workspace.errors import Refusal, clip, io_refusal
-from agentic_workspace.files import ranking
+from agentic_workspace.errors import Refusal, io_refusal
 from agentic_workspace.research import passages, reading, report, runs, synthesis
 from agentic_workspace.research.ledger import Ledger, Source
 from agentic_workspace.research.runs import Excerpt, Run, Search, Visit
 from agentic_workspace.settings import Settings
+from agentic_workspace.texts import ranking
+from agentic_workspace.texts.words import clip
 from agentic_workspace.web import providers, urls
 from agentic_workspace.web.guard import Guard
 

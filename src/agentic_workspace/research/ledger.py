@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.store import Catalog, Store, now, record
+from agentic_workspace.texts.words import clip, count
 
 MAX_SOURCES = 200
 MAX_NOTES = 500

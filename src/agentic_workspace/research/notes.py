@@ -3,10 +3,11 @@
 from contextlib import suppress
 
 from agentic_workspace.actions import Result
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.research import passages, quotes
 from agentic_workspace.research.ledger import Ledger, Note, Source
 from agentic_workspace.store import now
+from agentic_workspace.texts.words import clip, count
 from agentic_workspace.web import untrusted
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentic_workspace.files import ranking
+from agentic_workspace.texts import ranking
 
 PASSAGE_CHARS = 700
 MAX_CODE_CHARS = 1800

@@ -4,10 +4,11 @@ import time
 from threading import Event
 
 from agentic_workspace.actions import Call, Result
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.research import passages
 from agentic_workspace.research.ledger import Ledger, Source
 from agentic_workspace.settings import Settings
+from agentic_workspace.texts.words import clip, count
 from agentic_workspace.web import client, pages, providers, untrusted, urls
 from agentic_workspace.web.guard import Guard
 

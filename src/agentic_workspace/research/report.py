@@ -4,12 +4,13 @@ import hashlib
 import re
 
 from agentic_workspace.actions import Artifact
-from agentic_workspace.errors import Refusal, clip, hint
-from agentic_workspace.files.display import sendable
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.research import quotes, runs
 from agentic_workspace.research.ledger import Ledger, Research, Source
 from agentic_workspace.store import now
+from agentic_workspace.texts.display import sendable
+from agentic_workspace.texts.words import clip
 
 _SOURCE_ID = re.compile(r"\[?\b(source_[a-z0-9]{5})\b\]?")
 _CODE_OR_MARKUP = re.compile(r"(?<![`\\])(`[^`\n|]+`)(?!`)|`|<(?=[A-Za-z/!?])|\\(?=[^\w\s])|!(?=\[)|\[(?=\d+\])")

@@ -5,13 +5,14 @@ its kernel lock: no process id or heartbeat can go stale.
 """
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 import filelock
 
-from agentic_workspace.errors import Refusal, count
-from agentic_workspace.store import Store, record, records, seal
+from agentic_workspace.errors import Refusal
+from agentic_workspace.store import Store, locking, record, seal
+from agentic_workspace.texts.words import count
 
 
 @dataclass
@@ -73,34 +74,24 @@ class Run:
 
 
 def save(store: Store, run: Run) -> None:
-    sealed = replace(run, seal=seal.seal("deep-run", _body(run), store.root))
-    store.save(f"research/{run.id}/run.json", sealed)
+    store.save(f"research/{run.id}/run.json", seal.sealed("deep-run", run, store.root))
 
 
 def find(store: Store, id: str) -> Run | None:
     """None too for one that is damaged, or that this user did not start in this folder."""
     with suppress(Refusal):
         run = store.load(f"research/{id}/run.json", Run)
-        if run and run.id == id and seal.is_sealed(run.seal, "deep-run", _body(run), store.root):
+        if run and run.id == id and seal.is_intact("deep-run", run, store.root):
             return run
     return None
 
 
 def claim(store: Store, id: str, seconds: float = 0) -> filelock.BaseFileLock | None:
     """The run's lock, held; or None while another holds it."""
-    lock = filelock.FileLock(store.path(f"research/{id}/lock"), thread_local=False, fallback_to_soft=False)
-    try:
-        lock.acquire(timeout=seconds)
-    except filelock.Timeout:
-        return None
-    return lock
+    return locking.claim(store.path(f"research/{id}/lock"), seconds)
 
 
 def is_alive(store: Store, id: str) -> bool:
     if lock := claim(store, id):
         lock.release()
     return lock is None
-
-
-def _body(run: Run) -> bytes:
-    return records.dumps(replace(run, seal=""))

@@ -8,12 +8,13 @@ import time
 from threading import Event, Thread
 
 from agentic_workspace import llm
-from agentic_workspace.errors import Refusal, clip, count
-from agentic_workspace.files import ranking
+from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import tokens
 from agentic_workspace.research import quotes
 from agentic_workspace.research.runs import Excerpt
 from agentic_workspace.settings import Settings
+from agentic_workspace.texts import ranking
+from agentic_workspace.texts.words import clip, count
 from agentic_workspace.web import untrusted
 
 MAX_SECONDS = 300

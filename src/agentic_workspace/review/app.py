@@ -13,10 +13,10 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from agentic_workspace.errors import Refusal, io_refusal
-from agentic_workspace.files.display import visible
 from agentic_workspace.review import views
-from agentic_workspace.review.desk import Change, Decision, Desk, Order, Revocation, Undo
+from agentic_workspace.review.backend import Backend, Decision, Order, Revocation, SettingOrder, Undo
 from agentic_workspace.review.guard import Guard
+from agentic_workspace.texts.display import visible
 
 MAX_BODY_BYTES = 100_000
 STATIC = Path(__file__).with_name("static")
@@ -26,23 +26,23 @@ _STATUS = {"NOT_FOUND": 404, "STALE": 409, "BUSY": 409, "TOO_LARGE": 413, "IO_ER
 Kind = TypeVar("Kind", bound=Order)
 
 
-def build(desk: Desk, port: int, secret: str) -> ASGIApp:
+def build(backend: Backend, port: int, secret: str) -> ASGIApp:
     def state(request: Request) -> Response:
-        return _answer(lambda: views.state(*desk.open(), request.query_params.get("view", "pending")))
+        return _answer(lambda: views.state(*backend.open(), request.query_params.get("view", "pending")))
 
     def item(request: Request) -> Response:
         folder, view, id = (request.query_params.get(name, "") for name in ("folder", "view", "id"))
-        return _answer(lambda: views.detail(*desk.open(folder), view, id))
+        return _answer(lambda: views.detail(*backend.open(folder), view, id))
 
     routes = [
         _file("/", STATIC / "index.html"),
         *(_file(f"/static/{path.name}", path) for path in STATIC.iterdir() if path.suffix in _TYPES),
         Route("/api/state", state),
         Route("/api/item", item),
-        Route("/api/decide", _order(Decision, desk.decide), methods=["POST"]),
-        Route("/api/undo", _order(Undo, desk.undo), methods=["POST"]),
-        Route("/api/revoke", _order(Revocation, desk.revoke), methods=["POST"]),
-        Route("/api/setting", _order(Change, desk.change), methods=["POST"]),
+        Route("/api/decide", _order(Decision, backend.decide), methods=["POST"]),
+        Route("/api/undo", _order(Undo, backend.undo), methods=["POST"]),
+        Route("/api/revoke", _order(Revocation, backend.revoke), methods=["POST"]),
+        Route("/api/setting", _order(SettingOrder, backend.change), methods=["POST"]),
     ]
     return Guard(Starlette(routes=routes), port, secret)
 

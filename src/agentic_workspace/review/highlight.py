@@ -14,7 +14,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_for_filename
 from pygments.util import ClassNotFound
 
-from agentic_workspace.files.display import visible
+from agentic_workspace.texts.display import visible
 
 MAX_COLOURED_CHARS = 150_000
 MAX_COLOURED_LINE = 500

@@ -12,13 +12,13 @@ import uvicorn
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.review import app
-from agentic_workspace.review.desk import Desk
+from agentic_workspace.review.backend import Backend
 from agentic_workspace.settings import home
 
 LAUNCHER_SECONDS = 60
 
 
-def serve(desk: Desk, port: int, open_browser: bool, announce: Callable[[str], None]) -> None:
+def serve(backend: Backend, port: int, open_browser: bool, announce: Callable[[str], None]) -> None:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -27,7 +27,7 @@ def serve(desk: Desk, port: int, open_browser: bool, announce: Callable[[str], N
     port, secret = listener.getsockname()[1], secrets.token_urlsafe(24)
     link = f"http://127.0.0.1:{port}/#{secret}"
     config = uvicorn.Config(
-        app.build(desk, port, secret),
+        app.build(backend, port, secret),
         lifespan="off",
         ws="none",
         log_level="error",

@@ -9,13 +9,14 @@ from agentic_workspace.approvals import Book, Request, decisions, rules
 from agentic_workspace.boards import Board
 from agentic_workspace.boards import storage as boards
 from agentic_workspace.commands import jobs
-from agentic_workspace.errors import Refusal, clip, user_command
-from agentic_workspace.files.display import visible_line
+from agentic_workspace.errors import Refusal, user_command
 from agentic_workspace.review import highlight
 from agentic_workspace.settings import Settings, Source, home
 from agentic_workspace.store import Store, journal, transactions
 from agentic_workspace.store.opening import workspace_at
 from agentic_workspace.store.transactions import Transaction
+from agentic_workspace.texts.display import visible_line
+from agentic_workspace.texts.words import clip
 
 MAX_ITEMS = 100
 MAX_LINES = 20_000

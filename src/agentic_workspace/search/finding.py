@@ -7,13 +7,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from agentic_workspace.actions import Call
-from agentic_workspace.errors import some
 from agentic_workspace.files import ignores
-from agentic_workspace.files.display import visible_line
 from agentic_workspace.files.walk import levels
 from agentic_workspace.files.workspace import Place, Workspace
 from agentic_workspace.search import kinds
 from agentic_workspace.search.selection import Selection
+from agentic_workspace.texts.display import visible_line
+from agentic_workspace.texts.words import some
 
 MAX_FOLDERS_LOOKED_IN = 300
 

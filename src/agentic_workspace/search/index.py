@@ -15,10 +15,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agentic_workspace.files import ranking
-from agentic_workspace.search import content, kinds
+from agentic_workspace.reading import content
+from agentic_workspace.search import kinds
 from agentic_workspace.settings import home
 from agentic_workspace.syntax.definitions import LOOKS_DEFINED
+from agentic_workspace.texts import ranking
 
 FORMAT = 1
 """Part of the file's name. Raise it when the tables, the stemmer or `entry` change."""
@@ -31,7 +32,7 @@ MAX_PASSAGES = 4096
 UNUSED_DAYS = 30
 
 
-class Entry(NamedTuple):
+class IndexedFile(NamedTuple):
     name: str
     stamp: str
     checksum: int
@@ -60,17 +61,19 @@ def checksum(text: str) -> int:
     return zlib.crc32(text.encode(errors="replace"))
 
 
-def entry(root: str, name: str, stamp: str, known_checksum: int | None, secret: bool) -> Entry:
+def entry(root: str, name: str, stamp: str, known_checksum: int | None, secret: bool) -> IndexedFile:
     kind = kinds.kind(name)
     body = "" if secret or kind == kinds.GENERATED else content.small_text(root + name, MAX_FILE_BYTES) or ""
     if (digest := checksum(body)) == known_checksum:
-        return Entry(name, stamp, digest, None)
+        return IndexedFile(name, stamp, digest, None)
     defined = " ".join(map("".join, LOOKS_DEFINED.findall(body))) if kind in (kinds.SOURCE, kinds.TEST) else ""
     folder, _, base = name.rpartition("/")
     stem = base.rpartition(".")[0] or base
     lines = body.split("\n")[: PASSAGE_LINES * MAX_PASSAGES] if kind == kinds.SOURCE else []
     passages = [_terms("\n".join(lines[at : at + PASSAGE_LINES])) for at in range(0, len(lines), PASSAGE_LINES)]
-    return Entry(name, stamp, digest, (_terms(f"{folder} {stem} {stem}"), _terms(defined), _terms(body)), passages)
+    return IndexedFile(
+        name, stamp, digest, (_terms(f"{folder} {stem} {stem}"), _terms(defined), _terms(body)), passages
+    )
 
 
 def _terms(text: str) -> str:
@@ -107,7 +110,7 @@ class Index:
         rows = self._db.execute("SELECT name, stamp, checksum FROM files")
         return {os.fsdecode(name): (stamp, checksum) for name, stamp, checksum in rows}
 
-    def update(self, entries: Iterable[Entry], gone: Iterable[str] = ()) -> None:
+    def update(self, entries: Iterable[IndexedFile], gone: Iterable[str] = ()) -> None:
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
             for name in gone:

@@ -9,13 +9,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from agentic_workspace.errors import clip
-from agentic_workspace.files.display import visible_line
-from agentic_workspace.files.text import numbered
 from agentic_workspace.files.walk import Sieve, walk
-from agentic_workspace.search import kinds, paging, pattern, ripgrep, scan
+from agentic_workspace.search import kinds, pattern, ripgrep, scan
 from agentic_workspace.search.request import Page, Request, excerpt
 from agentic_workspace.search.selection import Selection
+from agentic_workspace.texts import fitting
+from agentic_workspace.texts.display import visible_line
+from agentic_workspace.texts.text import numbered
+from agentic_workspace.texts.words import clip
 
 MAX_RUNAWAYS = 2
 
@@ -29,7 +30,7 @@ def search(request: Request) -> Page:
     else:
         listed = names[request.offset : request.offset + request.limit]
         tails = (f": {job.counts[name]}" if request.output == "count" else "" for name in listed)
-        lines = paging.fit(map(str.__add__, map(visible_line, listed), tails), request.budget)
+        lines = fitting.first_lines(map(str.__add__, map(visible_line, listed), tails), request.budget)
         shown = len(lines)
     capped = scan.MAX_HITS_PER_FILE in job.counts.values()
     return Page(lines, shown, sum(job.counts.values()), len(names), capped, job.stopped)
@@ -98,7 +99,7 @@ class _Search:
         for group in islice(self._groups(names), self.request.limit):
             if (size := sum(map(len, group)) + len(group)) > room and shown:
                 break
-            lines += paging.fit(group, room)
+            lines += fitting.first_lines(group, room)
             shown, room = shown + 1, room - size
         return lines, shown
 

@@ -6,15 +6,17 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from agentic_workspace.errors import Refusal, clip, count, hint
-from agentic_workspace.files.display import visible_line
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.walk import walk
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search import content, kinds
+from agentic_workspace.reading import content
+from agentic_workspace.search import kinds
 from agentic_workspace.search.request import Outline, Request
 from agentic_workspace.search.selection import Selection
 from agentic_workspace.syntax.definitions import Definition, definitions
 from agentic_workspace.syntax.languages import language_of
+from agentic_workspace.texts.display import visible_line
+from agentic_workspace.texts.words import clip, count
 
 MAX_FILE_BYTES = 5_000_000
 FOLDER_FILE_BYTES = 500_000

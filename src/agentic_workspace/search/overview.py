@@ -5,11 +5,13 @@ from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.walk import levels
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search import content, kinds
+from agentic_workspace.reading import content
+from agentic_workspace.search import kinds
 from agentic_workspace.syntax.languages import extension_of
+from agentic_workspace.texts.words import clip
 
 MAX_FOLDERS = 250
 GUIDES = ("AGENTS.md", "CLAUDE.md")

@@ -1,20 +1,8 @@
 """Fitting a list into an answer."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from agentic_workspace.errors import Refusal, hint
-
-
-def fit(lines: Iterable[str], budget: int) -> list[str]:
-    """As many as fit, and at least one, so that paging always moves on."""
-    shown: list[str] = []
-    for line in lines:
-        if len(line) >= budget and shown:
-            break
-        shown.append(line[:budget])
-        budget -= len(line) + 1
-    return shown
 
 
 def check_offset(offset: int, total: int) -> None:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import regex
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
+from agentic_workspace.texts.words import clip
 
 _TOKEN = re.compile(
     r"(?P<atom>\[\^?+\]?+(?:\[:\^?\w+:\]|\\.|[^\]])*+\]|\\[pP]\{[^}]*\}|\\x\w\w|\\u\w{4}|\\[dDwWsStrfv]|\.)"

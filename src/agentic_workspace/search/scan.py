@@ -6,9 +6,9 @@ from typing import BinaryIO, NamedTuple
 
 import regex
 
-from agentic_workspace.files import text
-from agentic_workspace.search import content
+from agentic_workspace.reading import content
 from agentic_workspace.search.pattern import Pattern
+from agentic_workspace.texts import text
 
 MAX_HITS_PER_FILE = 100_000
 WHOLE_BYTES = 4_000_000
@@ -92,7 +92,7 @@ def pieces(path: str, named: bool, pattern: Pattern | None = None) -> Iterator[s
 
 def _cells(file: BinaryIO) -> str:
     """A notebook as `read` shows it. Nothing, with the file rewound, if it shows the JSON."""
-    from agentic_workspace.search import documents
+    from agentic_workspace.reading import documents
 
     data = file.read(documents.MAX_BYTES + 1)
     file.seek(0)

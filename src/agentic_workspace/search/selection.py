@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Callable
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files import globs
 from agentic_workspace.files.walk import prefix_of
 from agentic_workspace.files.workspace import Workspace
+from agentic_workspace.texts.words import clip
 
 MAX_EXPANSIONS = 500
 

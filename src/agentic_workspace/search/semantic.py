@@ -9,14 +9,16 @@ from heapq import nlargest
 from itertools import islice, pairwise
 from pathlib import Path
 
-from agentic_workspace.errors import Refusal, clip
-from agentic_workspace.files import ranking
-from agentic_workspace.files.text import numbered
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.walk import prefix_of
-from agentic_workspace.search import content, freshness, index, kinds
+from agentic_workspace.reading import content
+from agentic_workspace.search import freshness, index, kinds
 from agentic_workspace.search.request import Match, Ranked, Request, excerpt
 from agentic_workspace.search.selection import Selection
 from agentic_workspace.syntax.definitions import LOOKS_DEFINED
+from agentic_workspace.texts import ranking
+from agentic_workspace.texts.text import numbered
+from agentic_workspace.texts.words import clip
 
 KIND_WEIGHTS = {kinds.SOURCE: 1, kinds.OTHER: 0.6, kinds.TEST: 0.55, kinds.DOCUMENT: 0.55, kinds.GENERATED: 0.3}
 MAX_TERMS = 24

@@ -4,16 +4,17 @@ import re
 import time
 from collections.abc import Iterator
 
-from agentic_workspace.errors import clip, count, hint
-from agentic_workspace.files.display import visible_line
+from agentic_workspace.errors import hint
 from agentic_workspace.files.rules import is_under
-from agentic_workspace.files.text import numbered
 from agentic_workspace.search import kinds, matches
 from agentic_workspace.search.outline import source_of, span
 from agentic_workspace.search.request import Named, Outline, Request, excerpt
 from agentic_workspace.syntax import definitions
 from agentic_workspace.syntax.definitions import Definition
 from agentic_workspace.syntax.languages import language_of, parser
+from agentic_workspace.texts.display import visible_line
+from agentic_workspace.texts.text import numbered
+from agentic_workspace.texts.words import clip, count
 
 MAX_CHARS = 8_000_000
 MAX_USES = 5000

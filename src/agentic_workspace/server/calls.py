@@ -15,7 +15,7 @@ from mcp.server.context import ServerRequestContext
 from agentic_workspace.actions import Reply
 from agentic_workspace.actions.results import PROTOCOL
 from agentic_workspace.dispatch import Session
-from agentic_workspace.files.display import sendable
+from agentic_workspace.texts.display import sendable
 
 Context = ServerRequestContext[Any]
 MAX_AT_ONCE = 32

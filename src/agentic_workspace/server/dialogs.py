@@ -22,13 +22,13 @@ from pydantic import ValidationError
 
 from agentic_workspace.actions import Reply, Result
 from agentic_workspace.approvals import Book, Request, decisions, gate
-from agentic_workspace.clients import wording
-from agentic_workspace.clients.slash import open_book
 from agentic_workspace.dispatch import render
 from agentic_workspace.errors import Refusal, io_refusal, user_command
-from agentic_workspace.files.display import sendable, visible, visible_line
 from agentic_workspace.server.calls import Calls, Context, to_result
 from agentic_workspace.settings import Settings
+from agentic_workspace.slash import wording
+from agentic_workspace.slash.slash import open_book
+from agentic_workspace.texts.display import sendable, visible, visible_line
 
 WAIT_SECONDS = 1800
 POLL_SECONDS = 0.5

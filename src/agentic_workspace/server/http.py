@@ -15,11 +15,12 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agentic_workspace.dispatch import Session
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.server.app import build
 from agentic_workspace.server.calls import MAX_MESSAGE_BYTES, Calls
 from agentic_workspace.settings import home
+from agentic_workspace.texts.words import clip
 
 TOKEN_VARIABLE = "AGENTIC_HTTP_TOKEN"
 LOOPBACK = ("127.0.0.1", "localhost", "::1")

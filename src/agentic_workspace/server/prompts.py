@@ -4,11 +4,12 @@ import anyio.to_thread
 import mcp_types as types
 from mcp.shared.exceptions import MCPError
 
-from agentic_workspace.clients import wording
 from agentic_workspace.dispatch import Session
-from agentic_workspace.errors import Refusal, clip, hint
-from agentic_workspace.files.display import sendable
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.server.calls import Context
+from agentic_workspace.slash import wording
+from agentic_workspace.texts.display import sendable
+from agentic_workspace.texts.words import clip
 
 _PROMPTS = {
     "workflow": ("Do a task: inspect, plan, edit, verify, report.", "task", "What to do."),

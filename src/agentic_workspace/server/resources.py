@@ -9,12 +9,13 @@ import mcp_types as types
 from mcp.shared.exceptions import MCPError
 
 from agentic_workspace.approvals import Book
-from agentic_workspace.clients.slash import open_book
-from agentic_workspace.errors import Refusal, clip, io_refusal
-from agentic_workspace.files.display import sendable, visible_line
+from agentic_workspace.errors import Refusal, io_refusal
 from agentic_workspace.server.calls import Context
 from agentic_workspace.settings import Settings, Source
+from agentic_workspace.slash.slash import open_book
 from agentic_workspace.store.opening import workspace_at
+from agentic_workspace.texts.display import sendable, visible_line
+from agentic_workspace.texts.words import clip
 
 SCHEME = "agentic://"
 MOST = 20

@@ -1,6 +1,5 @@
 """Reads the user's `config.toml`, and changes one key in it while keeping their comments."""
 
-import codecs
 import os
 import tomllib
 from collections.abc import Callable
@@ -11,9 +10,12 @@ from typing import Any
 from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import home, values
 from agentic_workspace.system import sharing
+from agentic_workspace.texts import charsets
 
 FOLDERS = "folders"
 MAX_BYTES = 1_000_000
+_ONCE_ACCEPTED = ("utf-16", "cp1252")
+"""Release 1.0 opened these, which PowerShell and Notepad write. The next change saves the file as UTF-8."""
 
 
 def read(path: Path) -> bytes:
@@ -61,14 +63,10 @@ def remove(key: str, folder: Path | None = None) -> None:
 
 
 def _decode(raw: bytes) -> str:
-    # PowerShell's `>` and Notepad write these.
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = raw.decode("utf-16")
-    else:
-        try:
-            text = raw.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = raw.decode("cp1252")
+    try:
+        text = raw.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = raw.decode(charsets.guess(raw, _ONCE_ACCEPTED) or "utf-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

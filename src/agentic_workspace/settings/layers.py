@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentic_workspace.errors import Refusal, nearest, user_command
+from agentic_workspace.errors import Refusal, user_command
 from agentic_workspace.settings import config_file, home
 from agentic_workspace.settings.schema import Settings
 from agentic_workspace.settings.values import FIELDS, known_key, parse
+from agentic_workspace.texts.words import nearest
 
 MODEL_KEYS = ("model", "agent_model", "planning_model", "review_model")
 

@@ -7,8 +7,9 @@ from dataclasses import fields
 from typing import Any, Literal, get_args, get_origin
 from urllib.parse import urlsplit
 
-from agentic_workspace.errors import Refusal, clip, nearest, user_command
+from agentic_workspace.errors import Refusal, user_command
 from agentic_workspace.settings.schema import Default, Settings
+from agentic_workspace.texts.words import clip, nearest
 
 FIELDS = {field.name: field for field in fields(Settings)}
 _SWITCH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from agentic_workspace.texts import small_files
+
 MAX_ALIASES = 5
 _PROFILES = (".zshrc", ".bashrc", ".bash_profile")
 _CONDAS = ("miniforge3", "miniconda3", "anaconda3", "mambaforge", "opt/anaconda3", "opt/miniconda3")
@@ -12,11 +14,11 @@ _CONDAS = ("miniforge3", "miniconda3", "anaconda3", "mambaforge", "opt/anaconda3
 
 def chosen_in(folders: Sequence[Path]) -> list[str]:
     """What the project's own files ask for, of what is installed. `folders` are nearest first."""
-    asked = (_text(folder / name).split()[:1] for folder in folders for name in (".nvmrc", ".node-version"))
+    asked = (small_files.read(folder / name).split()[:1] for folder in folders for name in (".nvmrc", ".node-version"))
     found = _node(*next(filter(None, asked), [""]))
-    named = (re.search(r"(?m)^name:\s*([\w.-]+)", _text(folder / "environment.yml")) for folder in folders)
+    named = (re.search(r"(?m)^name:\s*([\w.-]+)", small_files.read(folder / "environment.yml")) for folder in folders)
     if name := next(filter(None, named), None):
-        known = _text(Path.home() / ".conda/environments.txt").splitlines()
+        known = small_files.read(Path.home() / ".conda/environments.txt").splitlines()
         found += [os.path.join(path, "bin") for path in known if os.path.basename(path) == name[1]][:1]
     return found
 
@@ -45,7 +47,7 @@ def _node(wanted: str) -> list[str]:
         return []
     for _ in range(MAX_ALIASES):
         is_alias = re.fullmatch(r"(lts/)?[\w*-]+", wanted)
-        wanted = (_text(_nvm() / "alias" / wanted).strip() if is_alias else "") or wanted
+        wanted = (small_files.read(_nvm() / "alias" / wanted).strip() if is_alias else "") or wanted
     start = "v" if wanted in ("node", "stable") else f"v{wanted.removeprefix('v')}."
     names = [name for name in os.listdir(versions) if f"{name}.".startswith(start)]
     names.sort(key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
@@ -57,16 +59,6 @@ def _conda() -> Path | None:
         return Path(active)
     home = Path.home()
     base = next((home / name for name in _CONDAS if os.path.isdir(home / name)), None)
-    if not base or re.search(r"(?im)^auto_activate(_base)?:\s*false", _text(home / ".condarc")):
+    if not base or re.search(r"(?im)^auto_activate(_base)?:\s*false", small_files.read(home / ".condarc")):
         return None
-    return base if any("conda initialize" in _text(home / name) for name in _PROFILES) else None
-
-
-def _text(path: Path) -> str:
-    try:
-        if not os.path.isfile(path):
-            return ""
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return file.read(200_000)
-    except OSError:
-        return ""
+    return base if any("conda initialize" in small_files.read(home / name) for name in _PROFILES) else None

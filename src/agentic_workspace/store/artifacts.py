@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from agentic_workspace.actions.results import Artifact
 from agentic_workspace.files.rules import STORE
-from agentic_workspace.store.folder import Store
+from agentic_workspace.store.folder import StoreFolder
 
 MAX_ARTIFACTS = 200
 
 
-def save(store: Store, kind: str, data: bytes, description: str, suffix: str = ".txt") -> Artifact:
+def save(store: StoreFolder, kind: str, data: bytes, description: str, suffix: str = ".txt") -> Artifact:
     digest = hashlib.sha256(data).hexdigest()
     name = f"artifacts/{digest[:8]}{suffix}"
     store.write(name, data, durable=False)

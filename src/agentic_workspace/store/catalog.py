@@ -5,8 +5,9 @@ import secrets
 from collections.abc import Iterator
 from itertools import islice
 
-from agentic_workspace.errors import Refusal, clip
-from agentic_workspace.store.folder import Store
+from agentic_workspace.errors import Refusal
+from agentic_workspace.store.folder import StoreFolder
+from agentic_workspace.texts.words import clip
 
 # No look-alikes, for people who type ids and models that copy them.
 _ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
@@ -19,7 +20,7 @@ def new_id(prefix: str) -> str:
 class Catalog:
     """Each record is `<folder>/<id><suffix>`, a file or a folder. `<folder>/index` has one id a line."""
 
-    def __init__(self, store: Store, folder: str, prefix: str, noun: str, suffix: str = "") -> None:
+    def __init__(self, store: StoreFolder, folder: str, prefix: str, noun: str, suffix: str = "") -> None:
         self.store, self.folder, self.prefix, self.noun, self.suffix = store, folder, prefix, noun, suffix
 
     def name(self, id: str) -> str:

@@ -17,7 +17,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from agentic_workspace.errors import Changed, Refusal, clip
+from agentic_workspace.errors import Changed, Refusal
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import (
     evidence,
@@ -32,18 +32,19 @@ from agentic_workspace.store import (
     versions,
 )
 from agentic_workspace.store.changes import Blobs, Change, hashes, parent_of
-from agentic_workspace.store.folder import Store
+from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.landing import Landing, stamp
 from agentic_workspace.store.transactions import Status, Transaction, plan_name
 from agentic_workspace.store.tree import Tree, check_name
 from agentic_workspace.system.names import fold
+from agentic_workspace.texts.words import clip
 
 SEAL_BYTES = 80
 """About what a record grows by, once it has its total and its seal."""
 
 
 def plan(
-    store: Store, transaction: Transaction, blobs: Blobs, diff: str | None = None, *, only_copy: bool = False
+    store: StoreFolder, transaction: Transaction, blobs: Blobs, diff: str | None = None, *, only_copy: bool = False
 ) -> Transaction:
     """Saves a transaction to be applied later. The `only_copy` of some work is no preview, and does not lapse."""
     with store.lock():
@@ -53,7 +54,7 @@ def plan(
     return transaction
 
 
-def record(store: Store, settings: Settings, transaction: Transaction, blobs: Blobs) -> Transaction:
+def record(store: StoreFolder, settings: Settings, transaction: Transaction, blobs: Blobs) -> Transaction:
     """Adds changes that have already been made to the history."""
     with store.lock():
         transaction, _ = _keep(store, replace(transaction, status="committed"), blobs, None)
@@ -63,7 +64,7 @@ def record(store: Store, settings: Settings, transaction: Transaction, blobs: Bl
 
 
 def commit(
-    store: Store,
+    store: StoreFolder,
     settings: Settings,
     transaction: Transaction,
     blobs: Blobs,
@@ -119,7 +120,7 @@ def _changed(name: str) -> Changed:
 
 
 def _run(
-    store: Store,
+    store: StoreFolder,
     done: Transaction,
     blobs: Blobs,
     diff: str,
@@ -147,7 +148,7 @@ def _run(
     disk.sync_all([*(path.parent for path in plans), *landing.folders()])
 
 
-def _failure(store: Store, intent: intents.Intent, error: OSError | Refusal) -> Refusal:
+def _failure(store: StoreFolder, intent: intents.Intent, error: OSError | Refusal) -> Refusal:
     """Takes the commit back, and says how things now stand."""
     cause = error.message if isinstance(error, Refusal) else _cause(store, error)
     try:
@@ -167,18 +168,18 @@ def _failure(store: Store, intent: intents.Intent, error: OSError | Refusal) -> 
     return error if isinstance(error, Refusal) else Refusal("IO_ERROR", f"{cause} Nothing was changed.")
 
 
-def _has_landed(store: Store, intent: intents.Intent) -> bool:
+def _has_landed(store: StoreFolder, intent: intents.Intent) -> bool:
     found = transactions.find(store, intent.id)
     return found is not None and found.status == "committed"
 
 
-def _cause(store: Store, error: OSError) -> str:
+def _cause(store: StoreFolder, error: OSError) -> str:
     path = Path(os.fsdecode(error.filename2 or error.filename or ""))
     where = path.parent if path.suffix == ".tmp" else path
     return f"{error.strerror or error}{f' ({clip(str(where), 300)})' if where.name else ''}."
 
 
-def _keep(store: Store, transaction: Transaction, blobs: Blobs, diff: str | None) -> tuple[Transaction, int]:
+def _keep(store: StoreFolder, transaction: Transaction, blobs: Blobs, diff: str | None) -> tuple[Transaction, int]:
     """Stores a transaction that changes no file now. It is listed only once all of it is durable."""
     diff = showing.unified(showing.show(transaction.changes, blobs)) if diff is None else diff
     size = _size(store, transaction, blobs, diff)
@@ -193,7 +194,7 @@ def _keep(store: Store, transaction: Transaction, blobs: Blobs, diff: str | None
     return transaction, size
 
 
-def _size(store: Store, transaction: Transaction, blobs: Blobs, diff: str) -> int:
+def _size(store: StoreFolder, transaction: Transaction, blobs: Blobs, diff: str) -> int:
     """The disk that it takes: two folders, three files and the versions that are new."""
     review = showing.review(transaction.id, transaction.title, transaction.changes)
     files = (len(records.dumps(transaction)) + SEAL_BYTES, len(_encoded(diff)), len(review))
@@ -205,16 +206,16 @@ def _encoded(diff: str) -> bytes:
     return diff.encode("utf-8", "backslashreplace")
 
 
-def _totalled(store: Store, transaction: Transaction, size: int) -> Transaction:
+def _totalled(store: StoreFolder, transaction: Transaction, size: int) -> Transaction:
     return replace(transaction, total=index.Index(store).total() + size).sealed()
 
 
-def _list(store: Store, transaction: Transaction) -> list[Path]:
+def _list(store: StoreFolder, transaction: Transaction) -> list[Path]:
     store.append(index.NAME, index.Line(transaction.id, transaction.status, transaction.total).encode())
     return [store.path(index.NAME), store.path("transactions")]
 
 
-def _write_folder(store: Store, transaction: Transaction, blobs: Blobs, diff: str) -> list[Path]:
+def _write_folder(store: StoreFolder, transaction: Transaction, blobs: Blobs, diff: str) -> list[Path]:
     """Returns what is still to be synced. The two files for people are not: they can be worked out again."""
     disk, folder = store.disk, store.make("transactions") / transaction.id
     disk.mkdir(folder)

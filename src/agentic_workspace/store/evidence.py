@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.store import records
-from agentic_workspace.store.folder import Store
+from agentic_workspace.store.folder import StoreFolder
+from agentic_workspace.texts.words import clip
 
 NAME = "evidence.json"
 MAX_COMMANDS = 5
@@ -49,7 +50,7 @@ class Evidence:
         return f"{ran} FAILED earlier and not passed since: {', '.join(older[-MAX_COMMANDS:])}." if older else ran
 
 
-def current(store: Store) -> Evidence:
+def current(store: StoreFolder) -> Evidence:
     try:
         evidence = store.load(NAME, Evidence) or Evidence()
         evidence.failures = [each for each in evidence.failures if records.age_seconds(each.at) < STANDS_SECONDS]
@@ -58,11 +59,11 @@ def current(store: Store) -> Evidence:
     return evidence
 
 
-def edited(store: Store, transaction: str) -> None:
+def edited(store: StoreFolder, transaction: str) -> None:
     store.save(NAME, Evidence(transaction, failures=current(store).failures), durable=False)
 
 
-def ran(store: Store, run: CheckRun, after_edit: str) -> None:
+def ran(store: StoreFolder, run: CheckRun, after_edit: str) -> None:
     """`after_edit` is `last_edit` as it was when the check started: a run that an edit overtook proves nothing."""
     run = CheckRun(clip(run.command), run.exit_code, run.runner, run.targets)
     with store.lock():

@@ -2,19 +2,21 @@
 
 import os
 import stat
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.store import locking, records
 from agentic_workspace.store.tree import is_link
 from agentic_workspace.system import sharing
 from agentic_workspace.system.names import unlimited
+from agentic_workspace.texts.words import clip
 
 FORMAT = 1
 INTENTS = "intents"
@@ -24,7 +26,7 @@ MAX_LINE_BYTES = 16_000_000
 T = TypeVar("T")
 
 
-class Store:
+class StoreFolder(ABC):
     """Names are relative to `.agentic/`. Reading never creates it. Cheap to make: one is made for each call."""
 
     def __init__(self, root: Path, disk: Disk | None = None) -> None:
@@ -43,12 +45,9 @@ class Store:
     def exists(self, name: str = "") -> bool:
         return os.path.lexists(self.path(name))
 
+    @abstractmethod
     def recover(self) -> None:
         """Finishes whatever a killed process left half done. Every call does this first."""
-        if self.names(INTENTS):
-            from agentic_workspace.store import recovery
-
-            recovery.recover(self)
 
     @contextmanager
     def lock(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.store.catalog import Catalog
-from agentic_workspace.store.folder import Store
+from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.records import record
 
 NAME = "transactions/index"
@@ -48,7 +48,7 @@ def parse(raw: bytes) -> Line | None:
 class Index(Catalog):
     """A transaction has a line from when it was planned, and another from when it was committed."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: StoreFolder) -> None:
         super().__init__(store, "transactions", "tx", "transaction")
 
     def lines(self) -> Iterator[Line]:

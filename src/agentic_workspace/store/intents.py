@@ -1,12 +1,12 @@
 """A commit in flight. While its intent exists, it has not happened, and recovery takes back what it did."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.store import records, seal
 from agentic_workspace.store.changes import Change
-from agentic_workspace.store.folder import INTENTS, Store
+from agentic_workspace.store.folder import INTENTS, StoreFolder
 from agentic_workspace.store.transactions import Status
 
 
@@ -23,22 +23,22 @@ class Intent:
     seal: str = ""
 
     def is_sealed(self) -> bool:
-        return seal.is_sealed(self.seal, "intent", records.dumps(replace(self, seal="")))
+        return seal.is_intact("intent", self)
 
 
 def name_of(id: str) -> str:
     return f"{INTENTS}/{id}.json"
 
 
-def write(store: Store, intent: Intent) -> None:
-    store.save(name_of(intent.id), replace(intent, seal=seal.seal("intent", records.dumps(intent))))
+def write(store: StoreFolder, intent: Intent) -> None:
+    store.save(name_of(intent.id), seal.sealed("intent", intent))
 
 
-def ids(store: Store) -> list[str]:
+def ids(store: StoreFolder) -> list[str]:
     return [name[:-5] for name in store.names(INTENTS) if re.fullmatch(r"tx_[a-z0-9]{1,32}\.json", name)]
 
 
-def load(store: Store, id: str) -> Intent | None:
+def load(store: StoreFolder, id: str) -> Intent | None:
     """None when it is gone or damaged."""
     try:
         intent = store.load(name_of(id), Intent)
@@ -47,6 +47,6 @@ def load(store: Store, id: str) -> Intent | None:
     return intent if intent and intent.id == id else None
 
 
-def clear(store: Store, id: str) -> None:
+def clear(store: StoreFolder, id: str) -> None:
     store.remove(name_of(id))
     store.disk.sync(store.path(INTENTS))

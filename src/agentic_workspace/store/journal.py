@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from agentic_workspace.errors import clip
 from agentic_workspace.store import records
-from agentic_workspace.store.folder import Store
+from agentic_workspace.store.folder import StoreFolder
+from agentic_workspace.texts.words import clip
 
 NAME = "journal.ndjson"
 Event = Literal["mutation", "refusal", "staged", "decision", "repair", "recovery"]
@@ -28,7 +28,7 @@ class Entry:
 
 
 def add(
-    store: Store,
+    store: StoreFolder,
     event: Event,
     operation: str,
     summary: str,
@@ -43,7 +43,7 @@ def add(
     )
 
 
-def newest_first(store: Store) -> Iterator[Entry]:
+def newest_first(store: StoreFolder) -> Iterator[Entry]:
     for line in store.lines_backwards(NAME):
         try:
             yield records.loads(Entry, line)

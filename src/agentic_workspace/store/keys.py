@@ -1,12 +1,12 @@
 """The first answer to each edit that came with an idempotency key."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.store import records, seal
-from agentic_workspace.store.folder import Store
+from agentic_workspace.store.folder import StoreFolder
 
 FOLDER = "edit-keys"
 
@@ -25,22 +25,20 @@ class Answer:
     seal: str = ""
 
 
-def find(store: Store, key: str) -> Answer | None:
+def find(store: StoreFolder, key: str) -> Answer | None:
     """A record from elsewhere must not make us claim an edit that never ran here."""
     try:
         found = store.load(_name(key), Answer)
     except Refusal:
         return None
-    if found and seal.is_sealed(found.seal, "edit-key", records.dumps(replace(found, seal="")), store.root):
-        return found
-    return None
+    return found if found and seal.is_intact("edit-key", found, store.root) else None
 
 
-def save(store: Store, answer: Answer) -> None:
-    store.save(_name(answer.key), replace(answer, seal=seal.seal("edit-key", records.dumps(answer), store.root)))
+def save(store: StoreFolder, answer: Answer) -> None:
+    store.save(_name(answer.key), seal.sealed("edit-key", answer, store.root))
 
 
-def forget(store: Store, key: str) -> None:
+def forget(store: StoreFolder, key: str) -> None:
     if store.exists(FOLDER):
         store.remove(_name(key))
         store.disk.sync(store.path(FOLDER))

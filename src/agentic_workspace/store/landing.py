@@ -11,14 +11,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentic_workspace.store.changes import Blobs, Change, parent_of
-from agentic_workspace.store.folder import Store
+from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.tree import Tree
 
 
 class Landing:
     """`changes` are all of a transaction's. They fix where each draft lies, so recovery can find them again."""
 
-    def __init__(self, store: Store, id: str, changes: Sequence[Change]) -> None:
+    def __init__(self, store: StoreFolder, id: str, changes: Sequence[Change]) -> None:
         self.root, self.disk, self.changes = store.root, store.disk, changes
         changed = {change.path for change in changes}
         self._drafts = {}

@@ -18,9 +18,7 @@ _locks: dict[Path, tuple[threading.RLock, filelock.BaseFileLock]] = {}
 def hold(path: Path) -> Iterator[bool]:
     """Yields whether this is the outermost hold. Threads queue among themselves, so only one of them polls."""
     if path not in _locks:
-        _locks.setdefault(
-            path, (threading.RLock(), filelock.FileLock(path, thread_local=False, fallback_to_soft=False))
-        )
+        _locks.setdefault(path, (threading.RLock(), _kernel_lock(path)))
     turn, kernel = _locks[path]
     deadline = time.monotonic() + WAIT_SECONDS
     busy = Refusal("BUSY", f"Another process has held this workspace for {WAIT_SECONDS} s. Send the call again.")
@@ -40,3 +38,17 @@ def hold(path: Path) -> Iterator[bool]:
             kernel.release()
     finally:
         turn.release()
+
+
+def claim(path: Path, seconds: float = 0) -> filelock.BaseFileLock | None:
+    """A background run's lock, held; or None while another holds it. The run is alive exactly that long."""
+    lock = _kernel_lock(path)
+    try:
+        lock.acquire(timeout=seconds)
+    except filelock.Timeout:
+        return None
+    return lock
+
+
+def _kernel_lock(path: Path) -> filelock.BaseFileLock:
+    return filelock.FileLock(path, thread_local=False, fallback_to_soft=False)

@@ -4,13 +4,13 @@ from itertools import islice
 
 from agentic_workspace.store import transactions
 from agentic_workspace.store.changes import State
-from agentic_workspace.store.folder import Store
+from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.index import Index
 
 MAX_TRANSACTIONS = 200
 
 
-def made(store: Store) -> dict[str, State]:
+def made(store: StoreFolder) -> dict[str, State]:
     """Each such path as the model left it, going by the newest transactions."""
     ids = dict.fromkeys(line.id for line in islice(Index(store).lines(), MAX_TRANSACTIONS) if line.status != "planned")
     found = (transactions.find(store, id) for id in reversed(ids))

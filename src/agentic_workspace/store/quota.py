@@ -3,13 +3,14 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from agentic_workspace.errors import Refusal, count
+from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import index, intents, keys, transactions, versions
-from agentic_workspace.store.folder import INTENTS, Store
+from agentic_workspace.store.folder import INTENTS, StoreFolder
 from agentic_workspace.store.index import Index, Trimmed
 from agentic_workspace.store.records import record
 from agentic_workspace.store.transactions import Transaction
+from agentic_workspace.texts.words import count
 
 PREVIEWS = "transactions/previews.json"
 MAX_PREVIEWS = 100
@@ -26,7 +27,7 @@ class Previews:
     sizes: dict[str, int] = field(default_factory=dict)
 
 
-def add_preview(store: Store, id: str, size: int) -> None:
+def add_preview(store: StoreFolder, id: str, size: int) -> None:
     sizes = _previews(store) | {id: size}
     while len(sizes) > 1 and (len(sizes) > MAX_PREVIEWS or sum(sizes.values()) > MAX_PREVIEW_BYTES):
         del sizes[oldest := next(iter(sizes))]
@@ -35,13 +36,13 @@ def add_preview(store: Store, id: str, size: int) -> None:
     store.save(PREVIEWS, Previews(sizes), durable=False)
 
 
-def _previews(store: Store) -> dict[str, int]:
+def _previews(store: StoreFolder) -> dict[str, int]:
     with suppress(Refusal):
         return (store.load(PREVIEWS, Previews) or Previews()).sizes
     return {}
 
 
-def history_bytes(store: Store) -> int:
+def history_bytes(store: StoreFolder) -> int:
     return _held(Index(store).total(), Index(store).trimmed())
 
 
@@ -49,7 +50,7 @@ def _held(total: int, trimmed: Trimmed) -> int:
     return total - trimmed.total + trimmed.carried if total > trimmed.total else 0
 
 
-def trim_after_commit(store: Store, settings: Settings, newest: Transaction) -> None:
+def trim_after_commit(store: StoreFolder, settings: Settings, newest: Transaction) -> None:
     """The newest always stays. Going a tenth below the quota spares most commits the work, and the notice."""
     if newest.total <= settings.max_history_bytes or history_bytes(store) <= settings.max_history_bytes:
         return
@@ -61,7 +62,7 @@ def trim_after_commit(store: Store, settings: Settings, newest: Transaction) -> 
         store.notices.append(f"Old history could not be dropped: {error}")
 
 
-def trim(store: Store, most_bytes: int, spare: str = "", most_dropped: int | None = None) -> int:
+def trim(store: StoreFolder, most_bytes: int, spare: str = "", most_dropped: int | None = None) -> int:
     """Drops the oldest history until no more than `most_bytes` are left. Returns how many transactions went."""
     total, trimmed = Index(store).total(), Index(store).trimmed()
     dropped = 0
@@ -80,13 +81,13 @@ def trim(store: Store, most_bytes: int, spare: str = "", most_dropped: int | Non
     return dropped
 
 
-def _is_listed_by(store: Store, line: index.Line) -> bool:
+def _is_listed_by(store: StoreFolder, line: index.Line) -> bool:
     """One that failed at this line may be planned again, or have been committed further on."""
     found = transactions.find(store, line.id)
     return Index(store).has(line.id) and not (found and (found.status == "planned" or found.total > line.total))
 
 
-def sweep(store: Store, *, previews_before: str, all_planned: bool = False) -> int:
+def sweep(store: StoreFolder, *, previews_before: str, all_planned: bool = False) -> int:
     """Removes old previews, unsealed intents, damaged or half-written records, and keys whose transaction is gone."""
     removed, catalog, floor = 0, Index(store), Index(store).trimmed().total
     unfinished, previews = intents.ids(store), _previews(store)

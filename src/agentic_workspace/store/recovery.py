@@ -10,19 +10,20 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from agentic_workspace.errors import Refusal, clip, io_refusal, user_command
+from agentic_workspace.errors import Refusal, io_refusal, user_command
 from agentic_workspace.store import intents, journal, keys, transactions
 from agentic_workspace.store.changes import UNKEPT, Blobs, Change, State, parent_of
-from agentic_workspace.store.folder import Store
+from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.intents import Intent
 from agentic_workspace.store.landing import Landing
 from agentic_workspace.store.transactions import Status, plan_name
 from agentic_workspace.store.tree import Tree, check_name
+from agentic_workspace.texts.words import clip
 
 _reported: set[tuple[Path, str]] = set()
 
 
-def recover(store: Store) -> None:
+def recover(store: StoreFolder) -> None:
     for id in intents.ids(store):
         if (intent := intents.load(store, id)) and intent.is_sealed():
             with store.lock():  # A live commit ends while we wait. A dead one is recovered as the lock is taken.
@@ -33,7 +34,7 @@ def recover(store: Store) -> None:
             store.notices.append(foreign(store, id))
 
 
-def foreign(store: Store, id: str) -> str:
+def foreign(store: StoreFolder, id: str) -> str:
     undo, drop = user_command("undo", id, folder=store.root), user_command("gc", folder=store.root)
     return (
         f"{id} is an unfinished change that this user did not seal, so it was left alone. "
@@ -41,7 +42,7 @@ def foreign(store: Store, id: str) -> str:
     )
 
 
-def finish(store: Store, intent: Intent) -> str:
+def finish(store: StoreFolder, intent: Intent) -> str:
     try:
         notice = report(intent.id, take_back(store, intent))
     except OSError as error:
@@ -62,7 +63,7 @@ def report(id: str, kept: Sequence[str]) -> str:
     )
 
 
-def take_back(store: Store, intent: Intent, spared: str = "") -> list[str]:
+def take_back(store: StoreFolder, intent: Intent, spared: str = "") -> list[str]:
     """Call with the lock held. Returns the paths that were kept, less `spared`, which the commit never reached."""
     for change in intent.changes:
         check_name(change.path)
@@ -78,7 +79,7 @@ def take_back(store: Store, intent: Intent, spared: str = "") -> list[str]:
     return kept
 
 
-def _steps(store: Store, intent: Intent, spared: str) -> tuple[list[Change], Blobs, list[str]]:
+def _steps(store: StoreFolder, intent: Intent, spared: str) -> tuple[list[Change], Blobs, list[str]]:
     tree, kept = Tree(store.root), []
     steps: dict[str, Change] = {}
     blobs: Blobs = {}
@@ -113,7 +114,7 @@ def _state(tree: Tree, name: str) -> State:
         return UNKEPT  # Too large or no plain file, so not of our making.
 
 
-def _restore_records(store: Store, intent: Intent, keep_snapshots: bool) -> None:
+def _restore_records(store: StoreFolder, intent: Intent, keep_snapshots: bool) -> None:
     if intent.key:
         keys.forget(store, intent.key)
     statuses: dict[str, Status] = intent.statuses | ({intent.id: "interrupted"} if keep_snapshots else {})

@@ -2,20 +2,20 @@
 
 from dataclasses import replace
 
-from agentic_workspace.errors import count
 from agentic_workspace.store import index, intents, transactions
-from agentic_workspace.store.folder import Store
+from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.index import Index, Line
 from agentic_workspace.store.transactions import Transaction
+from agentic_workspace.texts.words import count
 
 
-def unlisted(store: Store) -> list[str]:
+def unlisted(store: StoreFolder) -> list[str]:
     """It reads the whole index, so its cost grows with the history."""
     listed = {line.id for line in Index(store).lines()}.union(intents.ids(store))
     return [id for id in store.names("transactions") if id not in listed and transactions.find(store, id)]
 
 
-def mend(store: Store, *, thorough: bool) -> None:
+def mend(store: StoreFolder, *, thorough: bool) -> None:
     """Unless it is `thorough`, only an index without one good line is noticed."""
     if (not thorough and next(Index(store).lines(), None)) or not unlisted(store):
         return

@@ -3,13 +3,26 @@
 import hmac
 import os
 import secrets
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.settings import home
+from agentic_workspace.store import records
 
 KEY_BYTES = 32
+
+
+class Sealable(Protocol):
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def seal(self) -> str: ...
+
+
+R = TypeVar("R", bound=Sealable)
 
 
 def key_file() -> Path:
@@ -26,6 +39,15 @@ def is_sealed(claimed: object, purpose: str, data: bytes, folder: Path | None = 
         return False
     spellings = dict.fromkeys([folder and home.one_spelling(folder), folder])  # Release 1.0 took it as typed.
     return any(hmac.compare_digest(claimed, _signed(purpose, data, each)) for each in spellings)
+
+
+def sealed(purpose: str, record: R, folder: Path | None = None) -> R:
+    """The record with its `seal` field covering all the others."""
+    return replace(record, seal=seal(purpose, records.dumps(replace(record, seal="")), folder))
+
+
+def is_intact(purpose: str, record: Sealable, folder: Path | None = None) -> bool:
+    return is_sealed(record.seal, purpose, records.dumps(replace(record, seal="")), folder)
 
 
 def _signed(purpose: str, data: bytes, folder: Path | None) -> str:

@@ -2,13 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING, Literal
 
-from agentic_workspace.errors import Refusal, clip, count, some
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.rules import nested_repository
 from agentic_workspace.store import records, seal, showing
 from agentic_workspace.store.changes import (
@@ -21,13 +21,13 @@ from agentic_workspace.store.changes import (
     file_state,
     hashes,
     link_state,
-    unkept_state,
 )
-from agentic_workspace.store.folder import Store
+from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.index import Index
+from agentic_workspace.texts.words import clip, count, some
 
 if TYPE_CHECKING:
-    from agentic_workspace.settings import Settings
+    pass
 
 __all__ = ["ABSENT", "FOLDER", "UNKEPT", "Blobs", "Change", "State", "Transaction", "file_state", "link_state"]
 
@@ -114,7 +114,7 @@ class Transaction:
         return records.dumps([self.id, self.changes, self.destructive])
 
 
-def new_id(store: Store) -> str:
+def new_id(store: StoreFolder) -> str:
     return Index(store).unused_id()
 
 
@@ -122,7 +122,7 @@ def plan_name(id: str) -> str:
     return f"transactions/{id}/plan.json"
 
 
-def get(store: Store, id: str | None = None) -> Transaction:
+def get(store: StoreFolder, id: str | None = None) -> Transaction:
     """The newest, when `id` is omitted."""
     id = Index(store).pick(id)
     if (found := find(store, id)) is None:
@@ -130,7 +130,7 @@ def get(store: Store, id: str | None = None) -> Transaction:
     return found
 
 
-def find(store: Store, id: str) -> Transaction | None:
+def find(store: StoreFolder, id: str) -> Transaction | None:
     """None when it is missing or damaged."""
     with suppress(Refusal, OSError):
         if Index(store).has(id) and (found := store.load(plan_name(id), Transaction)) and found.id == id:
@@ -138,15 +138,15 @@ def find(store: Store, id: str) -> Transaction | None:
     return None
 
 
-def newest_first(store: Store) -> Iterator[Transaction]:
+def newest_first(store: StoreFolder) -> Iterator[Transaction]:
     return filter(None, (find(store, id) for id in Index(store).newest_first()))
 
 
-def recent(store: Store, most: int) -> list[Transaction]:
+def recent(store: StoreFolder, most: int) -> list[Transaction]:
     return list(islice(newest_first(store), most))
 
 
-def snapshots(store: Store, id: str, wanted: Iterable[str]) -> Blobs:
+def snapshots(store: StoreFolder, id: str, wanted: Iterable[str]) -> Blobs:
     """Those of the wanted contents that are there and still have their hash."""
     found = {}
     for digest in wanted:
@@ -157,58 +157,28 @@ def snapshots(store: Store, id: str, wanted: Iterable[str]) -> Blobs:
     return found
 
 
-def diff(store: Store, id: str, hidden: Callable[[str], bool] = lambda name: False) -> str:
+def diff(store: StoreFolder, id: str, hidden: Callable[[str], bool] = lambda name: False) -> str:
     return showing.unified(shown(store, id, hidden))
 
 
-def shown(store: Store, id: str, hidden: Callable[[str], bool]) -> list[showing.Shown]:
+def shown(store: StoreFolder, id: str, hidden: Callable[[str], bool]) -> list[showing.Shown]:
     """Worked out from the snapshots, so it is what applying or undoing would use, whatever `changes.diff` says."""
     transaction = get(store, id)
     visible = [change for change in transaction.changes if not hidden(change.path)]
     return showing.show(transaction.changes, snapshots(store, transaction.id, hashes(visible)))
 
 
-def marker(store: Store) -> int:
+def marker(store: StoreFolder) -> int:
     """This point in the history."""
     return Index(store).total()
 
 
-def committed_since(store: Store, marker: int) -> list[Transaction]:
+def committed_since(store: StoreFolder, marker: int) -> list[Transaction]:
     """Oldest first, undone ones and their undos included."""
     lines = takewhile(lambda line: line.total > marker, Index(store).lines())
     found = (find(store, id) for id in dict.fromkeys(line.id for line in lines if line.status == "committed"))
     return [each for each in found if each and each.status in ("committed", "undone")][::-1]
 
 
-def paths_changed_since(store: Store, marker: int) -> set[str]:
+def paths_changed_since(store: StoreFolder, marker: int) -> set[str]:
     return {change.path for each in committed_since(store, marker) for change in each.changes}
-
-
-def record_done(
-    store: Store,
-    settings: "Settings",
-    title: str,
-    changes: Sequence[Change],
-    blobs: Blobs,
-    *,
-    only_ours: bool = True,
-    unrecorded: int = 0,
-) -> Transaction:
-    """Records, so that they can be undone, changes that a command has already made.
-
-    Build states with `file_state`, `link_state`, `FOLDER` and `ABSENT`, or `UNKEPT` for a file too big to keep. Secret
-    and protected paths are listed without their contents. Undo leaves such paths alone, and names them.
-    """
-    from agentic_workspace.store import commit, opening
-
-    workspace = opening.workspace_at(store.root, settings).for_undo()
-
-    def kept(change: Change) -> Change:
-        if workspace.is_secret(change.path) or workspace.protection(change.path):
-            sides = (unkept_state(side.size) if side.exists else ABSENT for side in (change.before, change.after))
-            return Change(change.path, *sides)
-        return change
-
-    listed = sorted(map(kept, changes), key=lambda change: change.path)
-    transaction = Transaction(new_id(store), clip(title, 200), listed, origin="command")
-    return commit.record(store, settings, replace(transaction, only_ours=only_ours, unrecorded=unrecorded), blobs)

@@ -5,9 +5,10 @@ import stat
 import sys
 from pathlib import Path
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.store.changes import ABSENT, MAX_FILE_BYTES, Blobs, State, file_state, link_state, parent_of
 from agentic_workspace.system.names import fold
+from agentic_workspace.texts.words import clip
 
 _JUNCTION = 0xA0000003
 _READ = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)

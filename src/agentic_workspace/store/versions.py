@@ -11,7 +11,7 @@ from pathlib import Path
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.store.changes import Blobs
-from agentic_workspace.store.folder import Store
+from agentic_workspace.store.folder import StoreFolder
 
 FOLDER = "transactions/versions"
 BLOCK_BYTES = 4096
@@ -22,12 +22,12 @@ def on_disk(size: int) -> int:
     return -(-size // BLOCK_BYTES) * BLOCK_BYTES
 
 
-def cost(store: Store, blobs: Blobs, digests: Iterable[str]) -> int:
+def cost(store: StoreFolder, blobs: Blobs, digests: Iterable[str]) -> int:
     """The disk that snapshots of these would add."""
     return sum(on_disk(len(blobs[digest])) for digest in digests if not _find(store, digest))
 
 
-def write(store: Store, path: Path, data: bytes) -> None:
+def write(store: StoreFolder, path: Path, data: bytes) -> None:
     """Only its owner may read a snapshot, since the original may be as private as that."""
     with suppress(OSError):
         if (known := _find(store, path.name)) and known.stat().st_size == len(data) and known.read_bytes() == data:
@@ -37,7 +37,7 @@ def write(store: Store, path: Path, data: bytes) -> None:
     return store.disk.create(path, data, 0o600)
 
 
-def share(store: Store, id: str, digests: Iterable[str]) -> None:
+def share(store: StoreFolder, id: str, digests: Iterable[str]) -> None:
     """Offers a committed transaction's snapshots to later ones."""
     with suppress(OSError, Refusal):
         folder, snapshots = store.make(FOLDER), store.path(f"transactions/{id}/snapshots")
@@ -46,7 +46,7 @@ def share(store: Store, id: str, digests: Iterable[str]) -> None:
                 store.disk.hard_link(folder / digest, snapshots / digest)
 
 
-def drop(store: Store, id: str) -> int:
+def drop(store: StoreFolder, id: str) -> int:
     """Removes a transaction, and the versions that only it held. Returns the disk that is freed."""
     folder, digests, freed = f"transactions/{id}", [], 2 * BLOCK_BYTES
     with suppress(OSError, Refusal):
@@ -58,7 +58,7 @@ def drop(store: Store, id: str) -> int:
     return freed + release(store, digests)
 
 
-def release(store: Store, digests: Iterable[str]) -> int:
+def release(store: StoreFolder, digests: Iterable[str]) -> int:
     """Removes those that no transaction holds. Returns the disk that is freed."""
     freed = 0
     for path in filter(None, (_find(store, digest) for digest in digests)):
@@ -68,7 +68,7 @@ def release(store: Store, digests: Iterable[str]) -> int:
     return freed
 
 
-def _find(store: Store, digest: str) -> Path | None:
+def _find(store: StoreFolder, digest: str) -> Path | None:
     with suppress(Refusal):
         return path if os.path.isfile(path := store.path(f"{FOLDER}/{digest}")) else None
     return None

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace.agent.conversation import Message
-from agentic_workspace.chat.log import Entry, Log
+from agentic_workspace.chat.log import Log, LogLine
 from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import home
 from agentic_workspace.store import Store
@@ -57,9 +57,9 @@ def log_for(store: Store, earlier: Sequence[Exchange]) -> Log:
         del log.entries[_starts(log)[shared] :]
         log.branch()
     for each in earlier[shared:]:
-        log.add(Entry("exchange", text=each.typed, ref=each.label))
+        log.add(LogLine("exchange", text=each.typed, ref=each.label))
         for message in each.messages():
-            log.add(Entry("message", messages=(message,)))
+            log.add(LogLine("message", messages=(message,)))
         for entry in left.get(each.label, ()):
             if entry.type == "changed":
                 log.add(entry)
@@ -69,12 +69,12 @@ def log_for(store: Store, earlier: Sequence[Exchange]) -> Log:
 def begin(log: Log, typed: str) -> str:
     """Gives the label that the reply must open with."""
     label = f"{log.id or log.reserve()}/{len(_starts(log)) + 1}"
-    log.add(Entry("exchange", text=typed, ref=label))
+    log.add(LogLine("exchange", text=typed, ref=label))
     return label
 
 
 def note_change(log: Log, transaction: str) -> None:
-    log.add(Entry("changed", ref=transaction))
+    log.add(LogLine("changed", ref=transaction))
 
 
 def remember(log: Log, chat: str) -> None:
@@ -84,7 +84,7 @@ def remember(log: Log, chat: str) -> None:
             path.write_text(log.id, encoding="ascii")
 
 
-def discarded(store: Store, chat: str, earlier: Sequence[Exchange]) -> list[Entry]:
+def discarded(store: Store, chat: str, earlier: Sequence[Exchange]) -> list[LogLine]:
     """The exchanges that this LM Studio chat had at its last reply, and shows no more."""
     with suppress(OSError, ValueError):
         if last := _own(store, _pointer(chat).read_text(encoding="ascii")):
@@ -100,7 +100,7 @@ def _own(store: Store, id: str) -> Log | None:
     return None
 
 
-def _split(log: Log) -> list[list[Entry]]:
+def _split(log: Log) -> list[list[LogLine]]:
     return [log.entries[start:end] for start, end in pairwise([*_starts(log), len(log.entries)])]
 
 

@@ -6,17 +6,18 @@ from pathlib import Path
 
 from agentic_workspace.agent.conversation import Message
 from agentic_workspace.chat.engine import Chat, Demands
-from agentic_workspace.chat.log import Entry
+from agentic_workspace.chat.log import LogLine
 from agentic_workspace.chat.talk import Talk
 from agentic_workspace.edits import history as file_history
-from agentic_workspace.errors import Refusal, clip, io_refusal
-from agentic_workspace.files.display import visible_line
+from agentic_workspace.errors import Refusal, io_refusal
 from agentic_workspace.settings import Source
 from agentic_workspace.settings.layers import MODEL_KEYS, existing_folder
 from agentic_workspace.store import transactions
 from agentic_workspace.studio import history
 from agentic_workspace.studio.line import Line, Opening
 from agentic_workspace.studio.view import View
+from agentic_workspace.texts.display import visible_line
+from agentic_workspace.texts.words import clip
 
 CONTINUE = "Go on."
 IN_THE_PANEL = ("/mode", "/workspace")
@@ -77,11 +78,11 @@ def _reply(opening: Opening, talk: Talk, view: View) -> None:
         chat.attach_servers(stack, ())
         view.take(talk, typed)
     for note in chat.untold:
-        chat.log.add(Entry("message", messages=(Message("note", note),)))  # The next reply is another process.
+        chat.log.add(LogLine("message", messages=(Message("note", note),)))  # The next reply is another process.
     return None
 
 
-def _offer_undo(chat: Chat, view: View, discarded: Sequence[Entry]) -> None:
+def _offer_undo(chat: Chat, view: View, discarded: Sequence[LogLine]) -> None:
     """Only of this chat's own changes, whatever another has done in the folder since."""
     ids = list(dict.fromkeys(entry.ref for entry in discarded if entry.type == "changed"))
     found = filter(None, (transactions.find(chat.store, id) for id in ids))

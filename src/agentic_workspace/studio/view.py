@@ -9,11 +9,12 @@ from agentic_workspace.approvals import Request
 from agentic_workspace.boards import Board
 from agentic_workspace.chat import lines
 from agentic_workspace.chat.window import Choice, Window
-from agentic_workspace.errors import Refusal, clip
-from agentic_workspace.files.display import fenced, sendable, visible, visible_line
+from agentic_workspace.errors import Refusal
 from agentic_workspace.store import transactions
 from agentic_workspace.studio import history
 from agentic_workspace.studio.line import Line
+from agentic_workspace.texts.display import fenced, sendable, visible, visible_line
+from agentic_workspace.texts.words import clip
 
 MAX_DIFF_CHARS = 100_000
 
@@ -80,7 +81,7 @@ class View(Window):
         if lines.went_well(event):
             self._succeed(id, reply.text)
         else:
-            self._finish(id, reply.text, "toolCallFailed", error=clip(reply.text.partition("\n")[0], 200))
+            self._finish(id, reply.text, "toolCallFailed", error=clip(reply.envelope["summary"], 200))
         with suppress(Refusal, OSError):
             if transaction := reply.data.get("transactionId"):
                 self._changed(transactions.get(self.chat.store, transaction), reply.operation)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agentic_workspace.commands import failures
 from agentic_workspace.suspects.sources import Sources, is_test
+from agentic_workspace.texts.fitting import without_middle
 
 MAX_CHARS = 900
 MAX_LINE_CHARS = 200
@@ -45,8 +46,7 @@ def first(output: str, sources: Sources, root: Path) -> Failure:
         if quoted and not any(quoted[: MAX_LINE_CHARS // 2] in line for line in told):
             told.insert(0, quoted)
     text = "\n".join(told).replace(f"{root}/", "").replace(f"{root}\\", "")
-    if len(text) > MAX_CHARS:
-        text = f"{text[: MAX_CHARS // 2]}\n…\n{text[-MAX_CHARS // 2 :]}"
+    text = without_middle(text, MAX_CHARS, "\n…\n")
     return Failure(title, text, frames, any(_ASSERTION.search(line) for line in lines))
 
 

@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import islice
 
 from agentic_workspace.errors import Refusal
-from agentic_workspace.files import text
 from agentic_workspace.files.walk import walk
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.syntax.definitions import Definition, definitions
 from agentic_workspace.syntax.languages import extension_of, language_of
+from agentic_workspace.texts import text
 
 MAX_FILES = 20_000
 MAX_FILE_BYTES = 500_000

@@ -4,8 +4,8 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from agentic_workspace.errors import clip
 from agentic_workspace.syntax.languages import extension_of, grammar, language_of, parser
+from agentic_workspace.texts.words import clip
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Query, Tree

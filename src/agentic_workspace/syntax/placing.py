@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.syntax import docstrings
 from agentic_workspace.syntax.definitions import Definition, definitions
 from agentic_workspace.syntax.languages import language_of
+from agentic_workspace.texts.words import clip
 
 _IMPORT = re.compile(
     r"(?:from [\w.]+ )?import [^\n({]+|import \{[^}\n]+\} from .+|(?:const|let|var) [^=\n]+= require\(.+"
@@ -17,7 +18,7 @@ _KEYWORDS = re.compile(r"\s*((?:export (?:default )?|pub(?:\(\w+\))? )?)")
 _HOLDERS = ("type", "scope")
 
 
-class Change(NamedTuple):
+class LineEdit(NamedTuple):
     """`lines` take the place of the old lines `start` to `end`, counted as a slice is."""
 
     start: int
@@ -77,7 +78,7 @@ class _Placer:
         self.old_lines, self.new_lines = text.split("\n"), code.split("\n")
         self.old, self.new = definitions(name, text), new
 
-    def changes(self, sent: list[Definition], holder: Definition | None, wanted: str | None) -> Iterator[Change]:
+    def changes(self, sent: list[Definition], holder: Definition | None, wanted: str | None) -> Iterator[LineEdit]:
         """For the definitions that were `sent` for the inside of `holder`, or for the top of the file."""
         twins = {each: self._twin(each, holder) for each in sent}
         for each, twin in twins.items():
@@ -113,32 +114,32 @@ class _Placer:
     def _lines(self, sent: Definition) -> list[str]:
         return self.new_lines[sent.first - 1 : sent.last]
 
-    def _replacing(self, old: Definition, sent: Definition) -> Change:
+    def _replacing(self, old: Definition, sent: Definition) -> LineEdit:
         # Decorators and keywords that were left out are kept: the model was thinking of the body.
         first = old.line if sent.first == sent.line and self._is_decorated(old) else old.first
         before = self.old_lines[first - 1 : old.last]
         lines = shifted(self._lines(sent), margin(before[0]), like=before)
         if (keywords := _keywords(before[0])) and not _keywords(lines[0]):
             lines[0] = margin(lines[0]) + keywords + lines[0].lstrip()
-        return Change(first - 1, old.last, docstrings.restored(before, lines) if self.keep_docstrings else lines)
+        return LineEdit(first - 1, old.last, docstrings.restored(before, lines) if self.keep_docstrings else lines)
 
     def _is_decorated(self, old: Definition) -> bool:
         return self.old_lines[old.first - 1].lstrip().startswith("@")
 
-    def _adding(self, sent: Definition, holder: Definition | None, neighbour: Definition | None) -> Change:
+    def _adding(self, sent: Definition, holder: Definition | None, neighbour: Definition | None) -> LineEdit:
         lines = self._lines(sent)
         if not holder and _takes_self(sent):
             holder = self._class_around(neighbour.line if neighbour else self.near)
         if holder and (members := list(_members(holder, self.old).values())):
             last = max(members, key=lambda member: member.last)
-            return Change(last.last, last.last, ["", *shifted(lines, margin(self.old_lines[last.line - 1]))])
+            return LineEdit(last.last, last.last, ["", *shifted(lines, margin(self.old_lines[last.line - 1]))])
         gap = [""] * (2 if language_of(self.name) == "python" else 1)
         if neighbour and sent.kind == "value":
             at = (*neighbour.parents, neighbour)[0].first - 1
-            return Change(at, at, [*shifted(lines, ""), *gap])
+            return LineEdit(at, at, [*shifted(lines, ""), *gap])
         filled = len(self.old_lines) - (not self.old_lines[-1])
         at = max((each.last for each in self.old if not each.parents and each.kind != "value"), default=filled)
-        return Change(at, at, [*(gap if at else []), *shifted(lines, "")])
+        return LineEdit(at, at, [*(gap if at else []), *shifted(lines, "")])
 
     def _class_around(self, line: int) -> Definition | None:
         holders = [each for each in self.old if each.kind in _HOLDERS]
@@ -164,7 +165,7 @@ def _names(text: str, name: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
 
 
-def _imports(old: list[str], new: list[str], changes: list[Change], name: str) -> list[Change]:
+def _imports(old: list[str], new: list[str], changes: list[LineEdit], name: str) -> list[LineEdit]:
     """Those that the file lacks and the placed code uses."""
     placed = "\n".join(line for change in changes for line in change.lines)
     module, known = name.rpartition("/")[2].partition(".")[0], set(old)
@@ -179,7 +180,7 @@ def _imports(old: list[str], new: list[str], changes: list[Change], name: str) -
     top = min(change.start for change in changes)
     above = [number for number, line in enumerate(old[:top], 1) if _IMPORT.fullmatch(line)]
     if above:
-        return [Change(above[-1], above[-1], missing)]
+        return [LineEdit(above[-1], above[-1], missing)]
     defined = [each.first - 1 for each in definitions(name, "\n".join(old))]
     at = min([top, *defined])
-    return [Change(at, at, [*missing, "", *[""] * (language_of(name) == "python")])]
+    return [LineEdit(at, at, [*missing, "", *[""] * (language_of(name) == "python")])]

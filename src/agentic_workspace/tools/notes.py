@@ -3,11 +3,12 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result, Tool, Verbatim
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.notes import files, finding, names
 from agentic_workspace.notes.names import MEMORY, Note
 from agentic_workspace.store import Store
+from agentic_workspace.texts.words import clip, count
 
 tool = Tool(
     "notes",
@@ -27,7 +28,7 @@ class Read(Which):
     version: int = Field(0, ge=0, description="An earlier version's number; the current text when omitted.")
 
 
-class Change(Which):
+class NoteText(Which):
     content: Annotated[str, Verbatim(), Aliases("text", "body", "note", "value", "fact", "entry", "data")] = Field(
         description="The text."
     )
@@ -63,7 +64,7 @@ def read(args: Read, store: Store, call: Call) -> Result:
     aliases=("create", "save", "set", "put", "update", "new", "replace"),
     writes=True,
 )
-def write(args: Change, store: Store) -> Result:
+def write(args: NoteText, store: Store) -> Result:
     note = _with_text(args, store)
     saved = files.write(store, note, args.content)
     if not saved.changed:
@@ -79,7 +80,7 @@ def write(args: Change, store: Store) -> Result:
     aliases=("add", "remember", "note", "log", "store"),
     writes=True,
 )
-def append(args: Change, store: Store) -> Result:
+def append(args: NoteText, store: Store) -> Result:
     note = _with_text(args, store)
     saved = files.append(store, note, args.content)
     recoded = f" It is UTF-8 now.{_kept(note, saved.kept)}" if saved.kept else ""
@@ -121,7 +122,7 @@ def _chosen(args: Which, store: Store) -> Note:
     return note
 
 
-def _with_text(args: Change, store: Store) -> Note:
+def _with_text(args: NoteText, store: Store) -> Note:
     if not args.content.strip():
         way = hint("notes", "append", content=...)
         raise Refusal("INVALID_INPUT", f"content is empty, so nothing was saved. Example: {way}")

@@ -4,8 +4,9 @@ from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Result, Tool, digest_of
 from agentic_workspace.approvals import Book, Request, gate
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.store import Store, evidence
+from agentic_workspace.texts.words import clip, count
 
 tool = Tool(
     "plan",
@@ -85,7 +86,8 @@ def complete(args: Which, store: Store, book: Book) -> Result:
     id = book.plans.pick(args.plan_id)
     with book.store.lock():
         if (plan := book.get(id)).status == "pending":
-            raise Refusal("APPROVAL_REQUIRED", f"{id} is not accepted yet. {plan.ask(store.root)}")
+            message = f"{id} is not accepted yet. {plan.ask(store.root)}"
+            raise Refusal("APPROVAL_REQUIRED", message, details={"needs": "accept"})
         if plan.status != "accepted":
             raise Refusal("STALE", f"{id} is {plan.status}, so there is nothing to complete.")
         book.update(plan, status="completed")

@@ -3,11 +3,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Effect, Result, Tool, digest_of
-from agentic_workspace.errors import Refusal, clip, count, hint
-from agentic_workspace.files.display import sendable
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.research import Ledger, Source, recent
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
+from agentic_workspace.texts.display import sendable
+from agentic_workspace.texts.words import clip, count
 
 tool = Tool(
     "research",

@@ -6,10 +6,11 @@ from pydantic import Field
 from agentic_workspace.actions import Aliases, Args, Call, Result, Tool
 from agentic_workspace.boards import changes, claims, storage
 from agentic_workspace.boards.board import Board, Item, Priority, Status
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store
+from agentic_workspace.texts.words import clip, count
 
 tool = Tool(
     "tasks",
@@ -45,8 +46,8 @@ class Details(Args):
         default=[], description="Files, commands or ids that show it is done."
     )
 
-    def change(self) -> changes.Change:
-        return changes.Change(self.status, self.note, self.priority, self.depends_on, self.evidence)
+    def change(self) -> changes.ItemUpdate:
+        return changes.ItemUpdate(self.status, self.note, self.priority, self.depends_on, self.evidence)
 
 
 class Row(Details):
@@ -98,7 +99,7 @@ def create(args: Create, store: Store, workspace: Workspace) -> Result:
     if not (args.title.strip() or args.items):
         raise Refusal("INVALID_INPUT", f"A board needs a title or items. Send: {storage.CREATE}")
     with storage.creating(store, args.title) as board:
-        added = _add(board, args.items, changes.Change())
+        added = _add(board, args.items, changes.ItemUpdate())
         board.title = clip(args.title, 200) or (clip(added[0].text) if added else "Tasks")
     return _receipt(f"Created {board.id}.", board, added, workspace, store)
 
@@ -179,7 +180,7 @@ def list_boards(args: Args, store: Store) -> Result:
     return Result(f"{count(len(lines), 'board')}, newest first." if lines else "No boards yet.", "\n".join(lines))
 
 
-def _add(board: Board, rows: Sequence[str | Row], shared: changes.Change) -> list[Item]:
+def _add(board: Board, rows: Sequence[str | Row], shared: changes.ItemUpdate) -> list[Item]:
     added = []
     for row in (Row(text=row) if isinstance(row, str) else row for row in rows):
         if not (text := ": ".join(filter(None, [row.text, row.description]))) and any(row.change()):

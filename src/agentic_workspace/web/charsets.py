@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from agentic_workspace.files import text
+from agentic_workspace.texts import text
 
 _DECLARED = re.compile(rb"""(?i)<(?:meta[^>]{0,200}?charset|\?xml[^>]{0,60}?encoding)\s*=\s*["']?\s*([\w:.-]+)""")
 # On the web these names stand for their supersets (the WHATWG Encoding standard).

@@ -11,7 +11,8 @@ import anyio.to_thread
 import httpx2
 
 from agentic_workspace import __version__
-from agentic_workspace.errors import Refusal, clip, setting_cure
+from agentic_workspace.errors import Refusal, setting_cure
+from agentic_workspace.texts.words import clip
 from agentic_workspace.web import urls
 from agentic_workspace.web.guard import Guard
 

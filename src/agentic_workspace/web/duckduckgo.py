@@ -11,7 +11,8 @@ from typing import Any
 import primp
 from ddgs.engines.duckduckgo import Duckduckgo
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
+from agentic_workspace.texts.words import clip
 from agentic_workspace.web import client, urls
 from agentic_workspace.web.guard import Guard
 from agentic_workspace.web.proxy import Proxy

@@ -7,7 +7,8 @@ import warnings
 
 from lxml import etree
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
+from agentic_workspace.texts.words import clip
 from agentic_workspace.web import charsets, markdown
 
 MAX_ENTRIES = 500

@@ -10,8 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address, ip_address, ip_network
 
-from agentic_workspace.errors import Refusal, clip, setting_cure
+from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.settings import Settings
+from agentic_workspace.texts.words import clip
 from agentic_workspace.web import urls
 
 LOOPBACK = ("127.0.0.1", "::1")
@@ -56,7 +57,7 @@ class Guard:
             return
         if not self.lists(host):
             cure = setting_cure("web_allowed_domains", host, add=True)
-            raise Refusal("NOT_ALLOWED", f"{clip(host)} is not among the allowed domains. {cure}")
+            raise Refusal("NOT_ALLOWED", f"{clip(host)} is not among the allowed domains.", cure=cure)
         self._require_public(host, _known(host))
 
     def addresses(self, host: str, port: int) -> list[str]:
@@ -90,7 +91,7 @@ class Guard:
             if not self.private and not is_public(ip_address(address)):
                 what = f"{clip(host)} is" if address == host else f"{clip(host)} leads to {address},"
                 cure = setting_cure("allow_private_network", "on")
-                raise Refusal("NOT_ALLOWED", f"{what} a private or local address. {cure}")
+                raise Refusal("NOT_ALLOWED", f"{what} a private or local address.", cure=cure)
 
 
 def _known(host: str) -> list[str]:

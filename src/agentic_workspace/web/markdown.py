@@ -12,6 +12,8 @@ from urllib.parse import urljoin, urlsplit
 from lxml import html
 from lxml.html import HtmlElement
 
+from agentic_workspace.texts.display import fenced
+
 MAX_GUESSED_ELEMENTS = 8000
 """A larger page that marks no main element is taken whole: the guess costs more than the rest together."""
 _UNSEEN = {"head", "script", "style", "template", "noscript", "svg", "canvas", "iframe", "object", "dialog"}
@@ -37,11 +39,6 @@ def convert(source: str, url: str, most: int) -> tuple[str, str]:
         if text := writer.text():
             break
     return title, text
-
-
-def fenced(code: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", code))])
-    return f"{fence}{language}\n{code}\n{fence}"
 
 
 def _marked_main(page: HtmlElement) -> HtmlElement | None:

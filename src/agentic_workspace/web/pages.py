@@ -3,8 +3,10 @@
 import time
 from typing import NamedTuple
 
-from agentic_workspace.errors import Refusal, clip
-from agentic_workspace.files import pdf, workers
+from agentic_workspace.errors import Refusal
+from agentic_workspace.formats import pdf
+from agentic_workspace.spawn import workers
+from agentic_workspace.texts.words import clip
 from agentic_workspace.web import client, untrusted, urls
 from agentic_workspace.web.guard import Guard
 

@@ -11,8 +11,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urljoin, urlsplit
 
-from agentic_workspace.errors import Refusal, clip, setting_cure
+from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.settings import Settings
+from agentic_workspace.texts.words import clip
 from agentic_workspace.web import client, untrusted, urls
 from agentic_workspace.web.guard import Guard
 

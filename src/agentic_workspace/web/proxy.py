@@ -11,7 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import ip_address
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
+from agentic_workspace.texts.words import clip
 from agentic_workspace.web import urls
 from agentic_workspace.web.guard import Guard
 

@@ -5,7 +5,8 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
+from agentic_workspace.texts.words import clip
 
 MAX_URL_CHARS = 8000
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address

@@ -6,9 +6,9 @@ from itertools import islice
 
 from agentic_workspace.agent.asking import Question
 from agentic_workspace.agent.guided import drafting, fairness, merging, prompts
-from agentic_workspace.agent.guided.desk import Desk
 from agentic_workspace.agent.guided.drafting import MAX_SHOWN_LINES, WHOLE_FILE_LINES, Unusable
 from agentic_workspace.agent.guided.progress import Operation, Trial
+from agentic_workspace.agent.guided.work import GuidedWork
 from agentic_workspace.errors import Refusal
 from agentic_workspace.suspects import ranking
 from agentic_workspace.suspects.ranking import Spot
@@ -28,37 +28,37 @@ _FILES = Question(
 _CODE_WORD = re.compile(r"`([\w.]{3,})(?:\(\))?`|\b(\w+_\w+|[a-z]+[A-Z]\w*|[A-Z][a-z]+[A-Z]\w*)\b(?!\.\w)|\b(\w{3,})\(")
 
 
-def choose_files(desk: Desk) -> list[str]:
+def choose_files(work: GuidedWork) -> list[str]:
     """Code before tests, since the tests must fit it. Empty if the work is not of this kind."""
-    sources, request = desk.sources(), desk.progress.request
+    sources, request = work.sources(), work.progress.request
     named, mentioning = sources.named_in(request), _mentioning(sources, request)
     listed = list(dict.fromkeys([*named, *mentioning, *sources.names]))[:MAX_LISTED]
     lines = (f"{name} (has {mentioning[name]})" if name in mentioning else name for name in listed)
     listing = "\n".join(lines) or "(none)"
-    answer = desk.asker.typed(_FILES, f"{drafting.request_of(desk)}\n\nFiles in the project:\n{listing}")
+    answer = work.asker.typed(_FILES, f"{drafting.request_of(work)}\n\nFiles in the project:\n{listing}")
     said = [each for each in answer if isinstance(each, str)] if isinstance(answer, list) else file_names(request)[:1]
     files = list(dict.fromkeys(filter(None, (_path(sources, each) for each in said[:MAX_FILES]))))
-    if desk.progress.fixing and not desk.progress.first:
+    if work.progress.fixing and not work.progress.first:
         # A small model lists the failing test too, and no run would show what it did to it.
         files = [name for name in files if not is_test(name) or name in named or name not in sources.names]
     return sorted(files, key=is_test)
 
 
-def draft(desk: Desk) -> Trial | None:
+def draft(work: GuidedWork) -> Trial | None:
     """None if a new file could not be had, or nothing was changed."""
-    progress = desk.progress
+    progress = work.progress
     for file in progress.files:
         while file not in progress.drafts:
-            if progress.failures >= desk.asker.model.settings.guided_attempts:
+            if progress.failures >= work.asker.model.settings.guided_attempts:
                 return None
-            desk.take_round()
-            desk.note(f"Writing {file}")
+            work.take_round()
+            work.note(f"Writing {file}")
             try:
-                progress.drafts[file] = _write(desk, desk.sources(), file)
+                progress.drafts[file] = _write(work, work.sources(), file)
                 progress.misses = 0
             except Unusable as why:
                 progress.failures, progress.misses = progress.failures + 1, progress.misses + 1
-                desk.note(f"The reply for {file} was dropped: {why}.")
+                work.note(f"The reply for {file} was dropped: {why}.")
                 if progress.misses > 1 and why.args == (drafting.UNCHANGED,):
                     progress.drafts[file], progress.misses = {}, 0  # Asked twice, it sees nothing to do there.
     written = {file: operation for file, operation in progress.drafts.items() if operation}
@@ -90,48 +90,48 @@ def _mentioning(sources: Sources, request: str) -> dict[str, str]:
     return {name: found[0] for name in sources.names if (found := pattern.search(sources.text(name)))}
 
 
-def _write(desk: Desk, sources: Sources, file: str) -> Operation:
-    request = drafting.request_of(desk)
+def _write(work: GuidedWork, sources: Sources, file: str) -> Operation:
+    request = drafting.request_of(work)
     context = prompts.joined(
-        _context(desk, sources, file), _named_code(desk, sources), prompts.avoid(desk.progress.errors)
+        _context(work, sources, file), _named_code(work, sources), prompts.avoid(work.progress.errors)
     )
     old = sources.text(file) if (sources.workspace.root / file).exists() else None
     if not old:
         prompt = prompts.create(request, context, file, is_test(file))
-        return drafting.operation(sources, file, old, drafting.new_text(desk, prompt, file, old, str))
-    spot, lines = _part(desk, sources, file), sources.lines(file)
-    if not desk.may_show(spot or Spot(file, 1, 1)):
+        return drafting.operation(sources, file, old, drafting.new_text(work, prompt, file, old, str))
+    spot, lines = _part(work, sources, file), sources.lines(file)
+    if not work.may_show(spot or Spot(file, 1, 1)):
         raise Unusable(f"{file} may not be read")
     if spot:
         prompt = prompts.change(request, context, spot, lines, whole=(spot.first, spot.last) == (1, len(lines)))
     else:
         prompt = prompts.extend(request, context, file, _outline(sources, file))
-    new = drafting.new_text(desk, prompt, file, old, _merger(desk, sources, spot, file, old))
+    new = drafting.new_text(work, prompt, file, old, _merger(work, sources, spot, file, old))
     return drafting.operation(sources, file, old, new)
 
 
-def _context(desk: Desk, sources: Sources, file: str) -> str:
+def _context(work: GuidedWork, sources: Sources, file: str) -> str:
     """The files just drafted, then the others that the request names. A large one is only outlined."""
-    drafts = desk.progress.drafts.items()
+    drafts = work.progress.drafts.items()
     texts = {name: draft["content"] for name, draft in drafts if draft.get("action") in ("create", "rewrite")}
-    for name in sources.named_in(desk.progress.request):
+    for name in sources.named_in(work.progress.request):
         if len(texts) >= MAX_CONTEXT_FILES:
             break
-        if name != file and name not in texts and desk.may_show(Spot(name, 1, WHOLE_FILE_LINES)):
-            is_small = drafting.fits(desk, sources.lines(name), WHOLE_FILE_LINES)
+        if name != file and name not in texts and work.may_show(Spot(name, 1, WHOLE_FILE_LINES)):
+            is_small = drafting.fits(work, sources.lines(name), WHOLE_FILE_LINES)
             texts[name] = sources.text(name) if is_small else _outline(sources, name)
-    small = [name for name, text in texts.items() if drafting.fits(desk, text.split("\n"), WHOLE_FILE_LINES)]
+    small = [name for name, text in texts.items() if drafting.fits(work, text.split("\n"), WHOLE_FILE_LINES)]
     return prompts.others({name: texts[name] for name in small[-MAX_CONTEXT_FILES:]})
 
 
-def _named_code(desk: Desk, sources: Sources) -> str:
+def _named_code(work: GuidedWork, sources: Sources) -> str:
     """The definitions that the request names in other files. Else a small model guesses how they are called."""
-    request, shown = desk.progress.request, list[str]()
-    words, known = _code_words(request), {*desk.progress.files, *sources.named_in(request)}
+    request, shown = work.progress.request, list[str]()
+    words, known = _code_words(request), {*work.progress.files, *sources.named_in(request)}
     for name in islice((name for name in _mentioning(sources, request) if name not in known), MAX_LISTED):
         for each in (each for each in sources.definitions(name) if each.name in words and not is_test(name)):
             spot = Spot(name, each.first, min(each.last, each.first + PASSAGE_LINES), is_part=True)
-            if len(shown) < MAX_CONTEXT_FILES and desk.may_show(spot):
+            if len(shown) < MAX_CONTEXT_FILES and work.may_show(spot):
                 shown.append(prompts.code_of(spot, sources.lines(name)))
     return prompts.joined(*shown)
 
@@ -142,33 +142,33 @@ def _outline(sources: Sources, file: str) -> str:
     return "\n".join(signatures or ["…", *sources.lines(file)[-20:]])
 
 
-def _part(desk: Desk, sources: Sources, file: str) -> Spot | None:
+def _part(work: GuidedWork, sources: Sources, file: str) -> Spot | None:
     """What to show of a file. None if only new code is needed."""
     lines = sources.lines(file)
-    spots = {spot.title: spot for spot in _definitions(desk, sources, file)}
-    if drafting.fits(desk, lines, WHOLE_FILE_LINES if spots else MAX_SHOWN_LINES):
+    spots = {spot.title: spot for spot in _definitions(work, sources, file)}
+    if drafting.fits(work, lines, WHOLE_FILE_LINES if spots else MAX_SHOWN_LINES):
         return Spot(file, 1, len(lines))
     if not spots:
-        return _passage(desk, sources, file)
-    titles = sorted(spots, key=lambda title: -_overlap(desk.progress.request, title))[:MAX_CHOICES]
+        return _passage(work, sources, file)
+    titles = sorted(spots, key=lambda title: -_overlap(work.progress.request, title))[:MAX_CHOICES]
     order = f'Say which definition in {file} must be edited for the request, or "none" if only new code is needed.'
     question = Question(order, "definition", {"type": "string", "enum": [*titles, "none"]})
-    return spots.get(desk.asker.typed(question, prompts.joined(drafting.request_of(desk), "\n".join(titles))))
+    return spots.get(work.asker.typed(question, prompts.joined(drafting.request_of(work), "\n".join(titles))))
 
 
-def _definitions(desk: Desk, sources: Sources, file: str) -> Iterator[Spot]:
+def _definitions(work: GuidedWork, sources: Sources, file: str) -> Iterator[Spot]:
     """Those whose whole extent is known, and which are small enough to rewrite."""
     lines = sources.lines(file)
     for each in sources.definitions(file):
         is_whole = language_of(file) or each.last > each.first
-        if is_whole and drafting.fits(desk, lines[each.first - 1 : each.last], MAX_SHOWN_LINES):
+        if is_whole and drafting.fits(work, lines[each.first - 1 : each.last], MAX_SHOWN_LINES):
             yield ranking.spot_of(file, each)
 
 
-def _passage(desk: Desk, sources: Sources, file: str) -> Spot:
+def _passage(work: GuidedWork, sources: Sources, file: str) -> Spot:
     """Of a long file without definitions: around the line that shares most words with the request, else the end."""
     lines = sources.lines(file)
-    best = max(range(len(lines)), key=lambda at: (_overlap(desk.progress.request, lines[at]), at))
+    best = max(range(len(lines)), key=lambda at: (_overlap(work.progress.request, lines[at]), at))
     return Spot(file, max(1, best + 1 - PASSAGE_LINES // 2), min(len(lines), best + 1 + PASSAGE_LINES // 2))
 
 
@@ -180,14 +180,14 @@ def _overlap(request: str, text: str) -> int:
     )
 
 
-def _merger(desk: Desk, sources: Sources, spot: Spot | None, file: str, text: str) -> Callable[[str], str]:
-    request, first = desk.progress.request, desk.progress.first
+def _merger(work: GuidedWork, sources: Sources, spot: Spot | None, file: str, text: str) -> Callable[[str], str]:
+    request, first = work.progress.request, work.progress.first
     were_failing = bool(first and not first.green)
 
     def merge(code: str) -> str:
         if not spot:
             new = merging.extended(file, text, code)
-        elif desk.progress.fixing and language_of(file) and not is_test(file):
+        elif work.progress.fixing and language_of(file) and not is_test(file):
             new = merging.mended(spot, text, code, request)
         else:
             new = merging.changed(spot, text, code, request)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from agentic_workspace.agent.guided import blocks, prompts
-from agentic_workspace.agent.guided.desk import Desk
 from agentic_workspace.agent.guided.progress import Operation
+from agentic_workspace.agent.guided.work import GuidedWork
 from agentic_workspace.llm import tokens
 from agentic_workspace.search import overview
 from agentic_workspace.suspects.sources import Sources
@@ -22,25 +22,25 @@ class Unusable(Exception):
     """Why a reply gives no edit."""
 
 
-def fits(desk: Desk, lines: list[str], most: int) -> bool:
+def fits(work: GuidedWork, lines: list[str], most: int) -> bool:
     """The context must hold it twice: as shown, and as written."""
-    return len(lines) <= most and tokens.estimate("\n".join(lines)) <= desk.asker.model.context // 4
+    return len(lines) <= most and tokens.estimate("\n".join(lines)) <= work.asker.model.context // 4
 
 
-def system_of(desk: Desk, file: str) -> str:
+def system_of(work: GuidedWork, file: str) -> str:
     """With the user's standing instructions, and those of the nearest package that `file` is in."""
-    workspace = desk.bench.workspace()
+    workspace = work.bench.workspace()
     guides = (overview.guide(workspace, f"{folder}/")[1] for folder in PurePosixPath(file).parents[:-1])
-    rules = desk.rules, next(filter(None, guides), "")
+    rules = work.rules, next(filter(None, guides), "")
     return prompts.joined(prompts.SYSTEM, *(tokens.shorten(each, MAX_RULES_TOKENS) for each in rules))
 
 
-def request_of(desk: Desk) -> str:
-    progress, room = desk.progress, desk.asker.model.context // 5
+def request_of(work: GuidedWork) -> str:
+    progress, room = work.progress, work.asker.model.context // 5
     return prompts.joined(progress.background, tokens.shorten(progress.request, room))
 
 
-def new_text(desk: Desk, prompt: str, file: str, old: str | None, merge: Callable[[str], str]) -> str:
+def new_text(work: GuidedWork, prompt: str, file: str, old: str | None, merge: Callable[[str], str]) -> str:
     """`merge` makes the file's text from one block, or raises `Unusable`. `old` is None for a new file."""
 
     def vetted(code: str) -> str:
@@ -56,8 +56,8 @@ def new_text(desk: Desk, prompt: str, file: str, old: str | None, merge: Callabl
         except Unusable:
             return False
 
-    others = [name for name in desk.progress.files if name != file and f"{name}\n" not in (old or "")]
-    answer = desk.asker.text(prompt, system_of(desk, file), enough=blocks.until(file, usable, others))
+    others = [name for name in work.progress.files if name != file and f"{name}\n" not in (old or "")]
+    answer = work.asker.text(prompt, system_of(work, file), enough=blocks.until(file, usable, others))
     if found := blocks.found(file, answer.text, others):
         return vetted(next(filter(usable, found), found[-1]))
     if answer.finish == "length":

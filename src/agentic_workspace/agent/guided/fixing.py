@@ -6,9 +6,9 @@ from itertools import cycle, islice
 
 from agentic_workspace.actions import digest_of
 from agentic_workspace.agent.guided import drafting, fairness, merging, prompts, trials, variants
-from agentic_workspace.agent.guided.desk import Desk
 from agentic_workspace.agent.guided.drafting import MAX_SHOWN_LINES, WHOLE_FILE_LINES, Unusable
 from agentic_workspace.agent.guided.progress import TestRun, Trial
+from agentic_workspace.agent.guided.work import GuidedWork
 from agentic_workspace.commands import runners
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.rules import matcher
@@ -25,41 +25,41 @@ WHOLE_FUNCTION_LINES = 40
 WINDOW_LINES = 24
 
 
-def mend(desk: Desk, created: Sequence[str] = ()) -> None:
+def mend(work: GuidedWork, created: Sequence[str] = ()) -> None:
     """Until the tests pass or the attempts run out. This work made `created`, so tests among them may be at fault."""
-    progress, case = desk.progress, None
-    while (best := progress.best) and not best.green and (progress.trial or desk.may_try_again()):
+    progress, case = work.progress, None
+    while (best := progress.best) and not best.green and (progress.trial or work.may_try_again()):
         try:
             if progress.trial:
-                _keep_one(desk, [progress.trial], best)
+                _keep_one(work, [progress.trial], best)
             else:
-                desk.take_round()
-                case = case if case and case.run is best else Case(desk, best, created)
+                work.take_round()
+                case = case if case and case.run is best else Case(work, best, created)
                 if not case.suspects:
-                    return desk.note("The failure points to no code that may be changed.")
+                    return work.note("The failure points to no code that may be changed.")
                 progress.attempts += 1
-                _keep_one(desk, case.drafts(), best)
+                _keep_one(work, case.drafts(), best)
         except Unusable as why:
             progress.failures, progress.misses = progress.failures + 1, progress.misses + 1
-            desk.note(f"Attempt {progress.attempts} was dropped: {why}.")
+            work.note(f"Attempt {progress.attempts} was dropped: {why}.")
         progress.trial = None
     return None
 
 
-def _keep_one(desk: Desk, drafts: Iterable[Trial], best: TestRun) -> None:
+def _keep_one(work: GuidedWork, drafts: Iterable[Trial], best: TestRun) -> None:
     """The first that improves the tests."""
-    progress, why = desk.progress, "it offers no edit that has not been tried"
+    progress, why = work.progress, "it offers no edit that has not been tried"
     for trial in drafts:
         progress.trial = trial
-        trials.apply(desk, trial)
-        trial.tested = trial.tested or desk.test()
+        trials.apply(work, trial)
+        trial.tested = trial.tested or work.test()
         if not trial.tested:
             raise Refusal("UNAVAILABLE", "The tests could not be run again.")
         if trial.tested.improves_on(best):
             progress.kept.append(trial)
             progress.best, progress.misses = trial.tested, 0
-            return desk.note(f"Attempt {progress.attempts} is kept: {trial.tested.words()}.")
-        trials.take_back(desk, trial)
+            return work.note(f"Attempt {progress.attempts} is kept: {trial.tested.words()}.")
+        trials.take_back(work, trial)
         progress.trial, why = None, "the tests did not improve, so it was rolled back"
     raise Unusable(why)
 
@@ -76,11 +76,11 @@ def _turns(suspects: list[Spot], may_vary: bool) -> Iterator[tuple[Spot, tuple[i
 class Case:
     """One failing run, and the code that may be to blame."""
 
-    def __init__(self, desk: Desk, run: TestRun, created: Sequence[str]) -> None:
-        self.desk, self.run, self.created = desk, run, created
+    def __init__(self, work: GuidedWork, run: TestRun, created: Sequence[str]) -> None:
+        self.work, self.run, self.created = work, run, created
         self.own_tests = [name for name in created if is_test(name)]
-        sources = desk.sources()
-        self.failure = failure.first(desk.output(run.job), sources, sources.workspace.root)
+        sources = work.sources()
+        self.failure = failure.first(work.output(run.job), sources, sources.workspace.root)
         if run.hung:
             self.failure = replace(self.failure, text=prompts.HUNG)
         self.scripts = sources.named_in(" ".join(runners.split(run.command)))
@@ -88,21 +88,21 @@ class Case:
 
     def drafts(self) -> Iterator[Trial]:
         """The edits of the next attempt."""
-        desk, sources = self.desk, self.desk.sources()
-        turns = _turns(self.suspects, variants.are_affordable(desk, self.run))
-        *earlier, (spot, numbers) = islice(turns, desk.progress.misses + 1)
-        desk.note(f"Attempt {desk.progress.attempts}: {spot.label()}")
-        if not desk.may_show(spot):
+        work, sources = self.work, self.work.sources()
+        turns = _turns(self.suspects, variants.are_affordable(work, self.run))
+        *earlier, (spot, numbers) = islice(turns, work.progress.misses + 1)
+        work.note(f"Attempt {work.progress.attempts}: {spot.label()}")
+        if not work.may_show(spot):
             raise Unusable(f"{spot.file} may not be read")
         old = sources.text(spot.file)
         turn = earlier.count((spot, ()))
         for new in self._varied(spot, old, numbers) if numbers else [self._rewritten(sources, spot, old, turn)]:
-            if (digest := digest_of(spot.file, new)) not in desk.progress.tried:
-                desk.progress.tried.append(digest)
+            if (digest := digest_of(spot.file, new)) not in work.progress.tried:
+                work.progress.tried.append(digest)
                 yield Trial([drafting.operation(sources, spot.file, old, new)], spot.label())
 
     def _rewritten(self, sources: Sources, spot: Spot, old: str, turn: int) -> str:
-        request, context = drafting.request_of(self.desk), self._context(sources, spot)
+        request, context = drafting.request_of(self.work), self._context(sources, spot)
         if (
             turn % 2
             and spot.file in self.created
@@ -110,20 +110,20 @@ class Case:
             and not (spot.title or spot.is_part)
         ):
             prompt = prompts.create_again(request, context, spot.file, self.failure.text)
-            return drafting.new_text(self.desk, prompt, spot.file, old, lambda code: self._fair(spot, old, code))
+            return drafting.new_text(self.work, prompt, spot.file, old, lambda code: self._fair(spot, old, code))
         prompt = self._prompt(sources, spot, turn)
-        return drafting.new_text(self.desk, prompt, spot.file, old, lambda code: self._merged(spot, old, code))
+        return drafting.new_text(self.work, prompt, spot.file, old, lambda code: self._merged(spot, old, code))
 
     def _varied(self, spot: Spot, old: str, numbers: Sequence[int]) -> Iterator[str]:
-        texts = variants.texts(self.desk, spot.file, old, numbers)
+        texts = variants.texts(self.work, spot.file, old, numbers)
         return (new for new in texts if not fairness.of_source(old, new, is_check=spot.file in self.scripts))
 
     def _suspects(self, sources: Sources) -> list[Spot]:
-        desk, progress = self.desk, self.desk.progress
+        work, progress = self.work, self.work.progress
         code = [name for name in sources.names if is_code(name) and not is_test(name) and name not in self.scripts]
         is_tiny = len(code) == 1 and len(sources.lines(code[0])) <= WHOLE_FILE_LINES
         named = " ".join([progress.request, *progress.files])
-        ranked = ranking.rank(sources, self.failure, named, {} if is_tiny else desk.trace(self.run))
+        ranked = ranking.rank(sources, self.failure, named, {} if is_tiny else work.trace(self.run))
         ranked += [Spot(name, 1, len(sources.lines(name))) for name in code if is_tiny]
         spots = list(dict.fromkeys(self._framed(sources, spot) for spot in ranked if self._may_change(sources, spot)))
         for name in self.own_tests:
@@ -133,32 +133,32 @@ class Case:
         return spots
 
     def _may_change(self, sources: Sources, spot: Spot) -> bool:
-        if spot.file in self.scripts and spot.file not in sources.named_in(self.desk.progress.request):
+        if spot.file in self.scripts and spot.file not in sources.named_in(self.work.progress.request):
             return False
-        plan = self.desk.bench.book().plan()
+        plan = self.work.bench.book().plan()
         outside_the_plan = plan and plan.only and not matcher(tuple(plan.only))(spot.file)
         return bool(sources.text(spot.file)) and not (outside_the_plan or sources.workspace.protection(spot.file))
 
     def _framed(self, sources: Sources, spot: Spot) -> Spot:
         """What to show for it: a small file whole, and of a huge function only a window."""
         lines = sources.lines(spot.file)
-        if drafting.fits(self.desk, lines, WHOLE_FILE_LINES):
+        if drafting.fits(self.work, lines, WHOLE_FILE_LINES):
             return Spot(spot.file, 1, len(lines), ran=spot.ran)
         body = lines[spot.first - 1 : spot.last]
         is_long = len(body) - len(prompts.specification(spot.file, body)) > WHOLE_FUNCTION_LINES
-        if drafting.fits(self.desk, body, MAX_SHOWN_LINES) and not (is_long and spot.hot):
+        if drafting.fits(self.work, body, MAX_SHOWN_LINES) and not (is_long and spot.hot):
             return spot
         first = max(spot.first, (spot.hot or (spot.first,))[0] - WINDOW_LINES // 2)
         last = min(spot.last, first + WINDOW_LINES)
         return replace(spot, first=first, last=last, hot=tuple(line for line in spot.hot if line <= last), is_part=True)
 
     def _context(self, sources: Sources, spot: Spot) -> str:
-        others = [name for name in self.desk.progress.files if name != spot.file]
-        small = [name for name in others if drafting.fits(self.desk, sources.lines(name), WHOLE_FILE_LINES)]
+        others = [name for name in self.work.progress.files if name != spot.file]
+        small = [name for name in others if drafting.fits(self.work, sources.lines(name), WHOLE_FILE_LINES)]
         return prompts.others({name: sources.text(name) for name in small[:1]})
 
     def _prompt(self, sources: Sources, spot: Spot, turn: int) -> str:
-        request, context, lines = drafting.request_of(self.desk), self._context(sources, spot), sources.lines(spot.file)
+        request, context, lines = drafting.request_of(self.work), self._context(sources, spot), sources.lines(spot.file)
         if spot.file in self.own_tests:
             if turn % 2:
                 return prompts.create(request, context, spot.file, is_test=True)
@@ -180,7 +180,7 @@ class Case:
     def _merged(self, spot: Spot, old: str, code: str) -> str:
         if spot.file in self.own_tests:
             return self._fair(spot, old, code)
-        if spot.file in self.desk.progress.files and not spot.title:
+        if spot.file in self.work.progress.files and not spot.title:
             return self._fair(spot, old, merging.changed(spot, old, code, ""))
         return self._fair(spot, old, merging.mended(spot, old, code, self.failure.text))
 

@@ -1,9 +1,10 @@
 """An edit's way through the gate, and back. Each step can pause for the user, and is then taken again."""
 
-from agentic_workspace.agent.guided.desk import Desk
 from agentic_workspace.agent.guided.drafting import UNCHANGED, Unusable
 from agentic_workspace.agent.guided.progress import Trial
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.agent.guided.work import GuidedWork
+from agentic_workspace.errors import Refusal
+from agentic_workspace.texts.words import clip
 
 _ONLY_THE_USER_CAN_LIFT = ("DENIED", "APPROVAL_REQUIRED", "NOT_ALLOWED", "IO_ERROR", "INTERNAL")
 
@@ -12,11 +13,11 @@ class Planned(Exception):
     """This run may only plan edits, so nothing can be tested."""
 
 
-def apply(desk: Desk, trial: Trial) -> None:
+def apply(work: GuidedWork, trial: Trial) -> None:
     if trial.transaction:
         return
     arguments = {"action": "apply", "operations": trial.operations} if trial.operations[1:] else trial.operations[0]
-    reply = desk.call("edit", **arguments)
+    reply = work.call("edit", **arguments)
     if not reply.ok:
         error = reply.envelope["error"]
         if error["code"] in _ONLY_THE_USER_CAN_LIFT:
@@ -29,8 +30,8 @@ def apply(desk: Desk, trial: Trial) -> None:
     trial.transaction, trial.errors = id, reply.data.get("newErrors", [])
 
 
-def take_back(desk: Desk, trial: Trial) -> None:
-    reply = desk.call("edit", action="rollback", transaction_id=trial.transaction)
+def take_back(work: GuidedWork, trial: Trial) -> None:
+    reply = work.call("edit", action="rollback", transaction_id=trial.transaction)
     if not reply.ok:
         error = reply.envelope["error"]
         raise Refusal(error["code"], f"{trial.transaction} could not be rolled back. {error['message']}")

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from agentic_workspace.agent.guided import blocks
-from agentic_workspace.agent.guided.desk import Desk
 from agentic_workspace.agent.guided.progress import TestRun
+from agentic_workspace.agent.guided.work import GuidedWork
 from agentic_workspace.syntax import placing
 from agentic_workspace.syntax.check import new_error
 
@@ -36,29 +36,29 @@ _EXAMPLES = {
 }
 
 
-def are_affordable(desk: Desk, run: TestRun) -> bool:
+def are_affordable(work: GuidedWork, run: TestRun) -> bool:
     """Not where the user has counted the attempts, since one of these makes many edits."""
-    return run.seconds <= MAX_TEST_SECONDS and not (desk.check and desk.check.attempts is not None)
+    return run.seconds <= MAX_TEST_SECONDS and not (work.check and work.check.attempts is not None)
 
 
-def texts(desk: Desk, file: str, old: str, numbers: Sequence[int]) -> Iterator[str]:
+def texts(work: GuidedWork, file: str, old: str, numbers: Sequence[int]) -> Iterator[str]:
     """The file with one line changed, for each version that the model offers. It is asked only as more are needed."""
     lines = old.split("\n")
     for number in numbers:
-        desk.take_round()
+        work.take_round()
         line = lines[number - 1]
-        for version in islice(_versions(desk, file, line.strip()), MAX_VERSIONS):
+        for version in islice(_versions(work, file, line.strip()), MAX_VERSIONS):
             new = "\n".join([*lines[: number - 1], placing.margin(line) + version, *lines[number:]])
             if not new_error(file, old, new):
-                desk.mind_limits()
+                work.mind_limits()
                 yield new
 
 
-def _versions(desk: Desk, file: str, line: str) -> Iterator[str]:
+def _versions(work: GuidedWork, file: str, line: str) -> Iterator[str]:
     examples = [
         (blocks.fenced(file, example), blocks.fenced(file, "\n".join(versions)))
         for example, versions in _EXAMPLES.items()
     ]
-    answer = desk.asker.text(blocks.fenced(file, line), ORDER, enough=blocks.until(file, bool), examples=examples)
+    answer = work.asker.text(blocks.fenced(file, line), ORDER, enough=blocks.until(file, bool), examples=examples)
     offered = (each.strip() for block in blocks.found(file, answer.text) for each in block.split("\n"))
     return (each for each in dict.fromkeys(offered) if each and each != line and not each.startswith("#"))

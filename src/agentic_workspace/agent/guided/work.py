@@ -1,192 +1,160 @@
-"""The procedure from a request to its outcome. After a pause it starts from the top, and skips what is done."""
+"""The means of guided work. Every read, edit and test run is an ordinary call, so hooks and the gate see it."""
 
-from contextlib import suppress
+import json
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
-from agentic_workspace.agent import wishes
-from agentic_workspace.agent.events import Outcome
-from agentic_workspace.agent.guided import changing, fixing, trials
-from agentic_workspace.agent.guided.desk import Desk, Paused
-from agentic_workspace.agent.guided.drafting import Unusable
-from agentic_workspace.agent.guided.progress import TestRun, Trial
-from agentic_workspace.errors import Refusal, clip, count
-from agentic_workspace.llm import Cancelled
-from agentic_workspace.suspects.sources import PROSE, is_test
+from agentic_workspace.actions import Reply
+from agentic_workspace.agent import check
+from agentic_workspace.agent.asking import Asker
+from agentic_workspace.agent.bench import Workbench
+from agentic_workspace.agent.check import Check
+from agentic_workspace.agent.events import CALL_LIMIT, Called, Noted, Outcome, Replied
+from agentic_workspace.agent.guided.progress import Progress, TestRun
+from agentic_workspace.commands import checks, jobs, output, runners
+from agentic_workspace.errors import command_line
+from agentic_workspace.llm import Cancelled, ToolCall
+from agentic_workspace.llm.stream import new_call_id
+from agentic_workspace.store import Store
+from agentic_workspace.suspects import tally, tracing
+from agentic_workspace.suspects.ranking import Spot
+from agentic_workspace.suspects.sources import Sources
+from agentic_workspace.texts.words import clip
+
+CALLS_AN_ATTEMPT = 4
+MIN_TEST_SECONDS = 20
+TEST_SLACK = 10
+"""An attempt's tests may take this many times as long as the first run. Beyond that it has made them hang."""
+PYTEST_FOUND_NOTHING = 5
 
 
-def carry_out(desk: Desk) -> Outcome | None:
-    """None if it turns out that no file is to be written. Raises `Paused`."""
-    try:
-        outcome = _hear_decision(desk) or _work(desk)
-    except trials.Planned as planned:
-        return Outcome("failed", reason=str(planned)) if desk.check else Outcome("done", str(planned))
-    except Cancelled:
-        outcome = Outcome("cancelled", reason=f"It was cancelled. {_clear_up(desk)}")
-    except Refusal as refusal:
-        outcome = Outcome("failed", reason=f"{refusal} {_clear_up(desk)}")
-    if outcome and desk.progress.plan and _has_plan(desk):
-        desk.call("plan", action="complete", plan_id=desk.progress.plan)
-    return outcome
+class Paused(Exception):
+    """The work can go on later: after the user's decision, or with more rounds."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
 
 
-def _hear_decision(desk: Desk) -> Outcome | None:
-    progress = desk.progress
-    request = desk.bench.book().find(progress.waiting) if progress.waiting else None
-    if not request:
+@dataclass
+class GuidedWork:
+    progress: Progress
+    bench: Workbench
+    asker: Asker
+    check: Check | None
+    """The user's own, which takes the place of the project's tests."""
+    rules: str
+    """The user's standing instructions."""
+    rounds: int
+    calls: int
+    """`rounds` and `calls` are what is left of each."""
+    on_call: Callable[[ToolCall, Reply], None]
+    listen: Callable[[], str] = str
+    """Gives what the user has said since it was last called."""
+
+    def note(self, text: str) -> None:
+        self.asker.emit(Noted(text))
+
+    def sources(self) -> Sources:
+        """As they are now."""
+        return Sources(self.bench.workspace())
+
+    def has(self, tool: str) -> bool:
+        return any(form.tool == tool for form in self.bench.forms())
+
+    def may_try_again(self) -> bool:
+        most = self.check.attempts if self.check else None
+        within = most is None or self.progress.attempts < most
+        return within and self.progress.failures < self.asker.model.settings.guided_attempts
+
+    def mind_limits(self) -> None:
+        """Limits bind only between edits, so that none is left untested."""
+        if self.asker.cancelled.is_set():
+            raise Cancelled
+        if self.calls < CALLS_AN_ATTEMPT:
+            raise Paused(Outcome("out_of_rounds", reason=CALL_LIMIT))
+
+    def take_round(self) -> None:
+        self.mind_limits()
+        if self.rounds <= 0:
+            raise Paused(Outcome("out_of_rounds"))
+        self.rounds -= 1
+        if said := self.listen():
+            self.progress.request += f"\n{said}"
+            self.progress.may_test = self.progress.may_test and None
+
+    def call(self, tool: str, **arguments: Any) -> Reply:
+        """It cannot be cancelled: it is quick, and may be the rollback that a cancellation needs."""
+        call = ToolCall(new_call_id(), f"workspace_{tool}", json.dumps(arguments, ensure_ascii=False))
+        self.asker.emit(Called(call))
+        reply = self.bench.call(call.name, arguments, cancelled=threading.Event())
+        self.asker.emit(Replied(call, reply.text, reply.envelope))
+        return self._answered(call, reply)
+
+    def may_show(self, spot: Spot) -> bool:
+        return self.call("inspect", action="read", path=spot.file, start_line=spot.first, end_line=spot.last).ok
+
+    def test_commands(self) -> list[str]:
+        if self.check:
+            return [self.check.command]
+        if not self.has("command"):
+            return []
+        quoted = [span for span in self.progress.request.split("`")[1::2] if runners.identify(span)]
+        return [command_line(words) for words in checks.test_commands(self.bench.workspace().root)] or quoted[:1]
+
+    def test(self) -> TestRun | None:
+        """None when no test can or may run."""
+        known = self.progress.best
+        for command in [known.command] if known else self.test_commands():
+            reply = self._run(replace(self.check or Check(command), seconds=self._time_limit()))
+            facts = reply.data if reply.ok else reply.envelope["error"].get("details", {})
+            if "jobId" not in facts:
+                self.note(f"`{clip(command)}` did not run. {clip(reply.text, 300)}")
+                if reply.envelope["error"]["code"] == "NOT_FOUND":
+                    continue
+                return None
+            job = facts["jobId"]
+            empty = facts.get("noTests") or ("pytest" in command and facts.get("exitCode") == PYTEST_FOUND_NOTHING)
+            if known or self.check or not empty:
+                ending = jobs.ending_of(self._store, job)
+                counts = tally.read(self.output(job)) if reply.ok else tally.Tally(0)
+                green, seconds = check.passed(reply) and not empty, ending.seconds if ending else 0
+                return TestRun(command, job, green, counts, seconds, hung=not reply.ok)
         return None
-    if request.status == "pending":
-        raise Paused(Outcome("waiting", waiting=request.id))
-    progress.waiting = ""
-    if request.note:
-        progress.request += f"\nThe user then said, and this comes first: {request.note}"
-        progress.may_test = progress.may_test and None
-    is_applied = progress.trial and progress.trial.transaction
-    if request.status != "denied" or request.kind == "command" or is_applied:
-        return None
-    if not request.note:
-        return Outcome("failed", reason=f"You denied {request.id}. {_changes(desk)}")
-    progress.trial = None
-    if not progress.kept:
-        progress.files, progress.drafts = [], {}
-    return None
 
+    def trace(self, run: TestRun) -> tracing.Scores:
+        """Left out wherever it would put one more question to the user."""
+        settings = self.asker.model.settings
+        command = tracing.command(run.command, run.tally)
+        if run.hung or not command or settings.permission_mode == "manual" or "command" in settings.always_ask:
+            return {}
+        reply = self._run(Check(command, seconds=2 * self._time_limit(), input=tracing.script()))
+        return tracing.read(self.output(reply.data["jobId"])) if reply.ok else {}
 
-def _work(desk: Desk) -> Outcome | None:
-    progress = desk.progress
-    if not progress.fixing and not _choose_files(desk):
-        return None
-    _get_plan(desk)
-    if not progress.began:
-        progress.first = progress.best = _test_if_allowed(desk)
-        progress.began = True
-    if progress.fixing and progress.first and not progress.first.green:
-        fixing.mend(desk)
-        return _outcome(desk)
-    if not _choose_files(desk):
-        return None
-    return _change(desk)
+    def output(self, job: str) -> str:
+        return output.whole(jobs.logs(self._store, job))
 
+    @property
+    def _store(self) -> Store:
+        return Store(self.bench.workspace().root)
 
-def _choose_files(desk: Desk) -> bool:
-    desk.progress.files = desk.progress.files or changing.choose_files(desk)
-    return bool(desk.progress.files)
+    def _time_limit(self) -> int:
+        first = self.progress.first
+        if not (first and self.progress.fixing):
+            return 0
+        if not first.tally.passed and not any("::" in name for name in first.tally.names):
+            return 0  # A suite that may not have started says nothing of how long it takes.
+        most = self.asker.model.settings.max_command_seconds
+        return min(most, max(MIN_TEST_SECONDS, round(first.seconds * TEST_SLACK)))
 
+    def _run(self, command: Check) -> Reply:
+        reply = command.run(self.bench, self.asker.emit, self.asker.cancelled)
+        return self._answered(ToolCall("", check.TOOL, json.dumps({"command": command.command})), reply)
 
-def _is_only_prose(desk: Desk) -> bool:
-    files = desk.progress.files
-    return bool(files) and all(name.endswith(PROSE) for name in files) and not (desk.check or desk.progress.fixing)
-
-
-def _may_test(desk: Desk) -> bool:
-    if _is_only_prose(desk):
-        return False
-    if desk.progress.may_test is None:
-        desk.progress.may_test = bool(desk.check) or wishes.allow_tests(desk.asker, desk.progress.request, desk.rules)
-    return desk.progress.may_test
-
-
-def _test_if_allowed(desk: Desk) -> TestRun | None:
-    return desk.test() if desk.test_commands() and _may_test(desk) else None
-
-
-def _has_plan(desk: Desk) -> bool:
-    return bool(desk.bench.book().plan_in_force())
-
-
-def _get_plan(desk: Desk) -> None:
-    """One plan covers every attempt."""
-    if desk.asker.model.settings.permission_mode != "plan" or not desk.has("plan") or _has_plan(desk):
-        return
-    progress = desk.progress
-    steps = [
-        f"Write {', '.join(progress.files)}" if progress.files else "Find the fault, and edit the code that has it"
-    ]
-    if (desk.test_commands() or any(map(is_test, progress.files))) and _may_test(desk):
-        tests = next((f"`{command}`" for command in desk.test_commands()), "the tests")
-        steps.append(f"Run {tests} before and after each edit, and under a tracer to see which lines fail")
-        steps.append("While tests fail, try other edits to the code. Roll back each one that does not help")
-    try:
-        reply = desk.call("plan", action="propose", title=clip(progress.request, 200), steps=steps)
-    except Paused as pause:
-        progress.plan = pause.outcome.waiting
-        raise
-    raise Refusal(reply.envelope["error"]["code"], reply.envelope["error"]["message"])
-
-
-def _change(desk: Desk) -> Outcome:
-    progress = desk.progress
-    while not progress.kept:
-        progress.trial = progress.trial or changing.draft(desk)
-        if not progress.trial:
-            return Outcome("failed", reason="The model gave no usable code. Nothing was changed.")
-        try:
-            _land(desk, progress.trial)
-        except Unusable as why:
-            desk.note(f"The draft was dropped: {why}.")
-            progress.failures, progress.drafts = progress.failures + 1, {}
-        progress.trial = None
-    first, change = progress.first, progress.kept[0]
-    if (tested := change.tested) and (desk.check or not first or tested.spoils(first)):
-        fixing.mend(desk, [each["path"] for each in change.operations if each["action"] == "create"])
-        if first and progress.best and not progress.best.green and not progress.best.improves_on(first):
-            return _withdraw(desk)
-    elif tested and not tested.green:
-        return Outcome("done", _changes(desk), f"Not verified: {tested.words()}, as it did before the change.")
-    return _outcome(desk)
-
-
-def _land(desk: Desk, trial: Trial) -> None:
-    progress = desk.progress
-    trials.apply(desk, trial)
-    progress.best = trial.tested = _test_if_allowed(desk)
-    # With no test to judge it, the type checker does. It can be wrong, so it is heeded only once.
-    may_redraft = not progress.errors and desk.asker.model.settings.permission_mode != "manual"
-    if trial.errors and not trial.tested and may_redraft:
-        trials.take_back(desk, trial)
-        progress.errors = trial.errors
-        raise Unusable(f"it has an error in {trial.errors[0]}")
-    progress.attempts += 1
-    progress.kept.append(trial)
-
-
-def _withdraw(desk: Desk) -> Outcome:
-    """The change leaves the tests no better than it found them, and they were meant to pass."""
-    progress = desk.progress
-    failed = progress.best.words() if progress.best else ""
-    progress.failures = max(progress.failures, desk.asker.model.settings.guided_attempts)  # A pause must not add any.
-    first = progress.kept[0].transaction
-    for trial in reversed(progress.kept):
-        if trial.transaction:
-            trials.take_back(desk, trial)
-    return Outcome(
-        "failed", reason=f"Gave up: with the change, {failed}. It was rolled back, and {first} still shows it."
-    )
-
-
-def _outcome(desk: Desk) -> Outcome:
-    best = desk.progress.best
-    if not best and desk.check:
-        return Outcome("failed", reason=f"The check `{desk.check.command}` could not run. {_changes(desk)}")
-    if not best:
-        errors = "".join(f"\nNew error in {error}" for trial in desk.progress.kept for error in trial.errors)
-        return Outcome("done", _changes(desk), "" if _is_only_prose(desk) else f"Not verified: no test ran.{errors}")
-    if best.green:
-        return Outcome("done", f"{_changes(desk)} {best.words()}.")
-    return Outcome(
-        "failed", reason=f"Gave up after {count(desk.progress.attempts, 'attempt')}: {best.words()}. {_changes(desk)}"
-    )
-
-
-def _changes(desk: Desk) -> str:
-    kept = [f"{trial.label} ({trial.transaction})" for trial in desk.progress.kept if trial.transaction]
-    return f"Changed {'; '.join(kept)}." if kept else "The files are as they were."
-
-
-def _clear_up(desk: Desk) -> str:
-    """An attempt that has not been judged does not stay, unless taking it back needs the user too."""
-    trial = desk.progress.trial
-    if trial and trial.transaction and desk.asker.model.settings.permission_mode != "manual":
-        with suppress(Refusal, Paused):
-            trials.take_back(desk, trial)
-    if trial and trial.transaction:
-        return f"{trial.transaction} is still applied, and not known to help. To take it back: /undo"
-    return _changes(desk)
+    def _answered(self, call: ToolCall, reply: Reply) -> Reply:
+        self.calls -= 1
+        self.on_call(call, reply)
+        if reply.waiting:
+            raise Paused(Outcome("waiting", reason=reply.text, waiting=reply.waiting))
+        return reply

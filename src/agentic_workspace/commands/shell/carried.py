@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentic_workspace.commands.words import UNKNOWN
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.files.workspace import Workspace
+from agentic_workspace.texts.words import clip
 
 if TYPE_CHECKING:
     from agentic_workspace.commands.shell.parsing import Line, Part

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 
 from agentic_workspace.commands import words
 from agentic_workspace.commands.words import UNKNOWN
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.syntax.languages import parser
+from agentic_workspace.texts.words import clip
 
 if TYPE_CHECKING:
     from tree_sitter import Node

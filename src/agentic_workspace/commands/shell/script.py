@@ -9,8 +9,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from agentic_workspace.commands.shell.parsing import COMPOUND, Line, Part
-from agentic_workspace.errors import Refusal, clip
+from agentic_workspace.errors import Refusal
 from agentic_workspace.spawn import programs, running
+from agentic_workspace.texts.words import clip
 
 DRAINED_BYTES = 1_000_000
 _OPTIONS = "set -o pipefail; shopt -s globstar 2>/dev/null"

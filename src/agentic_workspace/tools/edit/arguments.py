@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from agentic_workspace.actions import Aliases, Args, Telling, Unpublished, Verbatim
+from agentic_workspace.actions import Aliases, Args, ImpliesStep, Unpublished, Verbatim
 from agentic_workspace.errors import Refusal, hint
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Replace(OnCell):
     glob: Annotated[str, Aliases("include", "file_pattern")] = Field(
         "", max_length=500, description="Every file that it names, below path. With several, set all."
     )
-    search: Annotated[str | None, Verbatim(), Telling("rewrite"), Aliases(*_OLD)] = Field(
+    search: Annotated[str | None, Verbatim(), ImpliesStep("rewrite"), Aliases(*_OLD)] = Field(
         None, description="Text now in the file."
     )
     replace: Annotated[str, Verbatim(), Aliases(*_NEW, "content", "new_content", "new_source")] = Field(

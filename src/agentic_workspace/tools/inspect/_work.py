@@ -24,7 +24,7 @@ def request(workspace: Workspace, path: str, glob: str, query: str, call: Call) 
 
 def run(function: str, asked: Request, call: Call, *more: object, pool: str = "") -> Any:
     """`function` is in the `search` package, as "module:name"."""
-    from agentic_workspace.files import workers
+    from agentic_workspace.spawn import workers
 
     try:
         name = f"agentic_workspace.search.{function}"

@@ -2,9 +2,10 @@ from collections.abc import Iterable
 
 from agentic_workspace.actions import Args, Result
 from agentic_workspace.approvals import Book
-from agentic_workspace.errors import clip, hint
+from agentic_workspace.errors import hint
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, evidence
+from agentic_workspace.texts.words import clip
 from agentic_workspace.tools.inspect import tool
 
 MOST = 3
@@ -18,9 +19,9 @@ MAX_STEPS = 8
 )
 def changes(args: Args, store: Store, settings: Settings, book: Book) -> Result:
     from agentic_workspace import boards, notes, research
-    from agentic_workspace.agent import runs
     from agentic_workspace.commands import jobs
     from agentic_workspace.store import transactions
+    from agentic_workspace.subagents import runs
 
     plan, ran = book.plan(), evidence.current(store)
     steps = [f"{number}. {clip(step, 100)}" for number, step in enumerate(plan.steps[:MAX_STEPS], 1)] if plan else []

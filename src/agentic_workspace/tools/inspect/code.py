@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search import paging, reading
+from agentic_workspace.reading import lines
+from agentic_workspace.search import paging
 from agentic_workspace.settings import Settings
+from agentic_workspace.texts import fitting
+from agentic_workspace.texts.words import clip, count
 from agentic_workspace.tools.inspect import tool
 from agentic_workspace.tools.inspect._fields import Glob, Offset, Within, given
 from agentic_workspace.tools.inspect.outline import Outline, outline
@@ -45,8 +48,8 @@ def definition(args: ByName, workspace: Workspace, settings: Settings, call: Cal
     if len(targets) != 1:
         return _candidates("definition", args, targets) if targets else outline(args, workspace, call)
     source, _, spans, title = targets[0]
-    lines = reading.Range(spans[0][0], spans[-1][1])
-    shown = reading.read(workspace.existing(source.name), lines, settings, call, reads)
+    asked = lines.Range(spans[0][0], spans[-1][1])
+    shown = lines.read(workspace.existing(source.name), asked, settings, call, reads)
     shown.summary, shown.data["total"] = f"{title} is in {shown.summary}", 1
     return shown
 
@@ -124,6 +127,6 @@ def _candidates(action: str, args: ByName, targets: list["Target"]) -> Result:
 
 def _page(action: str, args: ByName | Diagnostics, summary: str, entries: list[str], call: Call) -> Result:
     paging.check_offset(args.offset, len(entries))
-    shown = paging.fit(entries[args.offset :], max(300, call.budget - 300 - len(args.query) - len(args.path)))
+    shown = fitting.first_lines(entries[args.offset :], max(300, call.budget - 300 - len(args.query) - len(args.path)))
     more = paging.onward(action, given(args), args.offset + len(shown), len(entries))
     return Result(summary, "\n".join(shown), more, data={"total": len(entries)})

@@ -3,10 +3,12 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result
-from agentic_workspace.errors import Refusal, clip, count, hint
-from agentic_workspace.files.display import visible_line
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.search import paging
+from agentic_workspace.texts import fitting
+from agentic_workspace.texts.display import visible_line
+from agentic_workspace.texts.words import clip, count
 from agentic_workspace.tools.inspect import tool
 from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within, given
 
@@ -44,7 +46,7 @@ def list_folder(args: List, workspace: Workspace, call: Call) -> Result:
         return Result(f"{place.given} is a file. Read it: {hint('inspect', 'read', path=place.given)}")
     entries = finding.entries(workspace, place)
     paging.check_offset(args.offset, len(entries))
-    shown = paging.fit(entries[args.offset : args.offset + args.limit], call.budget)
+    shown = fitting.first_lines(entries[args.offset : args.offset + args.limit], call.budget)
     more = paging.onward("list", given(args), args.offset + len(shown), len(entries))
     where = "The project" if place.name == "." else f"{place.given}/"
     summary = f"{where} has {count(len(entries), 'entry', 'entries')}{':' if entries else ' that are not ignored.'}"
@@ -66,7 +68,7 @@ def find(args: Find, workspace: Workspace, call: Call) -> Result:
     start = place.name if place.path.is_dir() else place.name.rpartition("/")[0] or "."
     names, complete = finding.find(workspace, start, args.glob, args.query.strip(), call)
     paging.check_offset(args.offset, len(names) * complete)
-    shown = paging.fit(map(visible_line, names[args.offset : args.offset + args.limit]), call.budget)
+    shown = fitting.first_lines(map(visible_line, names[args.offset : args.offset + args.limit]), call.budget)
     if not complete:
         message = f"Time ran out after {count(len(names), 'match', 'matches')}. Give a path to look in."
         raise Refusal("TIMEOUT", message, output="\n".join(shown))

@@ -5,6 +5,7 @@ from pydantic import Field
 from agentic_workspace.actions import Aliases, Args, Call, Result
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.search import paging, request
+from agentic_workspace.texts import fitting
 from agentic_workspace.tools.inspect import _work, tool
 from agentic_workspace.tools.inspect._fields import Glob, Offset, Within, given
 
@@ -36,6 +37,6 @@ def outline(args: Outline, workspace: Workspace, call: Call) -> Result:
     else:
         found = _work.run("outline:of_file", asked, call)
     paging.check_offset(args.offset, len(found.entries))
-    shown = paging.fit(found.entries[args.offset :], asked.budget)
+    shown = fitting.first_lines(found.entries[args.offset :], asked.budget)
     more = paging.onward("outline", given(args), args.offset + len(shown), len(found.entries))
     return Result(found.summary, "\n".join(shown), more, data={"total": len(found.entries)})

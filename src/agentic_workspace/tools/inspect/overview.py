@@ -1,8 +1,9 @@
 from agentic_workspace.actions import Args, Call, Result
-from agentic_workspace.errors import clip, command_line, hint
+from agentic_workspace.errors import command_line, hint
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
+from agentic_workspace.texts.words import clip
 from agentic_workspace.tools.inspect import tool
 
 MAX_CHARS = 2300
@@ -41,9 +42,10 @@ def overview(args: Args, workspace: Workspace, store: Store, settings: Settings,
     texts = [each for each in texts if each[1].strip()]
     lines += (tree := parts.tree(survey.folders, min(TREE_CHARS, room // 2)) or ["The project has no files yet."])
     room -= len("\n".join(tree)) + 1
+    notes_at = len("\n".join([summary, *lines]))
     for place, (name, whole, rest) in enumerate(texts):
         start, is_all = parts.start_of(whole, max(0, min(900, room // (len(texts) - place) - len(rest) - 30)))
         lines.append(f"{name}:\n{start}" + ("" if is_all else f"\nThe rest: {rest}"))
         room -= len(lines[-1]) + 1
     data = {"root": str(root), "mode": settings.permission_mode, "languages": survey.languages, "branch": on}
-    return Result(summary, "\n".join(lines), data=data | {"checks": checks})
+    return Result(summary, "\n".join(lines), data=data | {"checks": checks, "notesAt": notes_at})

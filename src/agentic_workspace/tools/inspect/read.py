@@ -5,7 +5,7 @@ from pydantic import Field
 from agentic_workspace.actions import Aliases, Args, Call, Result, Unpublished
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search import reading
+from agentic_workspace.reading import lines
 from agentic_workspace.settings import Settings
 from agentic_workspace.tools.inspect import tool
 from agentic_workspace.tools.inspect._fields import File
@@ -43,8 +43,8 @@ def read(args: Read, workspace: Workspace, settings: Settings, call: Call, reads
     if place.path.is_dir():
         return list_folder(List(path=place.given), workspace, call)
     start, end = (*args.view_range, 0, 0)[:2]
-    asked = reading.Range(args.start_line or start or -args.tail, args.end_line or max(0, end), args.offset, args.limit)
-    return reading.read(workspace.check_readable(place), asked, settings, call, reads)
+    asked = lines.Range(args.start_line or start or -args.tail, args.end_line or max(0, end), args.offset, args.limit)
+    return lines.read(workspace.check_readable(place), asked, settings, call, reads)
 
 
 @tool.action(
@@ -54,6 +54,6 @@ def read(args: Read, workspace: Workspace, settings: Settings, call: Call, reads
     aliases=("info", "file_info", "get_file_info", "exists", "hash"),
 )
 def stat(args: Stat, workspace: Workspace, call: Call) -> Result:
-    from agentic_workspace.search import facts
+    from agentic_workspace.reading import facts
 
     return facts.describe(workspace, args.path, call)

@@ -5,10 +5,11 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result, Unpublished
-from agentic_workspace.errors import Refusal, clip, count, hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.search import paging
 from agentic_workspace.search.request import Output, Page
+from agentic_workspace.texts.words import clip, count
 from agentic_workspace.tools.inspect import _work, tool
 from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within, given
 

@@ -3,12 +3,14 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result
-from agentic_workspace.errors import Refusal, clip, count, hint
-from agentic_workspace.files.display import visible_line
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.search import paging
 from agentic_workspace.search.request import Ranked
 from agentic_workspace.settings import home
+from agentic_workspace.texts import fitting
+from agentic_workspace.texts.display import visible_line
+from agentic_workspace.texts.words import clip, count
 from agentic_workspace.tools.inspect import _work, tool
 from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within, given
 
@@ -32,7 +34,7 @@ class SemanticSearch(Args):
     aliases=("codebase_search", "semantic", "ranked_search", "find_code"),
 )
 def semantic_search(args: SemanticSearch, workspace: Workspace, call: Call) -> Result:
-    from agentic_workspace.files.ranking import terms
+    from agentic_workspace.texts.ranking import terms
 
     exactly = f"For exact text: {hint('inspect', 'search', query=clip(args.query))}"
     if not terms(args.query):
@@ -41,7 +43,9 @@ def semantic_search(args: SemanticSearch, workspace: Workspace, call: Call) -> R
     asked = asked._replace(offset=args.offset, limit=min(args.limit, MAX_FILES))
     ranked: Ranked = _work.run("semantic:search", asked, call, home.cache_dir(), pool="index")
     paging.check_offset(args.offset, ranked.total)
-    shown = paging.fit(("\n".join([visible_line(name), *lines]) for name, lines in ranked.matches), asked.budget)
+    shown = fitting.first_lines(
+        ("\n".join([visible_line(name), *lines]) for name, lines in ranked.matches), asked.budget
+    )
     if ranked.building:
         workspace.notes.append(f"The index is still being built ({ranked.building} files). Ask again for more.")
     if ranked.left_out:

@@ -1,0 +1,1 @@
+"""Shows one file to a model: its lines, or what it is."""

@@ -1,0 +1,54 @@
+"""Opens a file for looking at, and gives its text in blocks, so that no size costs much memory."""
+
+import codecs
+import os
+import stat
+from collections.abc import Iterator
+from itertools import chain
+from typing import BinaryIO
+
+from agentic_workspace.texts import text
+
+BLOCK_BYTES = 256 * 1024
+# Without O_NONBLOCK, opening a FIFO that was swapped in after we looked would wait for ever.
+_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
+
+
+def open_plain(path: str | os.PathLike[str]) -> BinaryIO:
+    """Raises OSError for anything but a regular file."""
+    descriptor = os.open(path, _FLAGS)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(0, "Not a regular file", os.fspath(path))
+    return open(descriptor, "rb", buffering=0)
+
+
+def small_text(path: str, most: int) -> str | None:
+    """The text in the first `most` bytes of a regular file. None for a binary, or one that cannot be read."""
+    try:
+        with open_plain(path) as file:
+            data = file.read(min(most, os.fstat(file.fileno()).st_size + 1))
+    except OSError:
+        return None
+    encoding = text.sniff(data, whole=len(data) < most)
+    return data[len(encoding.bom) :].decode(encoding.name, "replace") if encoding else None
+
+
+def blocks(file: BinaryIO, first: bytes, encoding: text.Encoding) -> Iterator[str]:
+    """`first` is what has been read already."""
+    decoder = codecs.getincrementaldecoder(encoding.name)("replace")
+    for data in chain([first[len(encoding.bom) :]], iter(lambda: file.read(BLOCK_BYTES), b"")):
+        yield decoder.decode(data)
+    yield decoder.decode(b"", final=True)
+
+
+def with_newlines(pieces: Iterator[str]) -> Iterator[str]:
+    """Where a lone CR ends lines, as `text.split_lines` has it, LF takes its place. The first block decides."""
+    first = next(pieces, "")
+    whole = chain([first], pieces)
+    return whole if "\n" in first or "\r" not in first else (piece.replace("\r", "\n") for piece in whole)
+
+
+def size_words(size: int) -> str:
+    unit, name = next((pair for pair in ((10**9, "GB"), (10**6, "MB"), (1000, "kB")) if size >= pair[0]), (1, ""))
+    return f"{size / unit:,.1f} {name}" if name else f"{size} byte{'s' * (size != 1)}"

@@ -1,0 +1,1 @@
+"""Runs of the agent loop that a model starts, in the background."""

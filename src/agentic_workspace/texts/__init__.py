@@ -1,0 +1,1 @@
+"""Text for a model or a person: decoded, made safe, cut to size, and ranked."""
