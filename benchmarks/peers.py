@@ -24,16 +24,38 @@ def measure() -> list[Figure]:
         with scratch() as folder:
             shutil.copytree(django(copies), folder, dirs_exist_ok=True)
             module = MODULE if copies == 1 else f"copy0/{MODULE}"
-            with serve(folder) as ours, rivals.peer(folder) as peer:
+            with serve(folder, language_servers="off") as ours, rivals.peer(folder) as peer:
                 figures += [_reading(name, ours, peer, folder, module), _editing(name, ours, peer, folder, module)]
-    return [*figures, _floor()]
+    return [*figures, *_floor(), _checking()]
 
 
-def _floor() -> Figure:
-    with rivals.bare() as bare, rivals.peer(django()) as peer:
-        path = str(django() / MODULE)
-        times = interleave(1000, lambda: bare.tool("echo"), lambda: peer.tool("read_text_file", path=path, head=200))
-    return ratio("A bare SDK call that does nothing, against the peer's read", times[0], times[1], None)
+def _floor() -> list[Figure]:
+    with scratch(), serve(django()) as ours, rivals.bare() as bare, rivals.peer(django()) as peer:
+        read, nothing, peers_read = interleave(
+            1000,
+            lambda: ours("inspect", "read", path=MODULE, start_line=1, end_line=200),
+            lambda: bare.tool("echo"),
+            lambda: peer.tool("read_text_file", path=str(django() / MODULE), head=200),
+        )
+    return [
+        ratio("Read 200 lines, against a bare SDK call that does nothing", read, nothing, 2),
+        ratio("That bare call, against the peer's read", nothing, peers_read, None),
+    ]
+
+
+def _checking() -> Figure:
+    with scratch() as folder:
+        shutil.copytree(django(), folder, dirs_exist_ok=True)
+        numbers = count(21)
+
+        def edit(client: Client) -> None:
+            number = next(numbers)
+            client("inspect", "read", path=MODULE, start_line=1, end_line=50)
+            client("edit", "replace", path=MODULE, search=LINE.format(number), replace=LINE.format(number + 1))
+
+        with serve(folder) as checked, serve(folder, language_servers="off") as unchecked:
+            times = interleave(20, lambda: edit(checked), lambda: edit(unchecked))
+    return ratio("Read and edit with the look for new errors, against without (Django)", times[0], times[1], None)
 
 
 def _reading(name: str, ours: Client, peer: Client, folder: Path, module: str) -> Figure:

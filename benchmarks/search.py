@@ -1,5 +1,6 @@
 """Searching and finding against ripgrep itself, on Django's source and on ten copies of it; and reading a huge log."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -30,9 +31,10 @@ def on_tree(root: Path, label: str, rounds: int) -> list[Figure]:
         argv = [shutil.which("rg") or "rg", "--no-config", *words]
         return lambda: subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=True)
 
+    files = [str(path) for path in root.rglob("*")]
     with scratch(), serve(root) as call, Client([sys.executable, "-c", WITHOUT_RG, "serve", str(root)]) as alone:
         ranked(call, QUESTION)
-        rg_text, text, scan, semantic, rg_regex, regex, rg_files, find, overview = interleave(
+        rg_text, text, scan, semantic, rg_regex, regex, rg_files, find, overview, stamps = interleave(
             rounds,
             rg("-nS", "-F", TEXT),
             lambda: call("inspect", "search", query=TEXT),
@@ -43,6 +45,7 @@ def on_tree(root: Path, label: str, rounds: int) -> list[Figure]:
             rg("--files"),
             lambda: call("inspect", "find", glob="*.py"),
             lambda: call("inspect", "overview"),
+            lambda: all(map(os.lstat, files)),
         )
     return [
         ratio(f"search for text against rg, {label}", text, rg_text, 1.25),
@@ -51,6 +54,7 @@ def on_tree(root: Path, label: str, rounds: int) -> list[Figure]:
         ratio(f"find against rg --files, {label}", find, rg_files, 1.5),
         ratio(f"overview against find, {label}", overview, find, 1),
         ratio(f"warm semantic_search against rg, {label}", semantic, rg_text, 1),
+        ratio(f"only asking each file for its time and size, against rg, {label}", stamps, rg_text, None),
     ]
 
 

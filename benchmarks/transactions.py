@@ -93,12 +93,14 @@ def measure() -> list[Figure]:
     with scratch() as fresh:
         (aged := fresh.with_name("aged")).mkdir()
         add_history(aged, 10_000)
-        with serve(fresh) as young, serve(aged) as old:
+        with serve(fresh, language_servers="off") as young, serve(aged, language_servers="off") as old:
             plain, with_history = interleave(60, one_line_edit(young, fresh), one_line_edit(old, aged))
+            recall, long_recall = interleave(60, lambda: young("inspect", "changes"), lambda: old("inspect", "changes"))
             hundred, thousand = interleave(3, many_files(young, fresh, 100), many_files(young, fresh, 1000))
     seconds, case = slowest_match()
     return [
         ratio("Transaction of 1,000 files against 100", thousand, hundred, 12),
         ratio("Edit with 10,000 transactions in the history against none", with_history, plain, 1.2),
+        ratio("`inspect changes` with that history against 60 edits", long_recall, recall, 1.2),
         Figure("Slowest match in a 2 MB file", seconds, "s", 1, case),
     ]

@@ -78,6 +78,12 @@ def test_a_code_block_fixes_the_bug_and_nothing_else_changes(guided, project, mo
     assert "4|" not in model.said() and loop.conversation.messages[-1].text == outcome.text
 
 
+def test_no_attempt_is_spent_on_a_check_whose_runner_is_not_installed(guided, project, model):
+    outcome = guided(RIGHT, check=Check("python -m nox")).run("Fix it")
+    assert outcome.status == "failed" and "could not run" in outcome.reason
+    assert project["calc.py"] == CALC.encode() and not model.prompts
+
+
 def test_a_wrong_attempt_is_rolled_back_and_the_next_does_not_see_it(guided, project, model):
     assert guided(WRONG, RIGHT).run("Fix it").status == "done" and project["calc.py"] == FIXED
     assert "x * 3" not in model.said(1) and "15" not in model.said(1)

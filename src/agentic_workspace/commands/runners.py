@@ -55,6 +55,12 @@ def identify(command: str, *, declared: bool = False) -> Identity | None:
     return identity and identity._replace(runner=" ".join([*folders, identity.runner]))
 
 
+def is_missing(command: str, output: str) -> bool:
+    """Whether `python -m` did not find the runner. It then exits as failing tests do."""
+    identity = identify(command)
+    return bool(identity and output.strip().endswith(f": No module named {identity.runner}"))
+
+
 def _deciding(command: str) -> tuple[list[str], list[str]] | None:
     """The folders that a line moves to, and the command without which it cannot end well, if that is its last."""
     try:

@@ -40,6 +40,7 @@ class _CallState:
     operation: str
     settings: Settings = field(default_factory=Settings)
     store: Store | None = None
+    book: Book | None = None
     notes: list[str] = field(default_factory=list)
     repairs: list[str] = field(default_factory=list)
     event: journal.Event | None = None
@@ -175,7 +176,9 @@ class Session:
         return store
 
     def _book(self, state: _CallState, store: Store) -> Book:
-        return Book(Store(self.source.root()) if self.scope.root else store, state.settings, self.chat)
+        if not state.book:
+            state.book = Book(Store(self.source.root()) if self.scope.root else store, state.settings, self.chat)
+        return state.book
 
     def _act(self, state: _CallState, store: Store, name: str, arguments: object, call: Call) -> Result:
         settings, available = state.settings, self.available(state.settings)

@@ -55,7 +55,12 @@ _START_UP = (
 
 def credentials() -> tuple[Path, ...]:
     """Neither read nor written."""
-    return _credentials(*map(os.environ.get, _DECIDING))
+    return _credentials(*environment())
+
+
+def environment() -> tuple[str | None, ...]:
+    """The values that decide where the credentials are."""
+    return tuple(map(os.environ.get, _DECIDING))
 
 
 def npmrc() -> Path:

@@ -148,7 +148,7 @@ class Workspace:
 
     @cached_property
     def private_names(self) -> list[str]:
-        return _names_within(self.root, (*self.private, *personal.credentials(), personal.npmrc()))
+        return _private_names(self.root, self.private, personal.environment())
 
     @cached_property
     def _start_up_names(self) -> list[str]:
@@ -218,6 +218,12 @@ class Workspace:
                 part = twins[0]
             found /= part
         return self.name_of(found)
+
+
+@lru_cache(maxsize=16)
+def _private_names(root: Path, private: tuple[Path, ...], environment: object) -> list[str]:
+    """Every read asks. `environment` is only for the cache, and is quicker to compare than the paths."""
+    return _names_within(root, (*private, *personal.credentials(), personal.npmrc()))
 
 
 @lru_cache(maxsize=16)

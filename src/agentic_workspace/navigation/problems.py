@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby, islice
 
 from agentic_workspace.actions import Call
@@ -19,7 +20,7 @@ from agentic_workspace.reading import content
 from agentic_workspace.search.selection import Selection
 from agentic_workspace.settings import Settings
 from agentic_workspace.store.showing import Shown
-from agentic_workspace.syntax.definitions import definitions
+from agentic_workspace.syntax.definitions import Definition, definitions
 from agentic_workspace.texts.display import visible_line
 from agentic_workspace.texts.words import clip
 
@@ -109,7 +110,7 @@ def _callers(
     server: Server, workspace: Workspace, call: Call, before: Sequence[Source], after: Sequence[Source]
 ) -> Iterator[Source]:
     """Other files that have the name of a definition which the edit removed or gave another signature."""
-    words = {word for old, new in zip(before, after, strict=True) for word, _ in _signatures(old) - _signatures(new)}
+    words = {word for old, new in zip(before, after, strict=True) for word, _ in _changed_signatures(old, new)}
     edited, sources = {source.name for source in after}, Sources(workspace)
     enough = time.monotonic() + call.remaining() / 2
     for name, entry in walk(workspace) if words else ():
@@ -122,15 +123,19 @@ def _callers(
                 yield source
 
 
-def _signatures(source: Source) -> set[tuple[str, str]]:
-    """A constructor is called by its class's name."""
-    return {
-        (
-            each.parents[-1].name if each.name in ("__init__", "constructor") and each.parents else each.name,
-            each.signature,
-        )
-        for each in definitions(source.name, source.text)
-    }
+def _changed_signatures(old: Source, new: Source) -> set[tuple[str, str]]:
+    return _signatures(old.name, old.text) - _signatures(new.name, new.text)
+
+
+@lru_cache(maxsize=4)
+def _signatures(name: str, whole: str) -> set[tuple[str, str]]:
+    """Cached, since one edit's new text is mostly the next one's old text."""
+    return {(_called_as(each), each.signature) for each in definitions(name, whole)}
+
+
+def _called_as(definition: Definition) -> str:
+    is_constructor = definition.name in ("__init__", "constructor") and definition.parents
+    return definition.parents[-1].name if is_constructor else definition.name
 
 
 def _is_checked(shown: Shown, workspace: Workspace) -> bool:

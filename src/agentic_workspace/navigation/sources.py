@@ -1,5 +1,6 @@
 """Files as a language server is shown them, and its positions as offsets in their text."""
 
+import io
 import os
 import re
 from bisect import bisect_right
@@ -35,7 +36,8 @@ class Source:
     @cached_property
     def _protocol_starts(self) -> list[int]:
         """For the protocol a lone CR always ends a line."""
-        return [0, *(found.end() for found in re.finditer(r"\r\n?|\n", self.text))]
+        ended = io.StringIO(self.text + ".", newline="").readlines()[:-1]
+        return [0, *accumulate(map(len, ended))]
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self._starts, offset)

@@ -70,5 +70,6 @@ def folder_key(root: Path) -> str:
     return as_typed if as_typed != key and any(state_dir().glob(f"approvals/{as_typed}*")) else key
 
 
+@lru_cache(maxsize=64)
 def _digest(root: Path) -> str:
     return hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:20]

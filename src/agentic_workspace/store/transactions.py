@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.rules import nested_repository
@@ -25,9 +25,6 @@ from agentic_workspace.store.changes import (
 from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.index import Index
 from agentic_workspace.texts.words import clip, count, some
-
-if TYPE_CHECKING:
-    pass
 
 __all__ = ["ABSENT", "FOLDER", "UNKEPT", "Blobs", "Change", "State", "Transaction", "file_state", "link_state"]
 

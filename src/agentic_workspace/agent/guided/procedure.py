@@ -58,6 +58,8 @@ def _work(work: GuidedWork) -> Outcome | None:
     _get_plan(work)
     if not progress.began:
         progress.first = progress.best = _test_if_allowed(work)
+        if work.check and progress.fixing and not progress.first:
+            return _outcome(work)
         progress.began = True
     if progress.fixing and progress.first and not progress.first.green:
         fixing.mend(work)

@@ -115,6 +115,9 @@ class GuidedWork:
                     continue
                 return None
             job = facts["jobId"]
+            if not known and runners.is_missing(command, self.output(job)):
+                self.note(f"`{clip(command)}` did not run. {clip(self.output(job).strip(), 300)}")
+                continue
             empty = facts.get("noTests") or ("pytest" in command and facts.get("exitCode") == PYTEST_FOUND_NOTHING)
             if known or self.check or not empty:
                 ending = jobs.ending_of(self._store, job)
