@@ -85,6 +85,11 @@ def test_no_text_can_steer_the_terminal(chat, model):
     assert out.count("[red]x[/red]") >= 4 and out.count("List<String>") >= 4
 
 
+def test_a_name_between_underscores_keeps_them(chat, model):
+    model.replies = ["It is **in** shop/__init__.py."]
+    assert "It is in shop/__init__.py." in chat("Where?").out
+
+
 def test_a_call_printed_as_text_is_not_shown_as_prose(chat, model, project):
     model.replies = ['Here. <tool_call>{"name": "workspace_inspect", "arguments": {"action": "list"}}</tool_call>']
     out = chat("Look").out

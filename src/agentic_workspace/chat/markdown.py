@@ -3,6 +3,7 @@
 import re
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import Markdown
 from rich.segment import Segment
@@ -22,16 +23,22 @@ class Prose:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         markdown = Markdown("", code_theme=self._code_theme, hyperlinks=False)
-        # As HTML, `List<String>` would vanish from the screen.
-        markdown.parsed = (
-            MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"]).parse(self._text)
-        )
+        markdown.parsed = _parsed(self._text)
         lines = console.render_lines(markdown, options, pad=False)
         filled = [place for place, line in enumerate(lines) if any(part.text.strip() for part in line)]
         for line in (lines[filled[0] : filled[-1] + 1] if filled else [])[-self._last :]:
             # Again, because an entity such as &#x202E; has only now become a character.
             yield from (Segment(visible(part.text), part.style) for part in _trimmed(line))
             yield Segment.line()
+
+
+def _parsed(text: str) -> list[Token]:
+    """Code that a model left unquoted stays as it is: `List<String>` is no HTML, and `__init__` is not bold."""
+    blocks = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"]).parse(text)
+    for token in (child for block in blocks for child in block.children or ()):
+        if token.markup == "__":
+            token.type, token.tag, token.nesting, token.content = "text", "", 0, "__"
+    return blocks
 
 
 def _trimmed(line: list[Segment]) -> list[Segment]:

@@ -109,7 +109,7 @@ class Runs:
         return self.store.exists(f"runs/{id}/cancel") or not self.catalog.has(id)
 
     def send(self, id: str, text: str) -> None:
-        """Call with the lock held, like `letters` and `clear_letters`."""
+        """Call with the lock held, like `inbox` and `clear_inbox`."""
         self.store.append(f"runs/{id}/inbox.ndjson", records.dumps(RunMessage(text)), durable=True)
 
     def inbox(self, id: str) -> list[str]:

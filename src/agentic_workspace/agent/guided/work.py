@@ -132,6 +132,7 @@ class GuidedWork:
         command = tracing.command(run.command, run.tally)
         if run.hung or not command or settings.permission_mode == "manual" or "command" in settings.always_ask:
             return {}
+        self.note("Tracing the failing tests, to see which lines they run.")
         reply = self._run(Check(command, seconds=2 * self._time_limit(), input=tracing.script()))
         return tracing.read(self.output(reply.data["jobId"])) if reply.ok else {}
 

@@ -1,0 +1,33 @@
+"""The walk-through shows what its commands print."""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+from tests.support import PROGRAM
+
+PAGE = (Path(__file__).parent.parent / "docs/walkthrough.md").read_text("utf-8")
+VARYING = (r"\b(?:tx|plan|job|chat)_\w{5}\b", r"[\d.]+ s \(.*\)", r"\d{4}-\d\d-\d\d \d\d:\d\d", r"-C .* (?=accept|run)")
+
+
+def steady(output):
+    return re.sub("|".join(VARYING), "*", output)
+
+
+def test_each_command_prints_what_the_page_shows(project, model, monkeypatch):
+    monkeypatch.setenv("AGENTIC_MODEL_URL", model.url)
+    monkeypatch.setenv("AGENTIC_GUIDED", "on")
+    files = dict(re.findall(r"(?s)`(\w+\.py)`:\n\n```python\n(.*?)```", PAGE))
+    for name, text in files.items():
+        project[name] = text
+    model.answers = {"asks_to": "repair", "forbids": "nothing"}
+    model.replies += [f"```python\n{files['prices.py'].replace('100 +', '100 -')}```"]
+    steps = re.findall(r"(?ms)^\$ agentic-workspace (.*?)\n(.*?)^(?=\$ |```)", PAGE)
+    assert len(steps) == 6
+    for command, shown in steps:
+        argv = [*PROGRAM, *shlex.split(command)]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        printed = subprocess.run(argv, cwd=project.root, encoding="utf-8", timeout=60, **pipes).stdout
+        assert steady(printed) == steady(shown)
+    assert project["prices.py"].decode() == files["prices.py"]
