@@ -30,7 +30,8 @@ ENVIRONMENT = {
     "WINEDEBUG": "-all",
     "WINEPATH": r"C:\venv\Scripts;C:\Python;C:\Git\mingw64\bin",
     # Without these, Wine offers to download Mono and Gecko, opens a debugger on a crash, and can hang in WMI.
-    "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=;winemenubuilder.exe=;wbemprox=",
+    # Its mount manager would double the time of each start, by being asked about every file.
+    "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=;winemenubuilder.exe=;wbemprox=;mountmgr.sys=",
 }
 GIT_OPTIONS = (
     *("uname_S=MINGW", "uname_R=3", "MSYSTEM=MINGW64", "CFLAGS=-O0 -w", "LDFLAGS=-static -s"),
