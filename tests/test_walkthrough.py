@@ -2,9 +2,12 @@
 
 import re
 import shlex
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
+from agentic_workspace.spawn.programs import SCRIPTS
 from tests.support import PROGRAM
 
 PAGE = (Path(__file__).parent.parent / "docs/walkthrough.md").read_text("utf-8")
@@ -18,6 +21,9 @@ def steady(output):
 def test_each_command_prints_what_the_page_shows(project, model, monkeypatch):
     monkeypatch.setenv("AGENTIC_MODEL_URL", model.url)
     monkeypatch.setenv("AGENTIC_GUIDED", "on")
+    # The machine's own pytest may be missing, or have plugins that leave files behind.
+    (scripts := project.root / ".venv" / SCRIPTS).mkdir(parents=True)
+    shutil.copy(shutil.which("pytest", path=Path(sys.executable).parent), scripts)
     files = dict(re.findall(r"(?s)`(\w+\.py)`:\n\n```python\n(.*?)```", PAGE))
     for name, text in files.items():
         project[name] = text

@@ -65,8 +65,12 @@ class Terminal:
             self._seen = self.text().index(text, self._seen) + len(text)
 
     def at_the_prompt(self):
-        """The status bar is on the last row only then."""
-        assert eventually(lambda: " mode · " in self.shown().rpartition("\n")[2], 60), self.shown()
+        """On a full screen the status bar is on the last row during a turn too, but then the cursor is hidden."""
+
+        def is_there():
+            return " mode · " in self.shown().rpartition("\n")[2] and not self.screen.cursor.hidden
+
+        assert eventually(is_there, 60), self.shown()
 
     def send(self, line):
         self.at_the_prompt()

@@ -155,6 +155,8 @@ async def test_what_is_attached_is_never_a_command_and_secrets_stay_unread(editi
     async with editing("manual") as editor:
         await editor.say(schema.EmbeddedResourceContentBlock(resource=resource), "Look at", *links)
         await editor.say("/new")
+        while not editor.got("available_commands_update"):  # They are sent a moment after the chat opens.
+            await asyncio.sleep(0.05)
     assert "x = 1" in model.said() and "/mode auto" in model.said() and "hunter2" not in model.said()
     assert not editor.got("current_mode_update") and "/new is not for here" in editor.text()
     commands = [each.name for each in editor.got("available_commands_update")[0].available_commands]
