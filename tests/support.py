@@ -1,5 +1,6 @@
 """A scratch workspace, and callers that check the contract on every answer that they get."""
 
+import ctypes
 import json
 import os
 import re
@@ -20,6 +21,8 @@ from agentic_workspace.settings import Source
 from agentic_workspace.store import Store
 
 PROGRAM = [sys.executable, "-m", "agentic_workspace"]
+UNDER_WINE = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
+needs_bash = pytest.mark.skipif(UNDER_WINE, reason="Git's bash crashes under Wine")
 
 
 def needs(*programs):

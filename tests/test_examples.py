@@ -12,7 +12,6 @@ from tests.fixtures.stores import make
 from tests.support import needs
 
 pytestmark = needs("git")
-ACTIONS = [(tool, action) for tool in tools.load() for action in tool.actions.values()]
 # What each example lacks here: a real host, a remote, or a thing made by an earlier call. All others must work.
 NOT_THERE = {
     "plan": "show complete",
@@ -35,6 +34,14 @@ SETTINGS = {
     "web_allowed_domains": "scenario.invalid",
     "web_search_provider": "searxng",
 }
+
+
+def example(tool, action):
+    programs = ["gh"] if action.name.startswith(("gh_", "issue_", "pr_")) else []
+    return pytest.param(tool, action, marks=needs("chromium") if tool.name == "browser" else needs(*programs))
+
+
+ACTIONS = [example(tool, action) for tool in tools.load() for action in tool.actions.values()]
 
 
 def validator(name):

@@ -175,7 +175,8 @@ def test_another_process_sees_and_cancels_a_run(serve, project):
 def test_a_killed_server_leaves_a_run_that_resumes(serve, project, model):
     call = serve(CREATE, silence := Silence(), "Finished.")
     first = project.serve(model_url=model.url, reply_seconds=1)
-    first("agent", "run", task="Create a.txt")
+    # A new server may spend that second on its imports.
+    assert eventually(lambda: not first("agent", "run", task="Create a.txt").code)
     assert silence.reached.wait(30) and call("agent", "status").data["status"] == "running"
     (server,) = (child for child in psutil.Process().children() if str(project.root) in child.cmdline())
     server.kill()

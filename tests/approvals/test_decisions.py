@@ -39,11 +39,11 @@ def test_an_edit_whose_file_has_changed_is_not_accepted(project):
 
 def test_taking_back_removes_only_the_rule_that_the_acceptance_made(project):
     call = project.session("manual")
-    first, second = (call("command", "run", command=f"ls {name}").id("approval") for name in "ab")
+    first, second = (call("command", "run", command=f"python a.py {name}").id("approval") for name in "ab")
     for id in (first, second):
-        project.cli("accept", id, "--always", "--prefix", "ls")
+        project.cli("accept", id, "--always", "--prefix", "python a.py")
     project.cli("deny", second)
-    assert rules.kept(project.root) == ["ls"]
+    assert rules.kept(project.root) == ["python a.py"]
     assert "no longer always allowed" in project.cli("deny", first).stdout and not rules.kept(project.root)
 
 

@@ -3,9 +3,12 @@ import pytest
 from agentic_workspace.approvals import Book, decisions
 from agentic_workspace.settings import Settings
 from tests.chat.calls import PLAN, create
+from tests.support import needs_bash
+
+WRITE = ("command", {"action": "run", "command": "echo x > a.txt"})
 
 
-@pytest.mark.parametrize("call", [create("a.txt"), ("command", {"action": "run", "command": "echo x > a.txt"})])
+@pytest.mark.parametrize("call", [create("a.txt"), pytest.param(WRITE, marks=needs_bash)])
 def test_an_accepted_call_runs_though_the_model_never_sends_it_again(chat, model, project, call):
     model.replies = [call, "Done."]
     chat("Add a.txt", "/accept", mode="manual")

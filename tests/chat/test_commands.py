@@ -15,11 +15,13 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Source
 from tests.chat.calls import create
 from tests.scripted import ScriptedModel
+from tests.support import needs_bash
 
 READ = ("inspect", {"action": "read", "path": "a.py"})
 posix = pytest.mark.skipif(sys.platform == "win32", reason="a shell script")
 
 
+@needs_bash
 def test_the_users_command_needs_no_approval_can_be_undone_and_lends_the_model_nothing(chat, project, model):
     project["a.txt"] = "mine\n"
     model.replies = [("command", {"action": "run", "command": "rm a.txt"})]
@@ -32,7 +34,8 @@ def test_a_job_is_started_and_stopped(chat, project):
     def stop():
         return f"/jobs stop {(project.root / '.agentic/jobs/index').read_text().strip()}"
 
-    assert "cancelled: sleep 60" in chat("/jobs start sleep 60", stop, "/jobs", mode="plan").out
+    project["nap.py"] = "import time\ntime.sleep(60)\n"
+    assert "cancelled: python nap.py" in chat("/jobs start python nap.py", stop, "/jobs", mode="plan").out
 
 
 def test_the_model_hears_the_date_and_once_of_a_file_that_changed(chat, project, model):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from agentic_workspace.commands import output
 from agentic_workspace.spawn.logs import Log, Writer
+from tests.commands.helpers import posix
 
 
 def log_of(folder, chunks, cap=10**8):
@@ -24,7 +25,8 @@ def log_of(folder, chunks, cap=10**8):
         (b"1%\r50%\r100%\r\nnext\r\n", "100%\nnext\n"),
         (b"1%\x1b[2K\x1b[1G100%", "100%"),
         (b"\bspin -\b\\\bok", "spin ok"),
-        (b"caf\xe9\0 \xc3\xa9\ttab", "caf\ufffd é\ttab"),
+        (b"caf\0 \xc3\xa9\ttab", "caf é\ttab"),
+        pytest.param(b"caf\xe9 \xc3\xa9", "caf\ufffd é", marks=posix),  # Windows reads it in the console's code page.
     ],
 )
 def test_cleaning(raw, plain):

@@ -200,3 +200,11 @@ def test_a_run_claims_nothing_of_another_servers_edits(project, call):
         said = [call("command", "run", command="git --version").text for _ in range(15)]
         assert all(edit.ok() for edit in edits)
     assert not [text for text in said if "Changed" in text]
+
+
+def test_a_run_that_is_settled_twice_still_says_what_it_changed(project, call, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(baselines, "forget", lambda root, id: None)
+        first = script(call, "open('made.txt', 'w')")
+    recording.settle(project.store, first.id("job"))
+    assert call("command", "status").id("tx") == first.id("tx")

@@ -9,6 +9,7 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import tree
 from agentic_workspace.store.opening import workspace_at
+from tests.support import UNDER_WINE
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and modes")
 EUC = "# coding: euc_jp\nこんにちは".encode("euc_jp")
@@ -308,7 +309,12 @@ def test_whole_contents_can_be_planned(project, call):
 
 
 @pytest.mark.parametrize(
-    "path", ["new/" + "x" * 300, "new/" + "語" * 300 + "/f", "/".join(["d" * 200] * 20) + "y" * 54]
+    "path",
+    [
+        "new/" + "x" * 300,
+        pytest.param("new/" + "語" * 300 + "/f", marks=pytest.mark.skipif(UNDER_WINE, reason="Wine cuts it short")),
+        "/".join(["d" * 200] * 20) + "y" * 54,
+    ],
 )
 def test_a_name_that_the_disk_cannot_hold_fails_one_call_and_leaves_nothing(project, call, path):
     call("edit", "create", path=path, content="x").refused("IO_ERROR")

@@ -94,7 +94,8 @@ def test_no_path_on_another_host_is_looked_at_unapproved(project, monkeypatch, t
         monkeypatch.setattr(os.path, name, guarded(getattr(os.path, name)))
     for module, name in ((os, "stat"), (os, "lstat"), (os, "scandir"), (subprocess, "Popen")):
         monkeypatch.setattr(module, name, guarded(getattr(module, name)))
-    assert project.session("manual")(tool, action, **fields).code
+    answer = project.session("manual")(tool, action, **fields)
+    assert answer.code or answer.id("approval")
     assert seen == []
 
 

@@ -2,6 +2,8 @@ import subprocess
 
 import pytest
 
+from tests.support import UNDER_WINE
+
 
 @pytest.fixture
 def repo(project):
@@ -51,6 +53,8 @@ class Origin:
 
 @pytest.fixture
 def origin(repo, tmp_path):
+    if UNDER_WINE:
+        pytest.skip("git reaches a remote through its sh, which crashes under Wine")
     return Origin(repo, tmp_path)
 
 

@@ -1,5 +1,6 @@
 import shutil
 import sys
+import time
 
 import pytest
 from hypothesis import example, given, settings
@@ -87,7 +88,8 @@ def test_ripgrep_and_the_scan_both_give_exactly_the_matching_lines(corpus, query
 def test_ripgrep_really_takes_the_search_and_no_config_file(corpus, query, tmp_path, monkeypatch):
     (tmp_path / "config").write_text("--invert-match\n--count\n")
     monkeypatch.setenv("RIPGREP_CONFIG_PATH", str(tmp_path / "config"))
-    found = ripgrep.candidates(shutil.which("rg"), Sieve(corpus).top, ".", ["L*"], pattern.parse(query, True), 1e9)
+    wanted, deadline = pattern.parse(query, True), time.monotonic() + 600
+    found = ripgrep.candidates(shutil.which("rg"), Sieve(corpus).top, ".", ["L*"], wanted, deadline)
     assert {"lf", "latin"} <= dict(found).keys() <= {"lf", "latin", "long", "late"}
 
 

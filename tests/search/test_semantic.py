@@ -1,4 +1,5 @@
 import os
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -82,7 +83,8 @@ def test_every_kind_of_change_is_seen_at_once(project):
     assert settled() == ["src/a.py"]
     before = path.stat()
     project["src/a.py"] = "mango = 1\n"
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    if sys.platform != "win32":  # There a file's status has no time of change that would give this away.
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert "1|mango = 1" in call("inspect", "semantic_search", query="mango").text
     assert paths(call, "apple") == [] and settled()
     project["src/b.py"], project[".gitignore"] = "apple = 2\n", "nothing"

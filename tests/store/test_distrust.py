@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from contextlib import suppress
 
 import pytest
 
@@ -33,9 +34,9 @@ def snapshot(id, data):
 )
 @pytest.mark.parametrize("action", ["apply", "rollback"])
 def test_a_tampered_path_is_never_written(project, call, path, action):
-    try:
+    with suppress(OSError):
         (project.root / "link").symlink_to(project.root.parent)
-    except OSError:
+    if path.startswith("link/") and "link" not in project:  # Wine makes none, and reports no error.
         pytest.skip("no symbolic links here")
     id = call("edit", "preview" if action == "apply" else "apply", operations=[EDIT]).ok().id("tx")
     before = project.files()

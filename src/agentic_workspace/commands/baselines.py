@@ -88,7 +88,8 @@ def locked(root: Path) -> Iterator[Path]:
 def forget(root: Path, id: str) -> None:
     """Removes all that is kept for a run, its ticket first."""
     for ending in ("run", "baseline", "ignored"):
-        (folder_of(root) / f"{id}.{ending}").unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            Disk().remove(folder_of(root) / f"{id}.{ending}")
 
 
 def made(root: Path) -> Path:

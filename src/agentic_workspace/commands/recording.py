@@ -107,6 +107,8 @@ def settle(store: Store, id: str) -> None:
         if not store.root.is_dir():  # What takes this path later is another folder.
             return baselines.forget(store.root, id)
         job, ending = jobs.find(store, id) or ticket.job, jobs.ending_of(store, id)
+        if job.settled:  # Whoever recorded it ended before removing the ticket.
+            return baselines.forget(store.root, id)
         appeared = _appeared(store, ticket)
         try:
             job = _record(store, ticket, job, ending, appeared)

@@ -48,7 +48,7 @@ _ALWAYS = {
 _READING = _ALWAYS | {"diff.autoRefreshIndex": "false", "core.splitIndex": "false"}
 # A partial clone would otherwise fetch what a read misses, through the config's ssh command.
 _READING_ENV = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
-KEEP_MESSAGE = {"GIT_EDITOR": "true"}
+KEEP_MESSAGE = {"GIT_EDITOR": ":"}  # git starts no program for this one.
 """Where git would open an editor, it takes the message that it has prepared."""
 
 

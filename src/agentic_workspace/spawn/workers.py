@@ -72,7 +72,8 @@ class _Worker:
     def __init__(self) -> None:
         atexit.unregister(end_idle)
         atexit.register(end_idle)
-        pipe, here = subprocess.PIPE, os.path.dirname(__file__)
+        # With "." on PYTHONPATH a worker imports from its folder, so that is the standard library's.
+        pipe, here = subprocess.PIPE, os.path.dirname(os.__file__)
         flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START],

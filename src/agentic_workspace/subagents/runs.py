@@ -105,8 +105,8 @@ class Runs:
             self.store.remove(f"runs/{id}/cancel")
 
     def must_stop(self, id: str) -> bool:
-        """A run whose folder was deleted stops too."""
-        return self.store.exists(f"runs/{id}/cancel") or not self.catalog.has(id)
+        """A run whose record was deleted stops too. On Windows its folder stays, for the lock that it holds."""
+        return self.store.exists(f"runs/{id}/cancel") or not self.store.exists(f"runs/{id}/run.json")
 
     def send(self, id: str, text: str) -> None:
         """Call with the lock held, like `inbox` and `clear_inbox`."""
