@@ -22,8 +22,7 @@ def save(folder: Path, model: str, server: str, runs: list[Run]) -> Path:
     slug = re.sub(r"[^\w.]+", "-", model).strip("-.").lower()
     path = folder / f"{date.today()}-{slug}.json"
     earlier = json.loads(path.read_bytes())["runs"] if path.exists() else []
-    kept = [run for run in earlier if _setup(run) not in map(_setup, runs)]
-    results = {"date": str(date.today()), "model": model, "server": server, "runs": sorted(kept + runs, key=_setup)}
+    results = {"date": str(date.today()), "model": model, "server": server, "runs": _updated(earlier, runs)}
     folder.mkdir(parents=True, exist_ok=True)
     path.write_bytes(json.dumps(results, indent=1).encode() + b"\n")
     path.with_suffix(".md").write_bytes(page(json.loads(path.read_bytes())).encode())
@@ -50,15 +49,17 @@ def page(results: dict[str, Any]) -> str:
 
 
 def compatibility() -> str:
-    """For each model and set-up, the runs of the latest day. A suite's tasks make one row."""
-    latest: dict[tuple[Any, ...], tuple[str, list[Run]]] = {}
+    """For each model, set-up and task, the runs of the latest day. A suite's tasks make one row."""
+    latest: dict[tuple[Any, ...], list[Run]] = {}
+    pages: dict[tuple[Any, ...], str] = {}
     for path in sorted(RESULTS.glob("*.json")):
         results = json.loads(path.read_bytes())
         for row, runs in _rows(results["runs"]).items():
-            latest[results["model"], results["server"], *row] = path.stem, runs
+            key = results["model"], results["server"], *row
+            latest[key], pages[key] = _updated(latest.get(key, []), runs), path.stem
     rows = [
-        [f"[{model}](../live/results/{stem}.md)", *map(str, rest), *_totals(runs)]
-        for (model, *rest), (stem, runs) in sorted(latest.items())
+        [f"[{key[0]}](../live/results/{pages[key]}.md)", *map(str, key[1:]), *_totals(runs)]
+        for key, runs in sorted(latest.items())
     ]
     return table(["Model", "Server", *ROW, *TOTALS], rows)
 
@@ -67,6 +68,11 @@ def side_by_side(path: Path) -> str:
     """Every set-up in one result file."""
     rows = _rows(json.loads(path.read_bytes())["runs"])
     return table([*ROW, *TOTALS], ([*map(str, row), *_totals(runs)] for row, runs in sorted(rows.items())))
+
+
+def _updated(earlier: list[Run], runs: list[Run]) -> list[Run]:
+    kept = [run for run in earlier if _setup(run) not in map(_setup, runs)]
+    return sorted(kept + runs, key=_setup)
 
 
 def _rows(runs: list[Run]) -> dict[tuple[Any, ...], list[Run]]:

@@ -205,3 +205,15 @@ def test_the_published_pages_follow_from_the_result_files():
         results = json.loads(path.read_bytes())
         assert results["model"] != cli.STAND_IN
         assert path.with_suffix(".md").read_text(encoding="utf-8") == report.page(results)
+
+
+def test_a_suite_scored_over_two_days_is_one_row_of_each_tasks_latest_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "RESULTS", tmp_path)
+    for day, verdicts in (("1", {"a": True, "b": False}), ("2", {"b": True, "c": False})):
+        runs = [
+            {"suite": "bugs", "scenario": task, "passed": passed, "measurements": {}}
+            for task, passed in verdicts.items()
+        ]
+        (tmp_path / f"{day}.json").write_text(json.dumps({"model": "m", "server": "s", "runs": runs}))
+    (row,) = report.compatibility().splitlines()[2:]
+    assert "| 2 of 3 |" in row
