@@ -411,6 +411,33 @@ def test_a_new_file_that_fails_its_tests_is_written_afresh(guided, project, mode
     assert project["one.py"] == b"x = 1\n" and "stale" not in model.said()
 
 
+def test_in_a_new_project_an_attempt_that_passes_more_tests_is_kept_though_it_loses_one(looping, project, model):
+    tests = "import unittest\nimport one\n\n\nclass T(unittest.TestCase):\n"
+    tests += "".join(f"    def test_{name}(self):\n        assert one.{name}\n" for name in "abc")
+    drafts = "a, b, c = 1, 0, 0", tests, "a, b, c = 0, 1, 1"
+    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["one.py", "test_one.py"]}
+    outcome = looping(*map(block, drafts), guided="on", guided_attempts=1).run("Write `python one.py N`, with tests")
+    assert project["one.py"] == b"a, b, c = 0, 1, 1\n" and "1 failed, 2 passed" in outcome.reason
+    assert "one.py is a script, started as `python one.py N`" in json.dumps(model.prompts)
+
+
+def test_a_new_test_that_no_longer_crashes_is_kept_and_then_shows_the_codes_fault(looping, project, model):
+    tests = (
+        "import unittest\nimport one\n\n\nclass T(unittest.TestCase):\n    def test(self):\n        assert {}.x == 1"
+    )
+    drafts = "x = 0", tests.format("two"), tests.format("one"), "x = 1"
+    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["one.py", "test_one.py"]}
+    assert looping(*map(block, drafts), guided="on").run("Add one").status == "done"
+    assert project["one.py"] == b"x = 1\n" and b"assert one.x" in project["test_one.py"]
+
+
+def test_tests_that_are_written_afresh_are_asked_to_be_as_many_as_they_must_be(looping, model):
+    tests = "import unittest\n\n\nclass T(unittest.TestCase):\n    def test(self):\n" + "        assert two.x\n" * 5
+    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["one.py", "test_one.py"]}
+    looping(block("x = 1"), *[block(tests)] * 3, guided="on", guided_attempts=2).run("Add one")
+    assert "Write 5 short tests" in model.said()
+
+
 def test_a_change_is_shown_what_it_calls_and_its_packages_rules(guided, project, model):
     project["shop/AGENTS.md"] = "Prices are in cents."
     guided(block("x = 1"), kind="write", files=["shop/a.py"], forbids="running").run("Make shop/a.py call `double`")

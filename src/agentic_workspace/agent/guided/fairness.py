@@ -31,7 +31,11 @@ def of_users_tests(old: str, new: str, request: str) -> str:
 
 def of_rewritten_tests(old: str, new: str) -> str:
     """For tests that this work wrote, or that the user asked to have changed."""
-    return "it has fewer assertions" if _assertions(new).total() < _assertions(old).total() else _skips(old, new)
+    return "it has fewer assertions" if count_assertions(new) < count_assertions(old) else _skips(old, new)
+
+
+def count_assertions(text: str) -> int:
+    return _assertions(text).total()
 
 
 def _assertions(text: str) -> Counter[str]:

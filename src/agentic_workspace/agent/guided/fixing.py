@@ -55,13 +55,28 @@ def _keep_one(work: GuidedWork, drafts: Iterable[Trial], best: TestRun) -> None:
         trial.tested = trial.tested or work.test()
         if not trial.tested:
             raise Refusal("UNAVAILABLE", "The tests could not be run again.")
-        if trial.tested.improves_on(best):
+        if trial.tested.improves_on(best) or _is_further_on(work, trial.tested, best):
             progress.kept.append(trial)
             progress.best, progress.misses = trial.tested, 0
             return work.note(f"Attempt {progress.attempts} is kept: {trial.tested.words()}.")
         trials.take_back(work, trial)
         progress.trial, why = None, "the tests did not improve, so it was rolled back"
     raise Unusable(why)
+
+
+def _is_further_on(work: GuidedWork, new: TestRun, old: TestRun) -> bool:
+    """Only where there were no tests before this work, so that nothing of the user's can get worse.
+
+    A first draft may have passed a test by luck. And a test that no longer crashes can show what the code gets wrong.
+    """
+    if work.progress.first:
+        return False
+    sources = work.sources()
+
+    def standing(run: TestRun) -> tuple[int, bool]:
+        return run.tally.passed or 0, failure.first(work.output(run.job), sources, sources.workspace.root).is_assertion
+
+    return standing(new) > standing(old)
 
 
 def _turns(suspects: list[Spot], may_vary: bool) -> Iterator[tuple[Spot, tuple[int, ...]]]:
@@ -161,7 +176,8 @@ class Case:
         request, context, lines = drafting.request_of(self.work), self._context(sources, spot), sources.lines(spot.file)
         if spot.file in self.own_tests:
             if turn % 2:
-                return prompts.create(request, context, spot.file, is_test=True)
+                assertions = fairness.count_assertions(sources.text(spot.file))
+                return prompts.create(request, context, spot.file, is_test=True, assertions=assertions)
             return prompts.mend_test(request, context, spot, lines, self.failure.text)
         if turn % 3 == 2 and not spot.is_part and (head := self._specification(sources, spot)):
             return prompts.start_over(request, spot.file, head, self.failure.text)

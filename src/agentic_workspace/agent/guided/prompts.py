@@ -1,5 +1,6 @@
 """The words of guided work. What changes least comes first, so that the server can reuse what it has read."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from agentic_workspace.agent.guided import testforms
@@ -63,15 +64,25 @@ def avoid(errors: Sequence[str]) -> str:
     return "\n".join(["An earlier draft had these errors. Avoid them:", *errors]) if errors else ""
 
 
-def create(request: str, context: str, file: str, is_test: bool) -> str:
+def create(request: str, context: str, file: str, is_test: bool, assertions: int = 0) -> str:
+    """Tests that replace others are refused if they have fewer `assertions`, so that many are asked for."""
     if file.endswith(PROSE):
         return joined(
             request, context, f"Give the text that {file} should hold, and nothing else, in one fenced block."
         )
     if language_of(file) and not is_test:
-        return joined(request, context, _DEMANDS.format(file=file))
-    order = f"Write the whole of {file}, and no other file. {testforms.form(file, context) if is_test else ''}"
+        return joined(request, context, _as_a_program(request, file), _DEMANDS.format(file=file))
+    form = testforms.form(file, context, assertions) if is_test else ""
+    order = f"Write the whole of {file}, and no other file. {form}"
     return joined(request, context, order.strip(), "Reply with one code block.")
+
+
+def _as_a_program(request: str, file: str) -> str:
+    """If the request quotes a command that starts `file`. A small model writes only a function, and tests that."""
+    for command in re.findall(r"`([^`\n]+)`", request):
+        if command.split()[1:2] == [file]:
+            return f"{file} is a script, started as `{command}`. Its top-level code must do the work and print."
+    return ""
 
 
 def create_again(request: str, context: str, file: str, failure: str) -> str:

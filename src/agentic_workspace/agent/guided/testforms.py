@@ -5,8 +5,9 @@ import re
 from agentic_workspace.agent.guided.blocks import fenced
 from agentic_workspace.syntax.languages import language_of
 
-_PYTHON = "Write three short tests, as plain functions named test_..."
-_JAVASCRIPT = "Write three short tests. Unless the request names another framework than node:test, take this form:"
+FEW = 3
+_PYTHON = "Write {} short tests, as plain functions named test_..."
+_JAVASCRIPT = "Write {} short tests. Unless the request names another framework than node:test, take this form:"
 _RUN = 'const run = (...args) => execFileSync("node", ["PROGRAM", ...args], { encoding: "utf8" }).trim();'
 _FILE_WITH = """function fileWith(text) {
   const file = `${fs.mkdtempSync(`${os.tmpdir()}/test-`)}/input`;
@@ -15,11 +16,12 @@ _FILE_WITH = """function fileWith(text) {
 }"""
 
 
-def form(file: str, code: str) -> str:
+def form(file: str, code: str, at_least: int = 0) -> str:
     """`code` is what the tests are for."""
+    count = at_least if at_least > FEW else "three"
     if language_of(file) == "javascript":
-        return f"{_JAVASCRIPT}\n{fenced(file, _node_test(file, code))}"
-    return _PYTHON if language_of(file) == "python" else ""
+        return f"{_JAVASCRIPT.format(count)}\n{fenced(file, _node_test(file, code))}"
+    return _PYTHON.format(count) if language_of(file) == "python" else ""
 
 
 def _node_test(file: str, code: str) -> str:
