@@ -103,6 +103,14 @@ def test_a_wrong_rename_changes_nothing(call, project, search, new, code):
     assert project.files() == before
 
 
+def test_a_rename_takes_whole_import_paths_in_strings_along(call, project):
+    paths = '"shop.bill.due"', "'shop.bill.due.cache'", '"other.due"', '"see shop.bill.due"', '"shop.bill.dues"'
+    project["paths.py"] = "\n".join(paths)
+    text = call("edit", "rename_symbol", search="due", replace="owed").ok().text
+    assert project["paths.py"].decode().split("\n") == ['"shop.bill.owed"', "'shop.bill.owed.cache'", *paths[2:]]
+    assert text.endswith("may mean it: paths.py:3, paths.py:4")
+
+
 def test_a_rename_is_gated(call, project):
     staged = project.session("manual")("edit", "rename_symbol", search="due", replace="owed")
     assert staged.id("approval") and b"owed" not in project["main.py"]

@@ -33,6 +33,8 @@ def rename(draft: Draft, path: str, old: str, new: str) -> None:
             # Shown our own decoding, it counts columns as we do, whatever a file's encoding.
             server.study(mentions := lookup.mentions(server), lookup.for_server)
             edits = _edits(lookup, server, target, new)
+            for name, span in _import_paths(target, mentions, new):
+                edits.setdefault(name, set()).add(span)
             left = list(_left(lookup, server, mentions, edits))
     except Absent as why:
         way = hint("edit", "replace", glob=..., search=word, replace=new, all=True)
@@ -88,6 +90,18 @@ def _edits(lookup: Lookup, server: Server, target: Target, new: str) -> Edits:
     if any(one.end > other.start for spans in edits.values() for one, other in pairwise(sorted(spans))):
         raise Absent("The language server's edits overlap.")
     return edits
+
+
+def _import_paths(target: Target, mentions: Sequence[Source], new: str) -> Iterator[tuple[str, Span]]:
+    """Strings that are its whole Python import path, as `mock.patch` and settings take. No server looks at those."""
+    if not target.source.name.endswith(".py"):
+        return
+    module = target.source.name.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    owner, _, word = f"{module}.{target.title}".rpartition(".")
+    pattern = re.compile(rf"""(["']){re.escape(owner)}\.({re.escape(word)})(?:\.\w+)*\1""")
+    for source in mentions:
+        for found in pattern.finditer(source.text):
+            yield source.name, Span(*found.span(2), new)
 
 
 def _family(lookup: Lookup, server: Server, target: Target) -> list[Place]:
