@@ -74,6 +74,7 @@ def _flood(root: Path) -> Figure:
 
 def _resident(process: psutil.Process) -> int:
     try:
-        return process.memory_info().rss
+        # Until it starts its own program, a child shows all of the server's memory as its own.
+        return 0 if "serve" in process.cmdline() else process.memory_info().rss
     except psutil.Error:
         return 0
