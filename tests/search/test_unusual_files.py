@@ -8,8 +8,9 @@ from agentic_workspace.search import matches
 from agentic_workspace.search.request import Request
 
 
-def test_source_with_a_nul_is_read_and_edited_as_text(project):
-    project["key.ts"], call = "const pad = 1;\n" * 20 + "const joined = a + '\0' + b;\n", project.session()
+@pytest.mark.parametrize("lines", [0, 20])
+def test_source_with_a_nul_is_read_and_edited_as_text(project, lines):
+    project["key.ts"], call = "const pad = 1;\n" * lines + "const joined = a + '\0' + b;\n", project.session()
     assert "joined" in call("inspect", "read", path="key.ts").ok().text
     call("edit", "replace", path="key.ts", search="joined", replace="key").ok()
     assert project["key.ts"].endswith(b"const key = a + '\0' + b;\n")

@@ -15,6 +15,7 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 BYTES_A_STRAY_NUL = 200
+SHORTEST_WITH_A_NUL = 20
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -78,7 +79,8 @@ def _is_damaged_utf8(data: bytes) -> bool:
 
 def _has_stray_nuls(start: bytes) -> bool:
     """Source code may hold a NUL in a string. Binary formats have many, or other control bytes beside them."""
-    return start.count(0) * BYTES_A_STRAY_NUL <= len(start) and not _CONTROL.search(start)
+    allowed = max(1, len(start) // BYTES_A_STRAY_NUL) if len(start) >= SHORTEST_WITH_A_NUL else 0
+    return start.count(0) <= allowed and not _CONTROL.search(start)
 
 
 def is_guessed(data: bytes, encoding: Encoding) -> bool:
