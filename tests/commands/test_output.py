@@ -26,7 +26,7 @@ def log_of(folder, chunks, cap=10**8):
         (b"1%\x1b[2K\x1b[1G100%", "100%"),
         (b"\bspin -\b\\\bok", "spin ok"),
         (b"caf\0 \xc3\xa9\ttab", "caf é\ttab"),
-        pytest.param(b"caf\xe9 \xc3\xa9", "caf\ufffd é", marks=posix),  # Windows reads it in the console's code page.
+        pytest.param(b"caf\xe9\0 \xc3\xa9\ttab", "caf\ufffd é\ttab", marks=posix),  # Windows has a code page for it.
     ],
 )
 def test_cleaning(raw, plain):
