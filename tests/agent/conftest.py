@@ -3,6 +3,7 @@ import pytest
 from agentic_workspace import llm
 from agentic_workspace.agent.loop import Loop
 from agentic_workspace.llm import server
+from tests.agent.calc import CALC, TESTS
 from tests.scripted import ScriptedModel
 
 
@@ -27,5 +28,19 @@ def looping(project, model, seen):
         model.replies = list(replies)
         session = project.session(mode, model_url=model.url, **settings).session
         return Loop(llm.connect(session.source.settings()), session, on_event=seen.append, check=check, tests=tests)
+
+    return make
+
+
+@pytest.fixture
+def guided(looping, project, model, monkeypatch):
+    # The machine's own pytest may have plugins that are slow, or write files.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("AGENTIC_INHERIT_ENVIRONMENT", "on")
+    project["calc.py"], project["test_calc.py"] = CALC, TESTS
+
+    def make(*replies, kind="repair", files=(), forbids="nothing", **settings):
+        model.answers = {"asks_to": kind, "forbids": forbids, "files": list(files)}
+        return looping(*replies, **{"guided": "on"} | settings)
 
     return make

@@ -1,4 +1,4 @@
-"""Guided work on real files and real test runs, with a scripted model."""
+"""Guided fixes on real files and real test runs, and when work is guided. The model is scripted."""
 
 import json
 import sys
@@ -10,63 +10,11 @@ from agentic_workspace.agent import events
 from agentic_workspace.agent.check import Check
 from agentic_workspace.agent.conversation import Conversation
 from agentic_workspace.agent.guide import is_small
-from agentic_workspace.agent.guided import testforms
 from agentic_workspace.llm import Model
 from agentic_workspace.store import evidence, transactions
+from tests.agent.calc import CALC, FIXED, PADDING, RIGHT, TESTS, WRONG, block, commands
 from tests.scripted import Silence
 from tests.support import eventually, needs
-
-CALC = '''"""Prices."""
-
-
-def double(x):
-    """Twice as much."""
-    return x + 2
-
-
-def half(x):
-    return x / 2
-'''
-TESTS = """import unittest
-
-from calc import double, half
-
-
-class Calc(unittest.TestCase):
-    def test_double(self):
-        self.assertEqual(double(5), 10)
-
-    def test_half(self):
-        self.assertEqual(half(4), 2)
-"""
-FIXED = CALC.replace("x + 2", "x * 2").encode()
-PADDING = "".join(f"\n\ndef unused_{number}(x):\n    return x + {number}\n" for number in range(60))
-
-
-def block(code, language="python"):
-    return f"Here it is.\n```{language}\n{code}\n```\nThat is all."
-
-
-RIGHT, WRONG = block("def double(x):\n    return x * 2"), block("def double(x):\n    return x * 3")
-
-
-@pytest.fixture
-def guided(looping, project, model, monkeypatch):
-    # The machine's own pytest may have plugins that are slow, or write files.
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    monkeypatch.setenv("AGENTIC_INHERIT_ENVIRONMENT", "on")
-    project["calc.py"], project["test_calc.py"] = CALC, TESTS
-
-    def make(*replies, kind="repair", files=(), forbids="nothing", **settings):
-        model.answers = {"asks_to": kind, "forbids": forbids, "files": list(files)}
-        return looping(*replies, **{"guided": "on"} | settings)
-
-    return make
-
-
-def commands(seen):
-    calls = (event.call for event in seen if isinstance(event, events.Called))
-    return [call.parsed()["command"] for call in calls if call.name == "workspace_command"]
 
 
 def test_a_code_block_fixes_the_bug_and_nothing_else_changes(guided, project, model):
@@ -250,53 +198,6 @@ def test_a_question_or_a_doubt_changes_nothing(guided, project, seen, kind):
     assert project["calc.py"] == CALC.encode() and not commands(seen)
 
 
-def test_a_small_project_is_built_and_mended_until_its_tests_pass(looping, project, model):
-    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["test_calc.py", "calc.py", "../x"]}
-    outcome = looping(block(CALC), block(TESTS), RIGHT, guided="on").run("Build a calculator, with tests")
-    assert outcome.status == "done" and not outcome.reason and b"x * 2" in project["calc.py"]
-    assert "def half" in model.said(1) and b"def half" in project["calc.py"]
-    assert transactions.recent(project.store, 9)[-1].paths == ["calc.py", "test_calc.py"]
-
-
-def test_its_own_tests_may_be_mended_but_not_thinned(looping, project, model):
-    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["calc.py", "test_calc.py"]}
-    broken, thin = TESTS.replace("from calc", "from calk"), TESTS.partition("\n    def test_half")[0]
-    replies = block(FIXED.decode()), block(broken), block(thin), block(TESTS)
-    assert looping(*replies, guided="on").run("Build a calculator, with tests").status == "done"
-    assert b"test_half" in project["test_calc.py"]
-
-
-def test_a_rename_across_files_is_one_transaction_that_tests_may_follow(guided, project):
-    project["calc.py"] = FIXED
-    renamed = [
-        block(text.replace("half", "halve").replace("test_halve", "test_half")) for text in (FIXED.decode(), TESTS)
-    ]
-    outcome = guided(*renamed, kind="write", files=["calc.py", "test_calc.py"]).run("Rename half to halve")
-    assert outcome.status == "done" and b"def half" not in project["calc.py"] and b"halve(4)" in project["test_calc.py"]
-    assert len(transactions.recent(project.store, 9)) == 1
-
-
-def test_a_change_may_not_rewrite_what_a_test_expects(guided, project):
-    cheat = block(TESTS.replace("double(5), 10", "double(5), 7"))
-    outcome = guided(cheat, kind="write", files=["test_calc.py"], guided_attempts=1).run("Get test_calc.py green")
-    assert outcome.status == "failed" and project["test_calc.py"] == TESTS.encode()
-
-
-def test_a_change_that_breaks_the_tests_for_good_is_withdrawn(guided, project):
-    project["calc.py"] = FIXED
-    outcome = guided(WRONG, kind="write", files=["calc.py"], guided_attempts=2).run("Make it faster")
-    assert outcome.status == "failed" and "rolled back" in outcome.reason and project["calc.py"] == FIXED
-
-
-def test_new_code_is_added_to_a_large_file_without_showing_it(guided, project, model):
-    project["calc.py"] = FIXED.decode() + PADDING
-    loop = guided(block("import math\n\ndef root(x):\n    return math.sqrt(x)"), kind="write", files=["calc.py"])
-    model.answers["definition"] = "none"
-    assert loop.run("Add a square root").status == "done" and "return x + 59" not in model.said()
-    expected = FIXED.decode().replace("def double", "import math\n\n\ndef double") + PADDING
-    assert project["calc.py"].decode() == f"{expected}\n\ndef root(x):\n    return math.sqrt(x)\n"
-
-
 def test_a_model_of_unknown_size_is_guided_once_its_edits_fail(guided, project, model):
     miss = ("edit", {"action": "replace", "path": "calc.py", "search": "guess", "replace": "x"})
     assert guided(miss, miss, RIGHT, guided="auto").run("Fix it").status == "done" and project["calc.py"] == FIXED
@@ -368,88 +269,6 @@ def test_pytest_is_traced_too(guided, project, seen):
 def test_a_fix_that_may_run_nothing_leaves_the_tests_alone(guided, project, model):
     guided(RIGHT, block(TESTS + "\nx = 1"), files=["calc.py", "test_calc.py"], forbids="running").run("Fix double.")
     assert project["calc.py"] == FIXED and project["test_calc.py"] == TESTS.encode() and len(model.prompts) == 1
-
-
-@needs("node")
-def test_a_file_of_tests_that_crashes_is_shown_its_error_and_replaced(looping, project, model):
-    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["up.js", "up.test.js"]}
-    program = "console.log(require('fs').readFileSync(process.argv[2], 'utf8').toUpperCase());"
-    jest = "describe('up', () => {\n  expect(1).toBe(1);\n});"
-    form = testforms.form("up.test.js", program).partition("\n")[2]
-    filled = form.replace("PROGRAM", "up.js").replace("TEXT", "quince").replace("OUTPUT", "QUINCE")
-    outcome = looping(block(program, "js"), block(jest, "js"), filled, guided="on").run("Build it. Run `node --test`.")
-    assert (outcome.status, outcome.reason) == ("done", "") and "describe is not defined" in model.said(2)
-
-
-def test_prose_is_written_without_its_label_and_runs_no_test(guided, project, seen):
-    program = block("open('note.txt', 'w').write('Hello')")
-    outcome = guided(program, block("note.txt:\nHello", ""), kind="write", files=["note.txt"]).run("Leave a note")
-    assert project["note.txt"] == b"Hello\n" and not commands(seen) and not outcome.reason
-
-
-@needs("node")
-def test_a_failed_assertion_of_new_node_tests_blames_the_code_first(looping, project, model):
-    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["one.js", "one.test.js"]}
-    tests = 'require("node:test")("one", () => require("node:assert").strictEqual(require("./one"), 1));'
-    replies = (block(code, "js") for code in ("module.exports = 2;", tests, "module.exports = 1;"))
-    assert looping(*replies, guided="on").run("Build it").status == "done" and len(model.prompts) == 3
-
-
-def test_a_block_that_runs_on_into_the_next_file_is_cut_there(guided, project):
-    both = block("def one():\n    return 1\n\n# test_one.py\nfrom one import one")
-    outcome = guided(both, block("x = 1"), kind="write", files=["one.py", "test_one.py"], forbids="running").run("Add")
-    assert outcome.status == "done" and project["one.py"].strip() == b"def one():\n    return 1"
-
-
-def test_a_new_file_that_fails_its_tests_is_written_afresh(guided, project, model):
-    project["calc.py"] = FIXED
-    tests = (
-        "import unittest\nimport one\n\n\nclass T(unittest.TestCase):\n    def test(self):\n        assert one.x == 1"
-    )
-    replies = block("stale = x = 0"), block(tests), block("stale = x = 2"), block("x = 1")
-    assert guided(*replies, kind="write", files=["one.py", "test_one.py"]).run("Add one").status == "done"
-    assert project["one.py"] == b"x = 1\n" and "stale" not in model.said()
-
-
-def test_in_a_new_project_an_attempt_that_passes_more_tests_is_kept_though_it_loses_one(looping, project, model):
-    tests = "import unittest\nimport one\n\n\nclass T(unittest.TestCase):\n"
-    tests += "".join(f"    def test_{name}(self):\n        assert one.{name}\n" for name in "abc")
-    drafts = "a, b, c = 1, 0, 0", tests, "a, b, c = 0, 1, 1"
-    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["one.py", "test_one.py"]}
-    outcome = looping(*map(block, drafts), guided="on", guided_attempts=1).run("Write `python one.py N`, with tests")
-    assert project["one.py"] == b"a, b, c = 0, 1, 1\n" and "1 failed, 2 passed" in outcome.reason
-    assert "one.py is a script, started as `python one.py N`" in json.dumps(model.prompts)
-
-
-def test_a_new_test_that_no_longer_crashes_is_kept_and_then_shows_the_codes_fault(looping, project, model):
-    tests = (
-        "import unittest\nimport one\n\n\nclass T(unittest.TestCase):\n    def test(self):\n        assert {}.x == 1"
-    )
-    drafts = "x = 0", tests.format("two"), tests.format("one"), "x = 1"
-    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["one.py", "test_one.py"]}
-    assert looping(*map(block, drafts), guided="on").run("Add one").status == "done"
-    assert project["one.py"] == b"x = 1\n" and b"assert one.x" in project["test_one.py"]
-
-
-def test_tests_that_are_written_afresh_are_asked_to_be_as_many_as_they_must_be(looping, model):
-    tests = "import unittest\n\n\nclass T(unittest.TestCase):\n    def test(self):\n" + "        assert two.x\n" * 5
-    model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["one.py", "test_one.py"]}
-    looping(block("x = 1"), *[block(tests)] * 3, guided="on", guided_attempts=2).run("Add one")
-    assert "Write 5 short tests" in model.said()
-
-
-def test_a_change_is_shown_what_it_calls_and_its_packages_rules(guided, project, model):
-    project["shop/AGENTS.md"] = "Prices are in cents."
-    guided(block("x = 1"), kind="write", files=["shop/a.py"], forbids="running").run("Make shop/a.py call `double`")
-    assert "Prices are in cents." in model.said() and "Twice as much" in model.said()
-
-
-def test_with_no_tests_a_draft_with_a_type_error_is_written_again(guided, project, model, monkeypatch):
-    monkeypatch.setattr("agentic_workspace.navigation.problems.RECEIPT_SECONDS", 20)
-    replies = block("print(os.sep)"), block("import os\n\nprint(os.sep)")
-    loop = guided(*replies, kind="write", files=["a.py"], forbids="running", language_servers="on")
-    assert loop.run("Print the separator").reason == "Not verified: no test ran."
-    assert b"import os" in project["a.py"] and "Name `os` used when not defined" in model.said()
 
 
 @pytest.mark.parametrize("code, goes_on", [("0", True), ("1", False)])
