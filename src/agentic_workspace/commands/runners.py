@@ -61,6 +61,15 @@ def is_missing(command: str, output: str) -> bool:
     return bool(identity and output.strip().endswith(f": No module named {identity.runner}"))
 
 
+def start_in(request: str, file: str) -> str:
+    """The command in backticks, if there is one, by which an interpreter starts `file`."""
+    for command in re.findall(r"`([^`\n]+)`", request):
+        words = _plain(split(command))
+        if words[1:2] == [file] and words[0] in _INTERPRETERS:
+            return command
+    return ""
+
+
 def _deciding(command: str) -> tuple[list[str], list[str]] | None:
     """The folders that a line moves to, and the command without which it cannot end well, if that is its last."""
     try:

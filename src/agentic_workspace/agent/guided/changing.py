@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from agentic_workspace.agent.asking import Question
-from agentic_workspace.agent.guided import drafting, fairness, merging, prompts
+from agentic_workspace.agent.guided import drafting, examples, fairness, merging, prompts
 from agentic_workspace.agent.guided.drafting import MAX_SHOWN_LINES, WHOLE_FILE_LINES, Unusable
 from agentic_workspace.agent.guided.progress import Operation, Trial
 from agentic_workspace.agent.guided.work import GuidedWork
@@ -96,6 +96,9 @@ def _write(work: GuidedWork, sources: Sources, file: str) -> Operation:
         _context(work, sources, file), _named_code(work, sources), prompts.avoid(work.progress.errors)
     )
     old = sources.text(file) if (sources.workspace.root / file).exists() else None
+    if not old and is_test(file) and (tests := examples.tests_for(work, file)):
+        work.progress.examples.append(file)
+        return drafting.operation(sources, file, old, tests)
     if not old:
         prompt = prompts.create(request, context, file, is_test(file))
         return drafting.operation(sources, file, old, drafting.new_text(work, prompt, file, old, str))

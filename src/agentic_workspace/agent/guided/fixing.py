@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import cycle, islice
 
 from agentic_workspace.actions import digest_of
-from agentic_workspace.agent.guided import drafting, fairness, merging, prompts, trials, variants
+from agentic_workspace.agent.guided import drafting, examples, fairness, merging, prompts, trials, variants
 from agentic_workspace.agent.guided.drafting import MAX_SHOWN_LINES, WHOLE_FILE_LINES, Unusable
 from agentic_workspace.agent.guided.progress import TestRun, Trial
 from agentic_workspace.agent.guided.work import GuidedWork
@@ -93,7 +93,7 @@ class Case:
 
     def __init__(self, work: GuidedWork, run: TestRun, created: Sequence[str]) -> None:
         self.work, self.run, self.created = work, run, created
-        self.own_tests = [name for name in created if is_test(name)]
+        self.own_tests = [name for name in created if is_test(name) and name not in work.progress.examples]
         sources = work.sources()
         self.failure = failure.first(work.output(run.job), sources, sources.workspace.root)
         if run.hung:
@@ -104,6 +104,8 @@ class Case:
     def drafts(self) -> Iterator[Trial]:
         """The edits of the next attempt."""
         work, sources = self.work, self.work.sources()
+        if not work.progress.misses:
+            yield from examples.corrections(work, self.failure)
         turns = _turns(self.suspects, variants.are_affordable(work, self.run))
         *earlier, (spot, numbers) = islice(turns, work.progress.misses + 1)
         work.note(f"Attempt {work.progress.attempts}: {spot.label()}")
@@ -168,7 +170,8 @@ class Case:
         return replace(spot, first=first, last=last, hot=tuple(line for line in spot.hot if line <= last), is_part=True)
 
     def _context(self, sources: Sources, spot: Spot) -> str:
-        others = [name for name in self.work.progress.files if name != spot.file]
+        progress = self.work.progress
+        others = [name for name in progress.files if name not in (spot.file, *progress.examples)]
         small = [name for name in others if drafting.fits(self.work, sources.lines(name), WHOLE_FILE_LINES)]
         return prompts.others({name: sources.text(name) for name in small[:1]})
 

@@ -68,6 +68,8 @@ class Progress:
     files: list[str] = field(default_factory=list)
     """Those that a change is to write."""
     drafts: dict[str, Operation] = field(default_factory=dict)
+    examples: list[str] = field(default_factory=list)
+    """Files of tests that were made of examples. Shown a failure, a model would bend them to fit the program."""
     errors: list[str] = field(default_factory=list)
     """Of an earlier draft, which was taken back for them."""
     trial: Trial | None = None

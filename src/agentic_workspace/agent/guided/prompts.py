@@ -1,10 +1,10 @@
 """The words of guided work. What changes least comes first, so that the server can reuse what it has read."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from agentic_workspace.agent.guided import testforms
 from agentic_workspace.agent.guided.blocks import fenced
+from agentic_workspace.commands import runners
 from agentic_workspace.suspects.ranking import Spot
 from agentic_workspace.suspects.sources import PROSE
 from agentic_workspace.syntax import docstrings
@@ -79,10 +79,8 @@ def create(request: str, context: str, file: str, is_test: bool, assertions: int
 
 def _as_a_program(request: str, file: str) -> str:
     """If the request quotes a command that starts `file`. A small model writes only a function, and tests that."""
-    for command in re.findall(r"`([^`\n]+)`", request):
-        if command.split()[1:2] == [file]:
-            return f"{file} is a script, started as `{command}`. Its top-level code must do the work and print."
-    return ""
+    command = runners.start_in(request, file)
+    return command and f"{file} is a script, started as `{command}`. Its top-level code must do the work and print."
 
 
 def create_again(request: str, context: str, file: str, failure: str) -> str:
