@@ -111,6 +111,12 @@ def test_a_rename_takes_whole_import_paths_in_strings_along(call, project):
     assert text.endswith("may mean it: paths.py:3, paths.py:4")
 
 
+def test_a_files_name_is_not_taken_for_an_import_path(call, project):
+    project["config.py"], project["use.py"] = "json = 1\n", 'open("config.json")\npatch("config.json")\n'
+    call("edit", "rename_symbol", search="json", replace="data", path="config.py").ok()
+    assert project["use.py"] == b'open("config.json")\npatch("config.data")\n'
+
+
 def test_a_rename_is_gated(call, project):
     staged = project.session("manual")("edit", "rename_symbol", search="due", replace="owed")
     assert staged.id("approval") and b"owed" not in project["main.py"]

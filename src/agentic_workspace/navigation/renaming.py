@@ -98,7 +98,9 @@ def _import_paths(target: Target, mentions: Sequence[Source], new: str) -> Itera
         return
     module = target.source.name.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     owner, _, word = f"{module}.{target.title}".rpartition(".")
-    pattern = re.compile(rf"""(["']){re.escape(owner)}\.({re.escape(word)})(?:\.\w+)*\1""")
+    # With a single dot it may as well be a file's name, such as "config.json".
+    lead = "" if "." in owner else r"\b(?:patch|setattr|delattr)\(\s*"
+    pattern = re.compile(rf"""{lead}(["']){re.escape(owner)}\.({re.escape(word)})(?:\.\w+)*\1""")
     for source in mentions:
         for found in pattern.finditer(source.text):
             yield source.name, Span(*found.span(2), new)
