@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from agentic_workspace.clients import lmstudio
-from agentic_workspace.errors import Refusal, setting_cure
+from agentic_workspace.errors import Refusal, setting_cure, user_command
 from agentic_workspace.llm import Connection, Model, ModelServer, Unreachable
 from agentic_workspace.llm.failures import TOKEN_VARIABLE
 from agentic_workspace.llm.models import COMFORTABLE_CONTEXT, SMALLEST_CONTEXT
@@ -203,7 +203,7 @@ def _score(answer: list[Model] | Refusal) -> int:
 
 
 def _absence(products: Sequence[Product]) -> Refusal:
-    elsewhere = f"For a server at another address: {setting_cure('model_url', 'URL').partition(': ')[2]}"
+    elsewhere = f"For a server at another address: {user_command('config', 'set', 'model_url', 'URL')}"
     for product in products:
         if shutil.which(product.program) or any(os.path.exists(os.path.expanduser(each)) for each in product.folders):
             message = f"{product.name} is installed, but its server is not running. Start it with: {product.start}"

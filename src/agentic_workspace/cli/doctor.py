@@ -4,6 +4,7 @@ import click
 
 from agentic_workspace.cli._common import given_folder, json_option, say_json, working_folder
 from agentic_workspace.clients import doctor
+from agentic_workspace.errors import to_a_person
 from agentic_workspace.settings import Source
 from agentic_workspace.texts.display import visible_line
 from agentic_workspace.texts.words import count
@@ -26,6 +27,6 @@ def command(connect: bool, as_json: bool) -> None:
             click.echo(f"{click.style(f'{level:7}', fg=COLOURS[level])}  {subject:{width}}  {visible_line(text)}")
             if cure:
                 label = "Cure" if level == "problem" else "Tip"
-                click.echo(f"{'':{width + 11}}{label}: {visible_line(cure.removeprefix('The user can run: '))}")
+                click.echo(f"{'':{width + 11}}{label}: {visible_line(to_a_person(cure))}")
         click.echo(f"{count(problems, 'problem')}." if problems else "No problems.")
     sys.exit(1 if problems else 0)

@@ -56,7 +56,7 @@ class Overlay:
         self.workspace.check_writable(place)
         if self.workspace.is_secret(place.name) or self.workspace.is_secret(place.given):
             message = f"{clip(place.given, 200)} is a secret file (the secret_patterns setting), of which no diff or"
-            raise Refusal("PROTECTED_PATH", f"{message} copy may be kept. Ask the user to make this change.")
+            raise Refusal("PROTECTED_PATH", f"{message} copy may be kept.", cure="Ask the user to make this change.")
         return place.name
 
     def named(self, name: str) -> Place:

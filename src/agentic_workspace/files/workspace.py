@@ -143,7 +143,7 @@ class Workspace:
             raise Refusal("PROTECTED_PATH", "That is the workspace folder itself. Name a path inside it.")
         if reason := self.protection(place.given) or self.protection(place.name):
             message = f"{clip(place.given, 200)} cannot be changed: {reason}."
-            raise Refusal("PROTECTED_PATH", f"{message} Ask the user to make this change.")
+            raise Refusal("PROTECTED_PATH", message, cure="Ask the user to make this change.")
         return place
 
     @cached_property

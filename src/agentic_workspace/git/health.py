@@ -40,7 +40,7 @@ def _git(root: Path, settings: Settings) -> Finding:
         repo = Repository(workspace_at(root, settings), settings, Call(deadline=time.monotonic() + WAIT_SECONDS))
         text, known = f"git {version}, on {refs.head(repo)}.", repo.line("var", "GIT_COMMITTER_IDENT")
     except Refusal as refusal:
-        return Finding("git", "problem", refusal.message.removesuffix(" Tell the user."), "Run git status there.")
+        return Finding("git", "problem", refusal.cause, "Run git status there.")
     if not known:
         cure = "Set user.name and user.email with git config --global."
         return Finding("git", "note", f"{text} It does not know who you are, so it cannot commit.", cure)

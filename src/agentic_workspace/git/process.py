@@ -27,7 +27,11 @@ _MISLEADING = re.compile(
 )
 _CAUSES: tuple[tuple[str, Code, str], ...] = (
     (r"\.lock': File exists", "BUSY", "Another git process holds the repository's lock. Send the call again."),
-    (r"dubious ownership", "NOT_ALLOWED", "The repository belongs to another user, so git refuses it. Tell the user."),
+    (
+        r"dubious ownership",
+        "NOT_ALLOWED",
+        "The repository belongs to another account, so git refuses it. No call can mend that.",
+    ),
     (
         r"tell me who you are|empty ident name|auto-detection is disabled",
         "UNAVAILABLE",

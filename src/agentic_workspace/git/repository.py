@@ -76,7 +76,9 @@ class Repository:
         entries = (entry.partition("\n") for entry in fields(process.check(done, "git config").stdout))
         config = {key: value for key, _, value in entries}
         if (tree := config.get("core.worktree")) and Path(os.path.realpath(self.own / tree)) != self.top:
-            raise Refusal("UNSUPPORTED", "This repository's core.worktree points at another folder. Tell the user.")
+            raise Refusal(
+                "UNSUPPORTED", "This repository's core.worktree points at another folder.", cure="Tell the user."
+            )
         return config
 
     def start_over(self, seconds: float) -> None:
@@ -166,5 +168,7 @@ def _git_folders(top: Path, program: str) -> tuple[Path, Path]:
     except (git.GitError, ValueError):
         own = common = top
     if own == top:
-        raise Refusal("IO_ERROR", f"{top / '.git'} is damaged, or points at a repository that is gone. Tell the user.")
+        raise Refusal(
+            "IO_ERROR", f"{top / '.git'} is damaged, or points at a repository that is gone.", cure="Tell the user."
+        )
     return own, common

@@ -50,7 +50,9 @@ def _opened(root: Path, folder: Path, settings: Settings) -> Repository:
         raise Refusal("OUTSIDE_WORKSPACE", f"{message} Use workspace_vcs, which keeps to the workspace.")
     repo = Repository(workspace_at(root, settings), settings, Call(), top if top != root else None)
     if hooks.is_suspect(repo) and not all(path.is_relative_to(root) for path in (repo.own, repo.common)):
-        raise Refusal("OUTSIDE_WORKSPACE", "This .git leads to a repository outside the workspace. Tell the user.")
+        raise Refusal(
+            "OUTSIDE_WORKSPACE", "This .git leads to a repository outside the workspace.", cure="Tell the user."
+        )
     return repo
 
 

@@ -58,7 +58,7 @@ def _propose_past_guard(steps: Sequence[Args], workspace: Workspace, *needs: Any
     except Refusal as refusal:
         if refusal.code == "PROTECTED_PATH":
             with suppress(Refusal):
-                bar = Bar(refusal.code, refusal.message.removesuffix(" Ask the user to make this change."))
+                bar = Bar(refusal.code, refusal.cause)
                 return _propose(steps, workspace.with_client_configs_open(), *needs), bar
         raise
 
