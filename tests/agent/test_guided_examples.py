@@ -53,7 +53,7 @@ def test_examples_become_tests_and_their_text_stays_text(build, start, model):
 @either
 def test_a_wrong_program_is_mended_and_a_right_example_stands(build, start, model):
     outcome, tests = build(start, [example("quince", "QUINCE")], False, True, worked_out="QUINCE")
-    assert outcome.status == "done" and '"QUINCE"' in tests and "quince" in model.said()
+    assert outcome.status == "done" and '"QUINCE"' in tests and "a.txt:\n```\nquince\n```" in model.said()
 
 
 @either

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentic_workspace.agent.asking import Question
 from agentic_workspace.agent.guided import drafting
@@ -15,12 +15,18 @@ from agentic_workspace.commands import runners
 from agentic_workspace.store import records
 from agentic_workspace.suspects.failure import Failure
 from agentic_workspace.suspects.ranking import Spot
-from agentic_workspace.suspects.sources import is_test
+from agentic_workspace.suspects.sources import Sources, is_test
 from agentic_workspace.syntax.languages import language_of
 from agentic_workspace.texts import display
 
 MAX_EXAMPLES = 5
 _OTHER_FRAMEWORKS = re.compile(r"(?i)\b(?:jest|vitest|mocha|jasmine|ava)\b")
+
+
+class Failed(NamedTuple):
+    file: str
+    line: int
+    example: Example
 
 
 def _shown(*examples: Example) -> list[Any]:
@@ -71,9 +77,15 @@ _QUESTION = Question(
 )
 
 
+def _input(example: Example) -> str:
+    files = (
+        f"{name}:\n{display.fenced(text)}" if text else f"{name} is empty." for name, text in example.files.items()
+    )
+    return "\n".join([f"Its arguments are `{shlex.join(example.arguments)}`.", *files])
+
+
 def _given(request: str, example: Example) -> str:
-    files = (f"{name}:\n{display.fenced(text, '')}" for name, text in example.files.items())
-    return "\n".join([request, "", f"Its arguments are `{shlex.join(example.arguments)}`.", *files])
+    return f"{request}\n\n{_input(example)}"
 
 
 _WORKING = Question(
@@ -120,19 +132,31 @@ def tests_for(work: GuidedWork, file: str) -> str:
     return node_tests(program, examples, _is_module(work, file))
 
 
-def corrections(work: GuidedWork, failure: Failure) -> Iterator[Trial]:
-    """The failing example is worked out afresh, in steps. What the program printed is not shown, so cannot sway it."""
-    sources = work.sources()
-    for file, number in [frame for frame in failure.frames if frame[0] in work.progress.examples][:1]:
-        old = sources.text(file)
+def failed(work: GuidedWork, sources: Sources, failure: Failure) -> Failed | None:
+    for file, number in failure.frames:
         line = "".join(sources.lines(file)[number - 1 : number])
-        if not (example := example_in(line)) or not work.may_show(Spot(file, number, number)):
-            return
-        answer = work.asker.typed(_WORKING, _given(drafting.request_of(work), example))
-        prints = answer.get("prints") if isinstance(answer, dict) else None
-        if isinstance(prints, str) and prints.strip() != example.prints:
-            new = old.replace(line, expecting(line, prints.strip()))
-            yield Trial([drafting.operation(sources, file, old, new)], f"an example in {file}")
+        if file in work.progress.examples and (example := example_in(line)):
+            return Failed(file, number, example)
+    return None
+
+
+def in_plain_words(example: Example, failure: Failure) -> str:
+    """Without the test's line. Shown that, a small model sets about mending the test."""
+    report = "\n".join(line for line in failure.text.split("\n") if not example_in(line))
+    return f"{_input(example)}\nIt must print:\n{display.fenced(example.prints)}\nBut:\n{display.fenced(report)}"
+
+
+def corrections(work: GuidedWork, sources: Sources, failed: Failed) -> Iterator[Trial]:
+    """The example is worked out afresh, in steps. What the program printed is not shown, so cannot sway it."""
+    file, number, example = failed
+    if not work.may_show(Spot(file, number, number)):
+        return
+    answer = work.asker.typed(_WORKING, _given(drafting.request_of(work), example))
+    prints = answer.get("prints") if isinstance(answer, dict) else None
+    if isinstance(prints, str) and prints.strip() != example.prints:
+        old, line = sources.text(file), sources.lines(file)[number - 1]
+        new = old.replace(line, expecting(line, prints.strip()))
+        yield Trial([drafting.operation(sources, file, old, new)], f"an example in {file}")
 
 
 def _program(work: GuidedWork, tests: str) -> str:

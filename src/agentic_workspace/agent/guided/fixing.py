@@ -15,6 +15,7 @@ from agentic_workspace.files.rules import matcher
 from agentic_workspace.suspects import failure, ranking
 from agentic_workspace.suspects.ranking import Spot
 from agentic_workspace.suspects.sources import Sources, is_code, is_test
+from agentic_workspace.texts import display
 
 ORDER = (0, 0, 1, 0, 1, 2)
 """Which suspect each attempt gets. After these, it is the next one each time."""
@@ -98,14 +99,15 @@ class Case:
         self.failure = failure.first(work.output(run.job), sources, sources.workspace.root)
         if run.hung:
             self.failure = replace(self.failure, text=prompts.HUNG)
+        self.example = examples.failed(work, sources, self.failure)
         self.scripts = sources.named_in(" ".join(runners.split(run.command)))
         self.suspects = self._suspects(sources)
 
     def drafts(self) -> Iterator[Trial]:
         """The edits of the next attempt."""
         work, sources = self.work, self.work.sources()
-        if not work.progress.misses:
-            yield from examples.corrections(work, self.failure)
+        if self.example and not work.progress.misses:
+            yield from examples.corrections(work, sources, self.example)
         turns = _turns(self.suspects, variants.are_affordable(work, self.run))
         *earlier, (spot, numbers) = islice(turns, work.progress.misses + 1)
         work.note(f"Attempt {work.progress.attempts}: {spot.label()}")
@@ -126,10 +128,15 @@ class Case:
             and spot.file not in self.own_tests
             and not (spot.title or spot.is_part)
         ):
-            prompt = prompts.create_again(request, context, spot.file, self.failure.text)
+            prompt = prompts.create_again(request, context, spot.file, self._told())
             return drafting.new_text(self.work, prompt, spot.file, old, lambda code: self._fair(spot, old, code))
         prompt = self._prompt(sources, spot, turn)
         return drafting.new_text(self.work, prompt, spot.file, old, lambda code: self._merged(spot, old, code))
+
+    def _told(self) -> str:
+        if self.example:
+            return examples.in_plain_words(self.example.example, self.failure)
+        return display.fenced(self.failure.text)
 
     def _varied(self, spot: Spot, old: str, numbers: Sequence[int]) -> Iterator[str]:
         texts = variants.texts(self.work, spot.file, old, numbers)
@@ -182,6 +189,8 @@ class Case:
                 assertions = fairness.count_assertions(sources.text(spot.file))
                 return prompts.create(request, context, spot.file, is_test=True, assertions=assertions)
             return prompts.mend_test(request, context, spot, lines, self.failure.text)
+        if self.example and spot.file in self.created:
+            return prompts.mend_program(request, spot, lines, self._told())
         if turn % 3 == 2 and not spot.is_part and (head := self._specification(sources, spot)):
             return prompts.start_over(request, spot.file, head, self.failure.text)
         return prompts.mend(request, context, spot, lines, self.failure.text, turn)

@@ -42,6 +42,14 @@ def mend(request: str, context: str, spot: Spot, lines: Sequence[str], failure: 
     return joined(request, context, code_of(spot, lines), f"A test fails:\n```\n{failure}\n```", clue, ways[turn % 2])
 
 
+def mend_program(request: str, spot: Spot, lines: Sequence[str], example: str) -> str:
+    order = (
+        f"Say in one sentence which line of {spot.file} gives the wrong result for this input. "
+        f"Then give the corrected {spot.title or spot.file} in one code block."
+    )
+    return joined(request, code_of(spot, lines), f"The fault is in {spot.file}. {example}", order)
+
+
 def start_over(request: str, file: str, head: Sequence[str], failure: str) -> str:
     """`head` is the code down to the end of the function's docstring. The wrong body is not there to be copied."""
     test = f"It must pass this test, which the old code failed:\n```\n{failure}\n```"
@@ -85,7 +93,7 @@ def _as_a_program(request: str, file: str) -> str:
 
 def create_again(request: str, context: str, file: str, failure: str) -> str:
     """For a file that this work made. The request specifies it, and the wrong code is not there to be copied."""
-    test = f"An earlier version failed this test, which must now pass:\n```\n{failure}\n```"
+    test = f"An earlier version failed this test, which must now pass:\n{failure}"
     return create(request, joined(context, test), file, is_test=False)
 
 
