@@ -1,3 +1,4 @@
+import json
 import os
 import queue
 import signal
@@ -16,6 +17,7 @@ from agentic_workspace.approvals.ledger import Ledger
 from agentic_workspace.dispatch import Session
 from agentic_workspace.settings import Source, config_file
 from tests.support import eventually
+from tests.systems import windows_lacks
 
 
 def ask(call, method, *args, **options):
@@ -132,7 +134,7 @@ def test_text_that_no_stream_can_carry_does_not_end_the_server(project):
     call("inspect", "overview").ok()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="signals")
+@windows_lacks("signals between processes")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_server_while_stdin_stays_open(project, number):
     words = [sys.executable, "-m", "agentic_workspace", "serve", str(project.root)]
@@ -142,6 +144,29 @@ def test_a_signal_ends_the_server_while_stdin_stays_open(project, number):
         assert server.stdout.readline()
         server.send_signal(number)
         assert server.wait(30) == 128 + number and not server.stderr.read()
+
+
+def test_stray_output_of_the_server_or_a_child_never_reaches_the_client(project):
+    code = """import os, subprocess, sys
+from agentic_workspace.cli import main
+from agentic_workspace.dispatch import Session
+call = Session.call
+def noisy(*words, **named):
+    print("printed", flush=True)
+    subprocess.run([sys.executable, "-c", "print('spawned')"])
+    return call(*words, **named)
+Session.call = noisy
+main()"""
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    listing = {"name": "workspace_inspect", "arguments": {"action": "list"}}
+    words, pipe = [sys.executable, "-c", code, "serve", str(project.root)], subprocess.PIPE
+    with subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as server:
+        for id, (method, params) in enumerate([("initialize", hello), ("tools/call", listing)]):
+            print(json.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": params}), file=server.stdin)
+            server.stdin.flush()
+            assert json.loads(server.stdout.readline())["id"] == id
+        rest, errors = server.communicate(timeout=60)
+    assert not rest and "printed" in errors and "spawned" in errors
 
 
 def test_a_cancelled_call_ends_its_command(project, connect):

@@ -63,7 +63,7 @@ def is_missing(command: str, output: str) -> bool:
 
 def start_in(request: str, file: str) -> str:
     """The command in backticks, if there is one, by which an interpreter starts `file`."""
-    for command in re.findall(r"`([^`\n]+)`", request):
+    for command in request.split("`")[1::2]:
         words = _plain(split(command))
         if words[1:2] == [file] and words[0] in _INTERPRETERS:
             return command

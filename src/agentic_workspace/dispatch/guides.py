@@ -1,7 +1,6 @@
 """Tells a caller a package's own instructions, the first time that it reads or edits a file there."""
 
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from agentic_workspace.actions import Result
 from agentic_workspace.errors import hint
@@ -14,7 +13,7 @@ MAX_FILES = 20
 
 class Guides:
     def __init__(self) -> None:
-        self._visited: set[PurePosixPath] = set()
+        self._visited: set[str] = set()
 
     def note(self, workspace: Workspace, operation: str, result: Result) -> str:
         """One at a time, the nearest first, so that the result keeps its room."""
@@ -32,8 +31,10 @@ class Guides:
                 return f"For work in {folder}/, {name} says:\n{start}{rest}"
         return ""
 
-    def _unvisited(self, names: list[str]) -> Iterator[PurePosixPath]:
+    def _unvisited(self, names: list[str]) -> Iterator[str]:
         """The top folder's instructions are in the overview, and a dependency's are for its own makers."""
-        for path in map(PurePosixPath, names):
-            if DEPENDENCIES.isdisjoint(path.parts):
-                yield from (folder for folder in path.parents[:-1] if folder not in self._visited)
+        for name in names:
+            if DEPENDENCIES.isdisjoint(name.split("/")):
+                while name := name.rpartition("/")[0]:
+                    if name not in self._visited:
+                        yield name

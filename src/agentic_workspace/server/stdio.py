@@ -32,7 +32,7 @@ def serve(session: Session) -> None:
             await writer.send(SessionMessage(reply))
 
         lines = cast("anyio.AsyncFile[str]", _lines(_take_stdin(), refuse))
-        async with stdio_server(lines) as (reader, writer):
+        async with stdio_server(lines, cast("anyio.AsyncFile[str]", _Output())) as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
     def stop(number: int, frame: object) -> None:
@@ -51,6 +51,24 @@ def _take_stdin() -> BinaryIO:
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
     return open(own, "rb", closefd=False)
+
+
+class _Output:
+    """Takes stdout, so that nothing stray reaches the client. The SDK's own goes to a thread twice for a message."""
+
+    def __init__(self) -> None:
+        self._own = open(os.dup(1), "wb", closefd=False)  # noqa: SIM115
+        os.dup2(2, 1)
+
+    async def write(self, message: str) -> None:
+        await anyio.to_thread.run_sync(self._send, message.encode())
+
+    async def flush(self) -> None:
+        """`write` has done so."""
+
+    def _send(self, data: bytes) -> None:
+        self._own.write(data)
+        self._own.flush()
 
 
 async def _lines(stdin: BinaryIO, refuse: Callable[[types.JSONRPCError], Awaitable[None]]) -> AsyncIterator[str]:
