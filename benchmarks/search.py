@@ -47,6 +47,12 @@ def on_tree(root: Path, label: str, rounds: int) -> list[Figure]:
             lambda: call("inspect", "overview"),
             lambda: all(map(os.lstat, files)),
         )
+
+        def after_an_edit() -> None:
+            os.utime(next(root.rglob("README.rst")))
+            call("inspect", "semantic_search", query=QUESTION)
+
+        rg_again, caught_up = interleave(rounds, rg("-nS", "-F", TEXT), after_an_edit)
     return [
         ratio(f"search for text against rg, {label}", text, rg_text, 1.25),
         ratio(f"search for a regex against rg, {label}", regex, rg_regex, 1.25),
@@ -54,6 +60,7 @@ def on_tree(root: Path, label: str, rounds: int) -> list[Figure]:
         ratio(f"find against rg --files, {label}", find, rg_files, 1.5),
         ratio(f"overview against find, {label}", overview, find, 1),
         ratio(f"warm semantic_search against rg, {label}", semantic, rg_text, 1),
+        ratio(f"semantic_search after one outside edit, against rg, {label}", caught_up, rg_again, None),
         ratio(f"only asking each file for its time and size, against rg, {label}", stamps, rg_text, None),
     ]
 
