@@ -1,6 +1,5 @@
 """A scratch workspace, and callers that check the contract on every answer that they get."""
 
-import ctypes
 import json
 import os
 import re
@@ -19,14 +18,15 @@ from agentic_workspace.dispatch import Session
 from agentic_workspace.dispatch.repair import Repair
 from agentic_workspace.settings import Source
 from agentic_workspace.store import Store
+from tests.systems import WINDOWS, windows_lacks
 
 PROGRAM = [sys.executable, "-m", "agentic_workspace"]
-UNDER_WINE = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
-needs_bash = pytest.mark.skipif(UNDER_WINE, reason="Git's bash crashes under Wine")
 
 
 def needs(*programs):
     """Skips a test on a machine without these programs. `.ci/run` installs them all, so there it fails instead."""
+    if "bwrap" in programs and WINDOWS:
+        return windows_lacks("sandbox")
     missing = [name for name in programs if not shutil.which(name)]
     return pytest.mark.skipif(bool(missing) and not os.environ.get("TESTS_NEED_ALL"), reason=f"needs {missing}")
 

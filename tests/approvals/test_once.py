@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.commands.helpers import posix
+from tests.systems import install
 
 
 @pytest.fixture
@@ -41,12 +41,13 @@ def test_the_setting_removes_the_offer_and_what_was_allowed(project, delete):
     assert "/accept" not in answer.text and project["a.txt"]
 
 
-@posix
-def test_always_keeps_the_program_and_no_other(project):
+def test_always_keeps_the_program_and_no_other(project, private_home):
+    for name in ("kept", "other"):
+        install(private_home / ".local/bin" / name, "")
     call = project.session()
-    project.cli("accept", call("command", "run", command="id -u").refused("NOT_ALLOWED").id("approval"), "--always")
-    assert call("command", "run", command="id -g").data["exitCode"] == 0
-    call("command", "run", command="perl -v").refused("NOT_ALLOWED")
+    project.cli("accept", call("command", "run", command="kept -u").refused("NOT_ALLOWED").id("approval"), "--always")
+    assert call("command", "run", command="kept -g").data["exitCode"] == 0
+    call("command", "run", command="other -v").refused("NOT_ALLOWED")
 
 
 def test_a_client_config_can_be_allowed_and_the_repository_cannot(project):

@@ -3,7 +3,7 @@ import pytest
 from agentic_workspace.approvals import Book, decisions
 from agentic_workspace.settings import Settings
 from tests.chat.calls import PLAN, create
-from tests.support import needs_bash
+from tests.systems import needs_bash
 
 WRITE = ("command", {"action": "run", "command": "echo x > a.txt"})
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import threading
 from datetime import date
 
@@ -15,10 +14,9 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Source
 from tests.chat.calls import create
 from tests.scripted import ScriptedModel
-from tests.support import needs_bash
+from tests.systems import install, needs_bash, windows_lacks
 
 READ = ("inspect", {"action": "read", "path": "a.py"})
-posix = pytest.mark.skipif(sys.platform == "win32", reason="a shell script")
 
 
 @needs_bash
@@ -95,7 +93,7 @@ def test_names_and_recall_reach_across_chats(chat, project, model):
     assert "1|answer = 42" in model.said() and "› Read it\n· inspect read a.py\n\nSeen." in out
 
 
-@posix
+@windows_lacks("program for the clipboard to stand in for")
 def test_copy_gives_the_last_answer_to_the_clipboard(project, model, tmp_path, monkeypatch):
     for name in ("xclip", "pbcopy"):
         (tmp_path / name).write_text(f"#!/bin/sh\ncat > '{tmp_path}/copied'\n")
@@ -147,12 +145,9 @@ def test_the_reads_that_open_a_reply_run_together_and_a_later_one_sees_the_edit(
     assert model.said().index("a.py, line") < model.said().index("b.py, line") < model.said().index("1|made")
 
 
-@posix
 @pytest.mark.parametrize("yes", [True, False])
 def test_lm_studios_server_is_started_after_a_yes(project, private_home, yes):
-    (lms := private_home / ".lmstudio/bin/lms").parent.mkdir(parents=True)
-    lms.write_text('#!/bin/sh\necho "$@" > "$HOME/started"\n')
-    lms.chmod(0o755)
+    install(private_home / ".lmstudio/bin/lms", f"open({str(private_home / 'started')!r}, 'w')")
     with ScriptedModel() as gone:
         products = [models.PRODUCTS[0]._replace(url=gone.url)]
     user = type("User", (), {"note": print, "warn": print, "confirm": lambda self, question: yes})()

@@ -1,12 +1,11 @@
 """Instructions, memories, skills and mentions."""
 
-import sys
-
 import pytest
 
 from agentic_workspace.chat import briefing, library
 from agentic_workspace.settings import Settings, home
 from agentic_workspace.store.opening import workspace_at
+from tests.systems import needs_links
 
 SKILL = "---\nname: ship\ndescription: Café: how to ship\n---\nTag $ARGUMENTS, then read steps.md.\n"
 
@@ -55,7 +54,7 @@ def test_a_skill_is_loaded_on_demand_by_the_user_or_the_model(chat, model, proje
     assert "private words" not in model.said()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="symbolic links")
+@needs_links
 def test_a_skill_that_is_one_linked_file_opens_nothing_beside_it(chat, model, tmp_path):
     (tmp_path / "ship.md").write_text("Tag it.")
     (tmp_path / "diary.txt").write_text("private words")
@@ -83,7 +82,7 @@ def test_a_mention_attaches_a_file_or_its_lines(chat, model, project):
     assert out.count("Attached") == 2
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="symbolic links")
+@needs_links
 def test_nothing_leads_to_a_secret_or_outside(chat, model, project, tmp_path):
     project[".env"] = "hunter2"
     (tmp_path / "outside.md").write_text("hunter2")

@@ -1,7 +1,5 @@
 import json
-import signal
 import subprocess
-import sys
 
 import pytest
 
@@ -12,6 +10,7 @@ from agentic_workspace.settings import Settings
 from tests.chat.calls import PLAN, create, mark
 from tests.scripted import Silence, events
 from tests.support import PROGRAM
+from tests.systems import WINDOWS, windows_lacks
 
 CHECK = "import os; raise SystemExit(0 if os.path.exists('a.txt') else 'no a.txt')"
 DONE = '{"verdict": "done", "reason": "Met."}'
@@ -54,14 +53,15 @@ def test_wrong_usage_is_64(project, model, words):
     assert project.cli("run", *words, f"--set=model_url={model.url}", ok=False).returncode == 64
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
-@pytest.mark.parametrize(("name", "code"), [("SIGTERM", 2), ("SIGKILL", -9)])
-def test_a_stopped_run_keeps_its_work_and_resumes(project, model, name, code):
+@pytest.mark.parametrize(
+    ("way", "code"), [pytest.param("terminate", 2, marks=windows_lacks("SIGTERM")), ("kill", 1 if WINDOWS else -9)]
+)
+def test_a_stopped_run_keeps_its_work_and_resumes(project, model, way, code):
     model.replies = [create("a.txt"), silence := Silence()]
     flags = ["--mode=auto", f"--set=model_url={model.url}"]
     with subprocess.Popen([*PROGRAM, "-C", str(project.root), "run", "The first goal", *flags]) as process:
         assert silence.reached.wait(60)
-        process.send_signal(getattr(signal, name))
+        getattr(process, way)()
     assert process.returncode == code and "a.txt" in project
     project.cli("run", "--resume", "And then?", *flags)
     assert "The first goal" in model.said() and "a.txt" in json.dumps(model.prompts[-1]["messages"][-2])

@@ -20,12 +20,14 @@ from tests.chat.terminal import Terminal
 from tests.scripted import Raw, Silence, events
 from tests.support import eventually
 
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+on_a_terminal = pytest.mark.skipif(
+    sys.platform == "win32", reason="Wine's console shows escape codes as text, and Windows has no pty"
+)
 EDIT = ("edit", {"action": "replace", "path": "a.py", "search": "old", "replace": "new"})
 RUN = ("command", {"action": "run", "command": "python -c pass"})
 
 
-@posix
+@on_a_terminal
 def test_a_whole_session(project, model):
     project["src/unusual.py"] = "value = 41\n"
     model.replies = [PLAN, create("a.txt", "hello\n"), silence := Silence(), "Still here."]
@@ -59,7 +61,7 @@ def test_a_whole_session(project, model):
         assert terminal.process.wait(60) == 0
 
 
-@posix
+@on_a_terminal
 @pytest.mark.parametrize("variable, value", [("NO_COLOR", "1"), ("AGENTIC_THEME", "plain")])
 def test_no_color(project, model, variable, value):
     model.replies = [["```python\nx = 1\n```", PLAN]]
@@ -79,7 +81,7 @@ def test_blocks_are_the_same_however_the_text_arrives(size):
     assert [*finished, stream.rest()] == blocks
 
 
-@posix
+@on_a_terminal
 def test_one_key_allows_a_refused_call_once(project, model):
     project["a.txt"], delete = "mine\n", ("edit", {"action": "delete", "path": "a.txt"})
     model.replies = [delete, "I may not.", delete, "It is gone."]
@@ -92,7 +94,7 @@ def test_one_key_allows_a_refused_call_once(project, model):
     assert "a.txt" not in project
 
 
-@posix
+@on_a_terminal
 @pytest.mark.parametrize("columns", [80, 40])
 def test_what_is_typed_meanwhile_shows_and_reaches_the_next_step(project, model, columns):
     model.replies = [silence := Silence(("inspect", {"action": "list"})), "好的。"]
@@ -112,7 +114,7 @@ def test_what_is_typed_meanwhile_shows_and_reaches_the_next_step(project, model,
     assert "› half" in shown and "queued:" not in shown and "Esc stops" not in shown
 
 
-@posix
+@on_a_terminal
 def test_esc_stops_keeps_the_work_and_gives_back_what_was_queued(project, model):
     model.replies = [create("a.txt"), silence := Silence()]
     with Terminal(project, model, "chat", "--mode=auto") as terminal:
@@ -126,7 +128,7 @@ def test_esc_stops_keeps_the_work_and_gives_back_what_was_queued(project, model)
         assert "› and more" in terminal.shown() and "a.txt" in project and len(model.prompts) == 2
 
 
-@posix
+@on_a_terminal
 @pytest.mark.parametrize("early", ["y", "y\r", "/accept\r", "/acc"])
 def test_keys_typed_before_a_request_decide_nothing(project, model, early):
     model.replies = [silence := Silence(create("a.txt"))]
@@ -142,7 +144,7 @@ def test_keys_typed_before_a_request_decide_nothing(project, model, early):
     assert "a.txt" not in project and "pending" in project.cli("pending", "--json").stdout
 
 
-@posix
+@on_a_terminal
 @pytest.mark.parametrize("columns", [80, 40])
 def test_one_key_says_no_with_a_reason_yes_or_always(project, model, columns):
     project["a.py"] = "x = old + 1\n"
@@ -163,7 +165,7 @@ def test_one_key_says_no_with_a_reason_yes_or_always(project, model, columns):
     assert "python -c pass" in project.cli("rules").stdout
 
 
-@posix
+@on_a_terminal
 def test_shift_tab_steps_through_the_modes_and_the_bar_shows_a_plan(project, model):
     model.replies = [PLAN, "Ready."]
     with Terminal(project, model) as terminal:
@@ -179,7 +181,7 @@ def test_shift_tab_steps_through_the_modes_and_the_bar_shows_a_plan(project, mod
     assert model.said().count("set the mode") == 1 and "set the mode to plan" in model.said()
 
 
-@posix
+@on_a_terminal
 def test_a_commands_output_shows_as_it_comes_and_is_then_folded(project, model):
     project["talk.py"] = (
         "import os, time\nfor n in range(9): print('line', n)\nwhile not os.path.exists('go'): time.sleep(.05)\n"
@@ -195,7 +197,7 @@ def test_a_commands_output_shows_as_it_comes_and_is_then_folded(project, model):
     assert shown.count("line 8") == 1 and "line 4" not in shown and "/jobs job_" in shown
 
 
-@posix
+@on_a_terminal
 def test_the_model_asks_a_question_and_keeps_a_fact_only_with_a_yes(project, model, private_home):
     question = ("ask_user", {"question": "Which?", "options": ["Tabs", "Spaces"]})
     model.replies = [question, question]
@@ -218,7 +220,7 @@ def test_the_model_asks_a_question_and_keeps_a_fact_only_with_a_yes(project, mod
     assert briefing.user_memory().read_text() == "- Likes tea\n"
 
 
-@posix
+@on_a_terminal
 def test_commit_drafts_a_message_and_waits_for_a_yes(project, model):
     project["a.py"] = "x = 1\n"
     project.commit_all()

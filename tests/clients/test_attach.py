@@ -2,7 +2,6 @@ import base64
 import json
 import os
 import re
-import sys
 import tomllib
 from urllib.parse import parse_qs, urlsplit
 
@@ -11,24 +10,17 @@ import pytest
 from agentic_workspace.clients import lmstudio
 from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Source, home
+from tests.systems import install
 
 
 @pytest.fixture
 def lms(private_home):
     """Stands in for LM Studio's program, so that an installed one is never started."""
-    if sys.platform == "win32":
-        pytest.skip("a shell script")
-
-    def install(script):
-        (path := private_home / ".lmstudio/bin/lms").parent.mkdir(parents=True)
-        path.write_text(f"#!/bin/sh\n{script}\n")
-        path.chmod(0o755)
-
-    return install
+    return lambda code: install(private_home / ".lmstudio/bin/lms", code)
 
 
 def test_attach_writes_the_entry_and_the_settings_then_starts_it(project, private_home, lms):
-    lms("echo 'LM Studio is not running' >&2; exit 1")
+    lms("raise SystemExit('LM Studio is not running')")
     said = project.cli("attach", "lmstudio", str(project.root), "--mode", "manual", "--compressor").stdout
     (entry,) = json.loads((private_home / ".lmstudio/mcp.json").read_text())["mcpServers"].values()
     assert os.path.isabs(entry["command"]) and entry["args"][-1] == "serve"
@@ -53,7 +45,7 @@ def test_a_coding_client_is_bound_to_its_folder_and_so_are_its_settings(project,
 
 
 def test_the_plugin_is_installed_from_a_private_copy_that_knows_the_program(project, lms):
-    lms('echo "$@" > called')
+    lms("import sys\nwith open('called', 'w') as file: print(*sys.argv[1:], file=file)")
     lmstudio.install_plugin(project.root)
     folder = lmstudio.plugin_folder()
     assert (folder / "called").read_text() == "dev --install --yes\n" and folder.is_relative_to(home.state_dir())

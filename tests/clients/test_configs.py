@@ -1,7 +1,6 @@
 import codecs
 import json
 import os
-import sys
 import tomllib
 
 import pytest
@@ -11,9 +10,9 @@ from agentic_workspace.clients.configs import NAME, ConfigFile
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files import personal
 from agentic_workspace.files.rules import always_protected
+from tests.systems import needs_links
 
 SERVER = launch.Launch(["/opt/aw", "serve", 'C:\\é "x"'], {"AGENTIC_HOME": "/h"})
-posix = pytest.mark.skipif(sys.platform == "win32", reason="links and modes")
 
 
 @pytest.fixture
@@ -131,7 +130,7 @@ def test_a_backup_never_lands_in_the_project(config, project):
     assert backup.read_text() == '{"token": "x"}' and list(project.files()) == [".mcp.json"]
 
 
-@posix
+@needs_links
 def test_a_linked_file_stays_linked_and_keeps_its_mode(config, tmp_path):
     (real := tmp_path / "dotfile.json").write_text("{}")
     real.chmod(0o664)
@@ -141,7 +140,7 @@ def test_a_linked_file_stays_linked_and_keeps_its_mode(config, tmp_path):
     assert link.is_symlink() and NAME in real.read_text() and real.stat().st_mode & 0o777 == 0o664
 
 
-@posix
+@needs_links
 def test_a_link_that_came_with_the_project_is_not_followed_out(config, project, tmp_path):
     os.symlink(tmp_path / "outside.json", project.root / ".mcp.json")
     with pytest.raises(Refusal, match="OUTSIDE_WORKSPACE"):

@@ -1,12 +1,9 @@
-import os
-import sys
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
-import pytest
 
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
+from tests.systems import install
+
 GATED = "import os, time\nprint('waiting')\nwhile not os.path.exists('go.ignored'):\n    time.sleep(0.01)\n"
 """Waits until the test calls `release`."""
 
@@ -26,7 +23,7 @@ def script(call, code, *args, action="run", **fields):
 
 def alive(marker):
     for process in psutil.process_iter():
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):  # Wine has an error of its own for a process that is ending.
             if marker in process.cmdline():
                 return True
     return False
@@ -34,5 +31,4 @@ def alive(marker):
 
 def program(project, name, code):
     """A Python script installed in the project."""
-    project[name] = f"#!{os.path.realpath(sys.executable)}\n{code}"
-    Path(project.root, name).chmod(0o755)
+    return install(project.root / name, code)

@@ -1,13 +1,15 @@
 import json
 import os
+import shutil
 import sys
 import sysconfig
 
 import pytest
 
 from agentic_workspace.commands import checks, failures
+from agentic_workspace.spawn.programs import SCRIPTS
 from agentic_workspace.store import evidence
-from tests.commands.helpers import posix, program
+from tests.commands.helpers import program
 from tests.support import needs
 
 PACKAGE = json.dumps({"scripts": {"lint": "x", "test": "y"}})
@@ -16,9 +18,10 @@ PACKAGE = json.dumps({"scripts": {"lint": "x", "test": "y"}})
 @pytest.fixture
 def python_tools(project, monkeypatch):
     """The test run's own pytest and ruff, as the project's. On PATH, so that the sandbox shows them."""
+    ours = sysconfig.get_path("scripts")
     for name in ("pytest", "ruff"):
-        project[f".venv/bin/{name}"] = f'#!/bin/sh\nexec "{sysconfig.get_path("scripts")}/{name}" "$@"\n'
-        (project.root / ".venv/bin" / name).chmod(0o755)
+        code = f"import subprocess, sys\nsys.exit(subprocess.call([{shutil.which(name, path=ours)!r}, *sys.argv[1:]]))"
+        program(project, f".venv/{SCRIPTS}/{name}", code)
     monkeypatch.setenv("PATH", os.environ["PATH"] + os.pathsep + sys.prefix)
 
 
@@ -76,7 +79,6 @@ def test_failures_are_read_with_file_and_line(project, text, expected):
     assert failures.parse(text.replace("ROOT", str(project.root)), project.root, project.root) == [expected]
 
 
-@posix
 def test_a_python_project_fails_and_then_passes(project, call, python_tools):
     project["ruff.toml"] = "lint.select = ['F']"
     project["calc.py"] = "import os\ndef add(a, b):\n    return a + b + 1\n"
@@ -110,11 +112,10 @@ def test_a_node_project(project, call):
     assert "a.test.js:3: adds" in text and "4 !== 3" in text and len(text) < 600, text
 
 
-@posix
 def test_many_failures_are_counted_and_unknown_output_is_excerpted(project, call):
     project["ruff.toml"] = project["pytest.ini"] = project["a.py"] = ""
-    program(project, ".venv/bin/ruff", "for n in range(1, 501): print(f'a.py:{n}:1: F1 bad')\nexit(1)")
-    program(project, ".venv/bin/pytest", "exit('something odd')")
+    program(project, f".venv/{SCRIPTS}/ruff", "for n in range(1, 501): print(f'a.py:{n}:1: F1 bad')\nexit(1)")
+    program(project, f".venv/{SCRIPTS}/pytest", "exit('something odd')")
     answer = call("command", "check")
     assert "a.py:1: F1 bad" in answer.text and " more\n" in answer.text and "something odd" in answer.text
     assert len(answer.text) < 3000 and answer.data["failures"] == 500
@@ -158,7 +159,6 @@ def test_a_check_points_to_its_log_only_when_that_holds_more(project, call, prin
     assert [name for name, _ in answer.calls] == ["inspect"] * points and "shortened" not in answer.text
 
 
-@posix
 def test_a_check_that_was_stopped_did_not_pass(project, call):
     project["a.py"] = "import signal, time\nsignal.signal(15, lambda *_: exit(0))\ntime.sleep(99)"
     text = call("command", "check", command="python a.py", timeout_seconds=1).refused("TIMEOUT").text

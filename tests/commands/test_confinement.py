@@ -14,7 +14,7 @@ import pytest
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import health, sandbox
 from agentic_workspace.store import seal
-from tests.commands.helpers import posix, script
+from tests.commands.helpers import script
 from tests.support import PROGRAM, needs
 
 confined = needs("bwrap")
@@ -128,16 +128,15 @@ def test_the_network_can_be_turned_off(project, call):
         assert attempts(project.session(sandbox="require", sandbox_network=False), connect) == ["blocked"]
 
 
-@posix
 @pytest.mark.parametrize("mode", [pytest.param("require", marks=confined), "off"])
 def test_accept_refuses_under_a_command_even_without_the_marker(project, mode, monkeypatch):
     checkout = os.path.dirname(os.path.dirname(sandbox.__file__))
     monkeypatch.setenv("PATH", os.pathsep.join([os.environ["PATH"], sys.prefix, os.path.dirname(checkout)]))
     pending = project.session("manual")("command", "run", command="python -V").id("approval")
-    code = """import os, sys
+    code = """import os, subprocess, sys
 del os.environ['AGENTIC_UNDER_COMMAND']
 os.environ['AGENTIC_HOME'] = sys.argv[1]
-os.execv(sys.argv[2], sys.argv[2:])"""
+sys.exit(subprocess.call(sys.argv[2:])) if os.name == 'nt' else os.execv(sys.argv[2], sys.argv[2:])"""
     call, program = project.session(sandbox=mode), [os.environ["AGENTIC_HOME"], *PROGRAM]
     assert "A command cannot" in script(call, code, *program, "config", "set", "permission_mode", "auto").text
     answer = script(call, code, *program, "accept", pending)
@@ -180,7 +179,7 @@ def test_npm_installs_through_a_cache_of_its_own(project, call, private_home):
     assert list(private_home.glob("agentic/cache/sandbox/*/packages/npm/*"))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="stands in for bubblewrap")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has bubblewrap")
 def test_a_sandbox_that_does_not_work_is_reported_and_require_refuses(project, call, tmp_path, monkeypatch):
     (broken := tmp_path / "bin" / "bwrap").parent.mkdir()
     broken.write_text("#!/bin/sh\necho 'bwrap: no user namespaces' >&2\nexit 1\n")

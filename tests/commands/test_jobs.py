@@ -10,8 +10,9 @@ import pytest
 
 from agentic_workspace.commands import calls, jobs, launching
 from agentic_workspace.store import Store, transactions
-from tests.commands.helpers import alive, gated, posix, release, script
+from tests.commands.helpers import alive, gated, release, script
 from tests.support import PROGRAM, eventually
+from tests.systems import needs_links
 
 SERVER = """import http.server as h
 server = h.HTTPServer(('127.0.0.1', 0), h.SimpleHTTPRequestHandler)
@@ -126,7 +127,6 @@ def test_cancel_never_ends_a_stranger_that_has_the_pid(project, call):
     assert stranger.returncode == 0
 
 
-@posix
 @pytest.mark.parametrize("sandbox", ["auto", "off"])
 def test_a_killed_supervisor_leaves_a_lost_job_that_cancel_cleans_up(project, sandbox):
     gated(project)
@@ -138,7 +138,7 @@ def test_a_killed_supervisor_leaves_a_lost_job_that_cancel_cleans_up(project, sa
     assert eventually(lambda: not alive(marker))
 
 
-@posix
+@needs_links
 def test_damaged_records_and_planted_links_spoil_no_listing(project, call, tmp_path):
     first, second = (script(call, "print('x')").id("job") for _ in range(2))
     project[f".agentic/jobs/{first}/job.json"] = "{"

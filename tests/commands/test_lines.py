@@ -5,10 +5,11 @@ import os
 import pytest
 
 from agentic_workspace.store import transactions
-from tests.commands.helpers import posix, program
+from tests.commands.helpers import program
 from tests.support import needs
+from tests.systems import needs_bash
 
-pytestmark = [posix, needs("bwrap")]
+pytestmark = [needs_bash, needs("bwrap")]
 
 
 @pytest.fixture

@@ -22,9 +22,9 @@ from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, transactions
-from tests.commands.helpers import posix
 from tests.store.disks import OPERATIONS, FailingDisk, Killed
 from tests.support import Project, eventually
+from tests.systems import needs_bash
 
 NAMES = st.sampled_from(["a.txt", "b.txt", "build/c.txt", "ignored/d.txt"])
 MAX_FILE_BYTES = 200
@@ -120,7 +120,7 @@ class Work(RuleBasedStateMachine):
             self.call("command", "cancel", job_id=self.job)
 
 
-@posix
+@needs_bash
 def test_no_line_of_the_persons_vanishes_without_their_yes(tmp_path, monkeypatch):
     monkeypatch.setattr(manifest, "MAX_FILE_BYTES", MAX_FILE_BYTES)
     numbers = count()

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from agentic_workspace.commands import output
 from agentic_workspace.spawn.logs import Log, Writer
-from tests.commands.helpers import posix
+from tests.systems import windows_lacks
 
 
 def log_of(folder, chunks, cap=10**8):
@@ -26,7 +26,7 @@ def log_of(folder, chunks, cap=10**8):
         (b"1%\x1b[2K\x1b[1G100%", "100%"),
         (b"\bspin -\b\\\bok", "spin ok"),
         (b"caf\0 \xc3\xa9\ttab", "caf é\ttab"),
-        pytest.param(b"caf\xe9\0 \xc3\xa9\ttab", "caf\ufffd é\ttab", marks=posix),  # Windows has a code page for it.
+        pytest.param(b"caf\xe9\0 \xc3\xa9\ttab", "caf\ufffd é\ttab", marks=windows_lacks("undecodable bytes")),
     ],
 )
 def test_cleaning(raw, plain):

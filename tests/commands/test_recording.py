@@ -8,8 +8,9 @@ import pytest
 from agentic_workspace.commands import baselines, changes, jobs, listing, manifest, recording, snapshots
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import transactions
-from tests.commands.helpers import gated, posix, release, script
+from tests.commands.helpers import gated, release, script
 from tests.support import eventually
+from tests.systems import needs_links, windows_lacks
 
 
 def paths(project, answer):
@@ -20,7 +21,7 @@ def cached(project):
     return b"".join(path.read_bytes() for path in baselines.folder_of(project.root).iterdir())
 
 
-@posix
+@needs_links
 def test_every_kind_of_change_is_undone(project, call):
     for name in ("edited", "gone", "tool", "old/deep/a", "swap", "数据 é"):
         project[name] = f"{name}\r\n"
@@ -43,7 +44,7 @@ def test_what_is_ignored_or_only_touched_is_no_change(project, call):
     assert "tx_" not in script(call, code).text
 
 
-@posix
+@windows_lacks("time of last change that a program cannot set")
 def test_the_users_work_between_runs_is_what_undo_goes_back_to(project, call):
     project["a.txt"] = "one"
     script(call, "pass")
@@ -166,7 +167,7 @@ def test_a_repository_that_a_command_made_is_reported(call):
     assert "A .git appeared" not in script(call, "open('a', 'w')").text
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that takes any bytes")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has names of any bytes")
 def test_odd_names_are_recorded_and_undone(project, call):
     project[os.fsdecode(b"caf\xe9")] = project["a\nb"] = project["back\\slash"] = "mine"
     before = project.files()
@@ -175,7 +176,7 @@ def test_odd_names_are_recorded_and_undone(project, call):
     assert project.files() == before
 
 
-@posix
+@windows_lacks("way to delete or move a folder that is in use")
 def test_an_unconfined_command_that_deletes_the_store_is_still_recorded(project):
     project["a.txt"], call = "mine", project.session(sandbox="off")
     answer = script(call, "import os, shutil; shutil.rmtree('.agentic'); os.remove('a.txt')").ok()

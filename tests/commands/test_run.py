@@ -6,9 +6,11 @@ import threading
 import pytest
 
 from agentic_workspace.commands import jobs
+from agentic_workspace.spawn.programs import SCRIPTS
 from agentic_workspace.store import evidence
-from tests.commands.helpers import alive, gated, posix, program, release, script
+from tests.commands.helpers import alive, gated, program, release, script
 from tests.support import eventually
+from tests.systems import install
 
 STUBBORN = "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); print('ready'); time.sleep(99)"
 DAEMON = f"""import subprocess, sys, time
@@ -52,22 +54,18 @@ def test_our_own_virtualenv_does_not_leak(call, monkeypatch):
     assert text.startswith("Exit 0") and sys.prefix not in text
 
 
-@posix
 def test_the_projects_programs_come_first_and_are_reported(project, call):
-    program(project, ".venv/bin/python3", "print('the virtualenv')")
+    python = program(project, f".venv/{SCRIPTS}/python3", "print('the virtualenv')")
     program(project, "web/node_modules/.bin/tsc", "print('the package')")
     program(project, "web/node_modules/.bin/git", "print('an impostor')")
     answer = call("command", "run", command="python")
-    assert "the virtualenv" in answer.text and answer.data["program"] == ".venv/bin/python3"
+    assert "the virtualenv" in answer.text and answer.data["program"] == f".venv/{SCRIPTS}/{python.name}"
     assert "the package" in call("command", "run", command="tsc", cwd="web").text
     assert "impostor" not in call("command", "run", command="git --version", cwd="web").text
 
 
-@posix
 def test_a_bare_path_still_finds_the_usual_folders(project, private_home, monkeypatch):
-    program(project, "tool", "print('found')")
-    (private_home / ".local/bin").mkdir(parents=True)
-    (project.root / "tool").rename(private_home / ".local/bin/tool")
+    install(private_home / ".local/bin/tool", "print('found')")
     call = project.session(allowed_executables="tool,absent", sandbox="off")
     monkeypatch.setenv("PATH", "")
     assert "found" in call("command", "run", command="tool").text
@@ -99,7 +97,7 @@ def test_tail_chars_asks_for_more_up_to_the_preview_cap(project):
     assert 7000 < len(script(call, "for n in range(9999): print(n)", tail_chars=20_000).text) < 8500
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can adopt a daemon")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has subreapers, to adopt a daemon")
 @pytest.mark.parametrize("sandbox", ["auto", "off"])
 def test_a_time_out_ends_even_a_daemon_that_ignores_it(project, sandbox):
     project["a.py"], marker = DAEMON, secrets.token_hex(8)
@@ -109,7 +107,7 @@ def test_a_time_out_ends_even_a_daemon_that_ignores_it(project, sandbox):
     assert not evidence.current(project.store).passed
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can adopt a daemon")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has subreapers, to adopt a daemon")
 @pytest.mark.parametrize("sandbox", ["auto", "off"])
 def test_a_child_that_holds_the_output_open_does_not_hold_the_call(project, sandbox):
     project["a.py"], marker = DAEMON, secrets.token_hex(8)

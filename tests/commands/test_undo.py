@@ -10,8 +10,9 @@ import pytest
 from agentic_workspace.approvals import decisions
 from agentic_workspace.commands import jobs, manifest, recording
 from agentic_workspace.store import Store, done_changes, transactions
-from tests.commands.helpers import gated, posix, release, script
+from tests.commands.helpers import gated, release, script
 from tests.support import eventually
+from tests.systems import windows_lacks
 
 PACK = "import gzip, os, sys; gzip.open('packed.gz', 'w').write(open(sys.argv[1], 'rb').read()); os.remove(sys.argv[1])"
 
@@ -131,7 +132,7 @@ def test_a_change_that_an_edit_then_built_on_is_named(project, call):
     assert f"Edited since by {edit}" in finish(project, call).text
 
 
-@posix
+@windows_lacks("way to delete or move a folder that is in use")
 @pytest.mark.parametrize("mishap", ["cleaned", "renamed"])
 def test_a_job_is_still_seen_and_cancelled_after_its_folder_was_disturbed(project, call, mishap):
     gated(project)

@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import sys
 
 import pytest
 
@@ -11,6 +10,7 @@ from agentic_workspace.dispatch import Session
 from agentic_workspace.settings import Source
 from agentic_workspace.store import journal
 from tests.support import Caller
+from tests.systems import needs_links
 
 CREATE = {"path": "a.txt", "content": "a\n"}
 
@@ -117,7 +117,7 @@ def test_a_store_of_another_format_is_left_alone(project, content, code):
     assert os.listdir(project.root / ".agentic") == ["format"] and "a.txt" not in project
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="makes symbolic links")
+@needs_links
 @pytest.mark.parametrize("name", ["", "/journal.ndjson", "/transactions", "/approvals", "/lock", "/.gitignore"])
 def test_a_link_in_the_store_is_never_followed(project, name):
     (outside := project.root.with_name("outside")).mkdir()

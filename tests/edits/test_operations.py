@@ -9,9 +9,8 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import tree
 from agentic_workspace.store.opening import workspace_at
-from tests.support import UNDER_WINE
+from tests.systems import UNDER_WINE, needs_links, windows_lacks
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and modes")
 EUC = "# coding: euc_jp\nこんにちは".encode("euc_jp")
 TWENTY = "".join(f"line {n}\n" for n in range(1, 21))
 
@@ -145,7 +144,7 @@ def test_the_ceiling_holds_directly_and_through_a_preview(project, arguments):
     assert project.files() == {"f.txt": TWENTY.encode()}
 
 
-@posix
+@needs_links
 def test_links_and_modes(project, call):
     project["real.sh"] = "a\n"
     (real := project.root / "real.sh").chmod(0o751)
@@ -164,7 +163,7 @@ def test_links_and_modes(project, call):
     assert os.readlink(project.root / "link") == "real.sh"
 
 
-@posix
+@needs_links
 def test_no_write_goes_through_a_link_that_the_transaction_moved(project, call):
     (project.root / "out").symlink_to(project.root.parent)
     moved = {"action": "move", "path": "out", "destination": "in"}
@@ -176,7 +175,7 @@ def test_no_write_goes_through_a_link_that_the_transaction_moved(project, call):
     assert not (project.root.parent / "x").exists()
 
 
-@posix
+@needs_links
 def test_a_link_cannot_be_renamed_to_stand_for_a_clients_folder(project, call):
     project["plain/mcp.json"] = "{}"
     (project.root / "link").symlink_to("plain")
@@ -190,7 +189,7 @@ def test_a_read_only_folder_halfway_leaves_the_old_tree(project, call, last):
     (locked := project.root / "m").chmod(0o555)
     try:
         if os.access(locked, os.W_OK):
-            pytest.skip("permissions do not bind this user")
+            pytest.skip("permissions do not bind root, nor anyone under Wine")
         operations = [last | {"path": name} for name in before]
         assert "Nothing was changed" in call("edit", "apply", operations=operations).refused("IO_ERROR").text
         assert project.files() == before
@@ -345,7 +344,7 @@ def test_a_rewrite_under_the_workspaces_own_name_makes_no_stray_copy(project, ca
     assert project.files() == {"a.txt": b"a"}
 
 
-@posix
+@windows_lacks("folders with a device's name")
 def test_a_folder_with_a_device_name_takes_new_files_once_it_exists(project, call):
     call("edit", "create", path="aux/b.c", content="b").refused("INVALID_INPUT")
     project["aux/a.c"] = "a"

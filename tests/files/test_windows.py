@@ -95,7 +95,8 @@ def test_no_path_on_another_host_is_looked_at_unapproved(project, monkeypatch, t
     for module, name in ((os, "stat"), (os, "lstat"), (os, "scandir"), (subprocess, "Popen")):
         monkeypatch.setattr(module, name, guarded(getattr(module, name)))
     answer = project.session("manual")(tool, action, **fields)
-    assert answer.code or answer.id("approval")
+    only_an_argument = fields.get("command", "").startswith("git ")
+    assert answer.id("approval") if only_an_argument else answer.code
     assert seen == []
 
 

@@ -1,4 +1,3 @@
-import sys
 import unicodedata
 
 import pytest
@@ -7,8 +6,7 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.settings import Settings, home
 from agentic_workspace.store.opening import workspace_at
 from agentic_workspace.texts.display import sendable, visible
-
-posix = pytest.mark.skipif(sys.platform == "win32", reason="makes symbolic links")
+from tests.systems import needs_links
 
 
 @pytest.fixture
@@ -41,7 +39,7 @@ def test_nothing_outside_is_reached(workspace, path):
     assert code_of(workspace.resolve, path) == "OUTSIDE_WORKSPACE"
 
 
-@posix
+@needs_links
 def test_links_are_resolved_before_they_are_judged(workspace, project):
     for name, target in {"out": "..", "dangling": "../new", "env": ".env", "git": ".git", "loop": "loop"}.items():
         (project.root / name).symlink_to(target)
@@ -54,7 +52,7 @@ def test_links_are_resolved_before_they_are_judged(workspace, project):
     assert workspace.resolve(str(alias / "src/a.py")).name == "src/a.py"
 
 
-@posix
+@needs_links
 def test_a_link_loop_hides_no_link_behind_it(workspace, project):
     (project.root / "loop").symlink_to("loop")
     (project.root / "out").symlink_to("..")

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.support import UNDER_WINE
+from tests.systems import UNDER_WINE
 
 
 @pytest.fixture

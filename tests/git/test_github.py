@@ -5,13 +5,12 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
 
 from tests.support import needs
+from tests.systems import install
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
 REAL_GH = shutil.which("gh")
 HERE = "github.com/octo/demo"
 ISSUE = {"number": 7, "title": "Crash", "state": "OPEN", "labels": [{"name": "bug"}], "author": {"login": "someone"}}
@@ -33,6 +32,14 @@ ANSWERS = {
     "pr-create": f"https://{HERE}/pull/10\n",
     "pr-comment": f"https://{HERE}/pull/8#issuecomment-1\n",
 }
+GH = """import json, os, pathlib, sys
+os.chdir(os.path.dirname(sys.argv[0]))
+with open("calls", "a") as calls:
+    print(json.dumps(sys.argv[1:]), file=calls)
+pathlib.Path("stdin").write_bytes(sys.stdin.buffer.read())
+pathlib.Path("env").write_text(json.dumps(list(os.environ)))
+sys.stdout.buffer.write(pathlib.Path("-".join(sys.argv[1:3])).read_bytes())
+"""
 
 
 class StandIn:
@@ -42,20 +49,19 @@ class StandIn:
     @property
     def calls(self):
         log = self.folder / "calls"
-        return [line.split("\0")[:-1] for line in log.read_text().split("\n")[:-1]] if log.exists() else []
+        return list(map(json.loads, log.read_text().splitlines())) if log.exists() else []
 
     @property
     def stdin(self):
-        return (self.folder / "stdin").read_text()
+        return (self.folder / "stdin").read_text("utf-8")
 
 
 @pytest.fixture
-def gh(repo, script, tmp_path, monkeypatch):
+def gh(repo, tmp_path, monkeypatch):
     folder = tmp_path / "bin"
-    body = 'cd "$(dirname "$0")"; printf "%s\\0" "$@" >> calls; echo >> calls; cat > stdin; env > env; cat "$1-$2"'
-    script(folder / "gh", body)
+    install(folder / "gh", GH)
     for name, text in ANSWERS.items():
-        (folder / name).write_text(text)
+        (folder / name).write_bytes(text.encode())
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
     repo.git("remote", "add", "origin", "git@github.com:octo/demo.git")
     repo.git("update-ref", "refs/remotes/origin/main", "HEAD")
@@ -129,10 +135,11 @@ def test_gh_talks_only_to_the_remote(repo, gh, monkeypatch, url, name):
     assert b"GH_REPO" not in (gh.folder / "env").read_bytes() if name else answer.refused("UNSUPPORTED")
 
 
-def test_failures_name_their_cause(vcs, gh, script):
+def test_failures_name_their_cause(vcs, gh):
     (gh.folder / "pr-list").write_text("<html>")
     assert "JSON" in vcs("pr_list").refused("UNAVAILABLE").text
-    script(gh.folder / "gh", "echo 'To get started with GitHub CLI, please run:  gh auth login' >&2; exit 4")
+    advice = "To get started with GitHub CLI, please run:  gh auth login"
+    install(gh.folder / "gh", f"import sys\nprint({advice!r}, file=sys.stderr)\nsys.exit(4)")
     assert "not signed in" in vcs("issue_list").refused("UNAVAILABLE").text
     assert vcs("gh_auth").ok().data["signedIn"] is False
 

@@ -1,6 +1,5 @@
 import os
 import subprocess
-import sys
 import tempfile
 
 import pytest
@@ -9,8 +8,9 @@ from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import sandbox
 from agentic_workspace.store import journal
 from tests.support import eventually, needs
+from tests.systems import windows_lacks
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="hooks are confined only where there is a sandbox")
+pytestmark = windows_lacks("sandbox")
 
 
 @pytest.fixture

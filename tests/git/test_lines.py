@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.commands.helpers import posix
 from tests.support import needs
+from tests.systems import needs_bash
 
-pytestmark = [posix, needs("bwrap")]
+pytestmark = [needs_bash, needs("bwrap")]
 
 
 @pytest.fixture

@@ -5,8 +5,7 @@ import pytest
 
 from agentic_workspace.git import describe, health
 from agentic_workspace.settings import Settings
-
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX names and scripts")
+from tests.systems import WINDOWS, install, needs_bash
 
 
 def follow(call, answer):
@@ -138,9 +137,8 @@ def test_a_wrong_ref_names_the_real_ones(vcs):
     assert "Send it in paths" in vcs("diff", ref="a.txt").refused("NOT_FOUND").text
 
 
-@posix
 def test_no_read_shows_a_secret(repo, vcs):
-    secrets = [".env", "keys/my key.pem", 'keys/q"\tb/é.key', "KEYS2/LOUD.PEM"]
+    secrets = [".env", "keys/my key.pem", "keys/q b/é.key" if WINDOWS else 'keys/q"\tb/é.key', "KEYS2/LOUD.PEM"]
     for name in secrets:
         repo[name] = f"hunter2 {name}\n" + "filler\n" * 20
     repo.commit_all()
@@ -190,7 +188,7 @@ def test_files_that_look_like_a_repository_are_not_taken_for_one(below):
     assert below.session()("vcs", "status").ok().data["branch"] == "main"
 
 
-@posix
+@needs_bash
 def test_reads_run_no_configured_program_and_leave_the_index(repo, vcs, script, tmp_path):
     spy = script(tmp_path / "spy", f'echo "$@" >> {tmp_path}/ran; cat')
     repo[".gitattributes"] = "* filter=spy diff=spy\n"
@@ -216,9 +214,8 @@ def test_reads_run_no_configured_program_and_leave_the_index(repo, vcs, script, 
     assert (repo[".git/index"], sorted((repo.root / ".git").rglob("*"))) == before
 
 
-@posix
-def test_a_git_in_the_workspace_is_never_run(repo, vcs, script, monkeypatch):
-    script(repo.root / "bin/git", f'touch "{repo.root}/ran"')
+def test_a_git_in_the_workspace_is_never_run(repo, vcs, monkeypatch):
+    install(repo.root / "bin/git", f"open({str(repo.root / 'ran')!r}, 'w')")
     monkeypatch.setenv("PATH", f"{repo.root}/bin{os.pathsep}{os.environ['PATH']}")
     assert repo.serve()("vcs", "status").ok().text.startswith("On main") and "ran" not in repo
 

@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 
 from agentic_workspace.git.process import without_passwords
@@ -98,7 +96,6 @@ def test_only_a_configured_remote_outside_the_workspace_is_used(repo, vcs, tmp_p
     vcs("pull").refused("UNAVAILABLE")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a shell script")
 def test_a_pre_push_hook_gets_its_input_and_can_refuse(repo, vcs, origin, script):
     script(repo.root / ".git/hooks/pre-push", 'read a b c d; echo "no $c on $1"; exit 1')
     mine = commit(repo, "mine.txt")

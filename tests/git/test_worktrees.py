@@ -1,11 +1,11 @@
 import hashlib
 import subprocess
-import sys
 
 import pytest
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.git import worktrees
+from tests.systems import needs_links
 
 
 def everything(folder):
@@ -41,7 +41,7 @@ def test_changes_come_back_by_workspace_name(below, tmp_path):
     assert expected["in.txt"] == hashlib.sha256(b"inside\n").hexdigest() and expected["new.txt"] is None
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
+@needs_links
 def test_a_link_out_is_never_read(repo, tmp_path):
     (tmp_path / "outside").mkdir()
     (tmp_path / "outside/b.py").write_text("private")

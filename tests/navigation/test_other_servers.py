@@ -2,7 +2,6 @@
 
 import shutil
 import socket
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from agentic_workspace.navigation import health, pool, process
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import sandbox
+from tests.commands.helpers import program
 from tests.support import needs
 
 MODULES = Path(__file__).parents[1] / "outside/node_modules"
@@ -22,12 +22,17 @@ SCRIPTS = {
 
 
 @pytest.fixture
-def scripts(project):
+def sources(project):
     for name, text in SCRIPTS.items():
         project[name] = text
-    if sandbox.obstacle(project.root, Settings()):
-        pytest.skip("needs a sandbox")
     return project
+
+
+@pytest.fixture
+def scripts(sources):
+    if reason := sandbox.obstacle(sources.root, Settings()):
+        pytest.skip(reason)
+    return sources
 
 
 def install(project, script):
@@ -83,14 +88,14 @@ def test_without_a_server_it_says_so_and_does_not_guess(project):
     assert "a guess" in call("edit", "rename_symbol", search="A.total", replace="sum").refused("UNAVAILABLE").text
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="a shell script")
-def test_with_no_sandbox_nothing_of_the_workspace_starts(scripts):
-    install(scripts, "touch ran")
-    call = scripts.session(sandbox="off")
+def test_with_no_sandbox_nothing_of_the_workspace_starts(sources):
+    for name in ("typescript-language-server", "tsc"):
+        program(sources, f"node_modules/.bin/{name}", "open('ran', 'w')")
+    call = sources.session(sandbox="off")
     assert "may run the project's code" in call("inspect", "references", query="Cart.total").ok().text
     call("edit", "append", path="main.ts", content="// more\n").ok()
-    assert "ran" not in scripts and not pool._running
-    (finding,) = health.findings(scripts.root, Settings(sandbox="off"))
+    assert "ran" not in sources and not pool._running
+    (finding,) = health.findings(sources.root, Settings(sandbox="off"))
     assert "TypeScript" in finding.text and finding.level == "note"
 
 

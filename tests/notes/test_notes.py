@@ -1,11 +1,11 @@
 import codecs
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from agentic_workspace import notes
 from agentic_workspace.notes import files
+from tests.systems import needs_links
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_sizes_have_limits(project, note):
     assert project[".agentic/notes/long.md"].endswith(b"line 2000\n")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
+@needs_links
 def test_a_damaged_note_spoils_no_listing_and_no_link_is_followed(project, note):
     project["private.txt"] = "hunter2"
     project[".agentic/notes/binary.md"] = b"\0\1\2"

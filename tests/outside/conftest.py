@@ -36,7 +36,7 @@ class Node:
 @pytest.fixture(scope="session")
 def node():
     version = shutil.which("node") and subprocess.run(["node", "-v"], capture_output=True, text=True).stdout
-    if not MODULES.is_dir() or not version or int(version[1:].split(".")[0]) < 22:
+    if not (MODULES / "esbuild").is_dir() or not version or int(version[1:].split(".")[0]) < 22:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
             "needs Node 22 and `npm install` in tests/outside"
         )

@@ -23,8 +23,12 @@ NO_CONFIG = {"fields": []}
 
 def build(folder, sdk):
     """Dependencies, an entry file and esbuild, with the options that LM Studio's installer gives it."""
-    (folder / "node_modules/@lmstudio").mkdir(parents=True)
-    (folder / "node_modules/@lmstudio/sdk").symlink_to(MODULES / SDKS[sdk], target_is_directory=True)
+    # Wine makes no links, so this package only passes on to the real one.
+    (package := folder / "node_modules/@lmstudio/sdk").mkdir(parents=True)
+    real = MODULES / SDKS[sdk]
+    loader = f"require('node:module').createRequire({json.dumps(str(MODULES))})"
+    (package / "index.js").write_text(f"module.exports = {loader}({json.dumps(SDKS[sdk])});")
+    (package / "index.d.ts").write_text(f"export * from {json.dumps((real / 'dist/index.js').as_posix())};")
     (folder / ".lmstudio").mkdir()
     shutil.copyfile(Path(__file__).with_name("plugin_entry.ts"), folder / ".lmstudio/entry.ts")
     options = ["--platform=node", "--target=node18.16.0", "--bundle", "--packages=external", "--tree-shaking=true"]

@@ -1,6 +1,7 @@
 """The plugin for chats that use the MCP server, on the real SDK."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -82,6 +83,6 @@ def test_from_the_hub_it_finds_the_program_or_says_how_to_install_it(node, model
         text, (status,) = send(studio, "hello")
         assert text == "hello" and "uv tool install git+URL" in status["text"]
         (private_home / ".local/bin").mkdir(parents=True)
-        (private_home / ".local/bin/agentic-workspace").symlink_to(Path(sys.executable).with_name("agentic-workspace"))
+        shutil.copy(shutil.which("agentic-workspace", path=Path(sys.executable).parent), private_home / ".local/bin")
         assert "attach lmstudio FOLDER" in send(studio, "hello", history=[])[1][0]["text"]
         assert "The mode is plan" in send(studio, "/mode")[1][0]["text"]

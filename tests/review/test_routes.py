@@ -2,7 +2,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 import urllib.request
 
 import pytest
@@ -11,6 +10,7 @@ from agentic_workspace.settings import Source, config_file, home
 from agentic_workspace.spawn.guard import MARKER
 from agentic_workspace.store import journal
 from tests.support import PROGRAM, eventually
+from tests.systems import WINDOWS, install
 
 
 @pytest.mark.parametrize(
@@ -114,12 +114,11 @@ def test_a_busy_port_is_named(served):
     assert f"Port {served.port} cannot" in served.project.cli("review", "--port", str(served.port), ok=False).stderr
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in browser is a shell script")
 def test_the_secret_is_on_no_command_line_and_in_no_workspace_file(project, tmp_path):
     project.session("plan")("plan", "propose", title="Tidy", steps=["Do it"])
-    browser, seen = tmp_path / "browser", tmp_path / "seen"
-    browser.write_text(f'#!/bin/sh\n(echo "$@"; env) > {seen}.part; mv {seen}.part {seen}\n')
-    browser.chmod(0o755)
+    seen, part = tmp_path / "seen", str(tmp_path / "part")
+    spy = f"with open({part!r}, 'w') as file: print(ascii((sys.argv, os.environ)), file=file)"
+    browser = install(tmp_path / "browser", f"import os, sys\n{spy}\nos.rename({part!r}, {str(seen)!r})")
     argv, env = [*PROGRAM, "-C", str(project.root), "review", "--open"], os.environ | {"BROWSER": str(browser)}
     with subprocess.Popen(argv, env=env, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -127,11 +126,11 @@ def test_the_secret_is_on_no_command_line_and_in_no_workspace_file(project, tmp_
             address, secret = re.fullmatch(r"(http://127.0.0.1:\d+/)#(.{32})\n", process.stdout.readline()).groups()
             assert eventually(seen.exists) and secret not in seen.read_text()
             (launcher,) = home.state_dir().glob("review-*.html")
-            assert secret in launcher.read_text() and launcher.stat().st_mode & 0o077 == 0
+            assert secret in launcher.read_text() and (WINDOWS or launcher.stat().st_mode & 0o077 == 0)
             request = urllib.request.Request(f"{address}api/state", headers={"Authorization": f"Bearer {secret}"})
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
                 assert json.load(response)["waiting"] == 1
         finally:
             process.terminate()
-    assert not launcher.exists()
+    assert WINDOWS or not launcher.exists()  # There `terminate` leaves a program no time to clear up.
     assert not any(secret.encode() in path.read_bytes() for path in project.root.rglob("*") if path.is_file())

@@ -1,7 +1,6 @@
 import hashlib
 import json
 import os
-import sys
 import tracemalloc
 
 import pytest
@@ -14,9 +13,9 @@ from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.reading import lines, window
 from agentic_workspace.settings import Settings
 from agentic_workspace.texts.text import numbered, split_lines
+from tests.systems import needs_links
 
 STREAMED = {"max_read_bytes": 1000, "max_editable_bytes": 1000}
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and FIFOs")
 
 
 def body(answer):
@@ -161,7 +160,7 @@ def test_a_binary_is_named_and_a_folder_is_listed(project):
     assert "src/a.png" in call("inspect", "read", path="src").ok().text
 
 
-@posix
+@needs_links
 @pytest.mark.parametrize("action", ["read", "search", "semantic_search", "outline"])
 def test_secrets_links_out_and_pipes_are_never_opened(project, tmp_path, action):
     project[".env"] = "token = hunter2\n"
@@ -198,7 +197,7 @@ def test_stat_gives_hash_encoding_and_line_ends(project, data, facts):
     assert hashlib.sha256(data).hexdigest() in answer.text
 
 
-@posix
+@needs_links
 def test_stat_tells_nothing_of_a_secret_or_of_what_lies_outside(project, tmp_path):
     project[".env"] = "PIN=1234"
     (project.root / "out").symlink_to(tmp_path)

@@ -1,6 +1,5 @@
 import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 from agentic_workspace.files.walk import Sieve, walk
 from agentic_workspace.files.workspace import Workspace
 from tests.support import Project, needs
+from tests.systems import needs_links
 
 NAMES = ["a", "a.py", "b.log", "x/a", "x/a.py", "x/y/a.py", "x/y/b.log", "y/b", "y/x/a", "y/x/ab", "y/[a]", "y/a b"]
 PART = st.sampled_from(
@@ -91,7 +91,7 @@ def test_odd_lines_neither_break_nor_stall_a_walk(project):
     assert len(walked(project.root)) == 3
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs links and FIFOs")
+@needs_links
 def test_links_are_listed_and_never_followed(project, tmp_path):
     (tmp_path / "rules").write_text("*")
     (project.root / "out").symlink_to(tmp_path)

@@ -7,6 +7,7 @@ import pytest
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import bubblewrap, health, programs, sandbox, self_check
 from agentic_workspace.spawn.layout import Confinement
+from tests.systems import windows_lacks
 
 confined = pytest.mark.skipif(bool(sandbox.obstacle(Path.cwd(), Settings())), reason="there is no sandbox here")
 
@@ -44,7 +45,7 @@ def test_apparmor_is_named_where_it_stops_bubblewrap(tmp_path, monkeypatch, swit
     assert ("apparmor_parser -r" in bubblewrap.cure()) == named
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="a Windows program gets the user's whole PATH")
+@windows_lacks("Dock")
 @pytest.mark.parametrize(("path", "is_users"), [("/usr/bin:/bin:/usr/sbin:/sbin", True), ("/usr/bin:/opt/x", False)])
 def test_with_the_docks_path_the_users_programs_come_first(private_home, tmp_path, monkeypatch, path, is_users):
     (own := private_home / ".local/bin/git").parent.mkdir(parents=True)

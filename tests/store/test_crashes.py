@@ -11,6 +11,7 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.store import Store, transactions
 from tests.store import disks
 from tests.store.disks import OPERATIONS, SCENARIOS, FailingDisk, Killed, QuickDisk, VolatileDisk, tree
+from tests.systems import windows_lacks
 
 NEEDS_ROOM = ("create", "append", "mkdir", "link")
 
@@ -135,7 +136,7 @@ def test_recovery_can_fail_at_each_operation(scene):
     assert at > 25
 
 
-@pytest.mark.skipif(not disks.LINKS, reason="the model has POSIX modes")
+@windows_lacks("syncing of folders, which the model of a disk assumes")
 def test_a_power_cut_at_each_operation(scene):
     disk = VolatileDisk(root := scene.copy(), choosers())
     scene.act(root, disk)
@@ -152,7 +153,7 @@ def test_a_power_cut_at_each_operation(scene):
             assert tree(root) == scene.old, "its snapshots were lost"
 
 
-@pytest.mark.skipif(not disks.LINKS, reason="the model has POSIX modes")
+@windows_lacks("syncing of folders, which the model of a disk assumes")
 def test_a_power_cut_at_each_operation_of_recovery(tmp_path):
     scene = Scene(tmp_path, "commit")
     disk = VolatileDisk(root := killed_at_the_last_moment(scene), choosers())

@@ -9,6 +9,7 @@ import pytest
 
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import health
+from tests.systems import needs_links
 
 EDIT = {"action": "replace", "path": "a.txt", "search": "old", "replace": "new"}
 
@@ -37,7 +38,7 @@ def test_a_tampered_path_is_never_written(project, call, path, action):
     with suppress(OSError):
         (project.root / "link").symlink_to(project.root.parent)
     if path.startswith("link/") and "link" not in project:  # Wine makes none, and reports no error.
-        pytest.skip("no symbolic links here")
+        pytest.skip(needs_links.kwargs["reason"])
     id = call("edit", "preview" if action == "apply" else "apply", operations=[EDIT]).ok().id("tx")
     before = project.files()
     side = {"before" if action == "apply" else "after": {"kind": "absent"}}

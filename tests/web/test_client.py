@@ -87,7 +87,9 @@ def test_a_proxy_in_the_environment_is_not_used(site, sites, monkeypatch):
 def test_a_certificate_is_checked_against_the_name(sites, names, tmp_path, monkeypatch):
     key, certificate = tmp_path / "key", tmp_path / "certificate"
     words = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=docs.test -addext subjectAltName=DNS:docs.test"
-    subprocess.run([*words.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    (config := tmp_path / "config").write_text("[req]\ndistinguished_name = name\n[name]\n")
+    files = ["-config", config, "-keyout", key, "-out", certificate]
+    subprocess.run([*words.split(), *files], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     (secure := sites(tls=tls)).page("/", "safe")
