@@ -83,6 +83,12 @@ def test_where_examples_do_not_fit_the_model_writes_the_tests(build, model, unfi
     assert "Write the whole of up.test.js" in model.said()
 
 
+def test_an_existing_program_gets_tests_that_the_model_writes(build, model, project):
+    project["up.py"] = "print('old')\n"
+    build("python up.py", [example("a", "A")], True, guided_attempts=1)
+    assert "Write the whole of test_up.py" in model.said()
+
+
 @given(st.lists(st.text()), st.dictionaries(st.text(), st.text()), st.text(), st.text())
 def test_an_example_reads_back_from_its_line(arguments, files, prints, other):
     written = [Example("rule", files, arguments, prints)]

@@ -1,4 +1,4 @@
-"""Tests of a new program, made from examples. A small model gives right examples, and wrong code around them."""
+"""Tests of a new program, made from examples. A small model gives usable examples, and wrong code around them."""
 
 import re
 import shlex
@@ -160,11 +160,13 @@ def corrections(work: GuidedWork, sources: Sources, failed: Failed) -> Iterator[
 
 
 def _program(work: GuidedWork, tests: str) -> str:
-    """The one that the request shows how to start, if our forms of test suit the project."""
+    """The new one that the request shows how to start, if our forms of test suit the project."""
     request, language = work.progress.request, language_of(tests)
     if language not in ("python", "javascript") or _OTHER_FRAMEWORKS.search(f"{request} {_package(work)}"):
         return ""
-    started = [name for name in work.progress.files if not is_test(name) and runners.start_in(request, name)]
+    # An existing program may need its project around it, and the tests start it in a scratch folder.
+    new = (name for name, draft in work.progress.drafts.items() if draft.get("action") == "create")
+    started = [name for name in new if not is_test(name) and runners.start_in(request, name)]
     return started[0] if len(started) == 1 and language_of(started[0]) == language else ""
 
 
