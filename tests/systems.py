@@ -7,7 +7,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from distlib.scripts import ScriptMaker, enquote_executable
 
 WINDOWS = sys.platform == "win32"
 UNDER_WINE = WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
@@ -27,6 +26,8 @@ def install(path, code):
         path.write_text(f"#!{python}\n{code}", encoding="utf-8")
         path.chmod(0o755)
         return path
+    from distlib.scripts import ScriptMaker, enquote_executable  # Absent where the tests run on a wheel.
+
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, path.name).write_text(f"#!python\n{code}", encoding="utf-8")
         maker = ScriptMaker(folder, str(path.parent))
