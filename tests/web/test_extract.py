@@ -74,6 +74,8 @@ def test_odd_pages():
         ("“café”".encode("cp1252"), "text/plain; charset=iso-8859-1", "“café”"),
         ("café".encode("utf-16"), "text/plain; charset=utf-8", "café"),
         ("café".encode(), "text/plain; charset=zlib", "café"),
+        ("Прилив и отлив бывают дважды в сутки".encode("cp1251"), "text/html", "Прилив и отлив бывают дважды в сутки"),
+        ("café".encode("utf-16-le"), "text/plain; charset=utf-16", "café"),
         (b"<b> stays\n  as sent", "text/plain", "<b> stays\n  as sent"),
         (rb'{"a": 1.10, "b": "\u00e9\ud83d\ude00\\u00e9"}', "application/json", r'{"a": 1.10, "b": "é😀\\u00e9"}'),
     ],

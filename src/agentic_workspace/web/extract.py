@@ -6,12 +6,14 @@ import sys
 import warnings
 
 from lxml import etree
+from w3lib.encoding import html_to_unicode
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.texts.words import clip
-from agentic_workspace.web import charsets, markdown
+from agentic_workspace.web import markdown
 
 MAX_ENTRIES = 500
+SNIFFED_CHARS = 8192
 _HTML = re.compile(r"(?i)\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body)\b")
 _TEXTUAL = re.compile(r"text/|application/|.*\+xml|$")
 
@@ -21,8 +23,8 @@ def extract(body: bytes, content_type: str, url: str, most: int) -> tuple[str, s
     sys.setrecursionlimit(10_000)  # The HTML parser nests up to 2,048 elements.
     warnings.simplefilter("ignore")
     kind = content_type.partition(";")[0].strip().lower()
-    source = charsets.decode(body, content_type) if _TEXTUAL.match(kind) else None
-    if source is None:
+    _, source = html_to_unicode(content_type, body, url=url)
+    if not _TEXTUAL.match(kind) or "\0" in source[:SNIFFED_CHARS]:
         what = clip(kind, 60) if kind and not kind.startswith("text/") else "binary data"
         raise Refusal("UNSUPPORTED", f"That address holds {what}. Pages, text, JSON, PDF and feeds can be read.")
     title, text = "", source
