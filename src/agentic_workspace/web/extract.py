@@ -23,8 +23,8 @@ def extract(body: bytes, content_type: str, url: str, most: int) -> tuple[str, s
     sys.setrecursionlimit(10_000)  # The HTML parser nests up to 2,048 elements.
     warnings.simplefilter("ignore")
     kind = content_type.partition(";")[0].strip().lower()
-    _, source = html_to_unicode(content_type, body, url=url)
-    if not _TEXTUAL.match(kind) or "\0" in source[:SNIFFED_CHARS]:
+    source = html_to_unicode(content_type, body, url=url)[1] if _TEXTUAL.match(kind) else None
+    if source is None or "\0" in source[:SNIFFED_CHARS]:
         what = clip(kind, 60) if kind and not kind.startswith("text/") else "binary data"
         raise Refusal("UNSUPPORTED", f"That address holds {what}. Pages, text, JSON, PDF and feeds can be read.")
     title, text = "", source
