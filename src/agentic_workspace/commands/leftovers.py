@@ -9,9 +9,10 @@ from agentic_workspace.store import Store, relisting
 
 def mend(store: Store, *, thorough: bool = False) -> None:
     """`thorough` takes time that grows with the history."""
-    store.recover()
-    with suppress(OSError, Refusal):  # Reading must still work on a full or read-only disk.
-        relisting.mend(store, thorough=thorough)
+    if store.exists():
+        store.recover()
+        with suppress(OSError, Refusal):  # Reading must still work on a full or read-only disk.
+            relisting.mend(store, thorough=thorough)
     for id in tickets.unrecorded(store.root):
         from agentic_workspace.commands import recording
 

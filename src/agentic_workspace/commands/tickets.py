@@ -9,7 +9,7 @@ TICKET = ".run"
 
 
 def folder_of(root: Path) -> Path:
-    return home.cache_dir() / "snapshots" / home.folder_key(root)
+    return home.cache_dir().joinpath("snapshots", home.folder_key(root))
 
 
 def unrecorded(root: Path) -> list[str]:

@@ -56,6 +56,8 @@ def parse_text(text: str) -> Any:
 
 def coerce(value: Any, annotation: Any, synonyms: Mapping[str, str], nested: Nested) -> Any:
     """`nested` repairs an object inside the value."""
+    if annotation in (str, bool) and type(value) is annotation:
+        return value
     kinds = options(annotation)
     structured = [kind for kind in kinds if get_origin(kind) in (list, dict) or _is_object(kind)]
     if structured and isinstance(value, str) and (parsed := parse_text(value)) is not None:

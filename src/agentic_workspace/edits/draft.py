@@ -46,7 +46,8 @@ class Draft:
         self.destroys: list[str] = []
         self.removed: set[str] = set()
         self.seen: dict[str, Seen] = {}
-        """What the caller will know of each file once this has landed."""
+        """What the caller will know of each file once this has landed, where the receipt's diff does not tell."""
+        self.is_last_operation = False
 
     def tick(self) -> None:
         self.overlay.forget_drafts()
@@ -99,13 +100,16 @@ class Draft:
         message = f"You have not read {what} of {clip(name, 200)} as it is now. Use replace, or first: {read}"
         raise Refusal("READ_REQUIRED", message)
 
-    def edit(self, document: Document, spans: list[Span]) -> None:
+    def edit(self, document: Document, spans: list[Span], *, needs_seen: bool = True) -> None:
+        """Without `needs_seen`, a diff is spared where the receipt's will be the same one."""
         name, before = document.name, self.overlay.state(document.name).sha256
         try:
             data = text.spliced(document.data, document.decoded, spans)
         except UnicodeEncodeError as error:
             raise _unwritable(name, document.decoded.encoding.name, error) from None
         self._write(name, data)
+        if not needs_seen and self.is_last_operation and name not in self.seen:
+            return
         if (seen := self.known(name)) and seen.sha256 == before:
             blocks = diffs.Diff(document.text, text.apply(document.text, spans)).blocks
             self.seen[name] = seen.edited(self.overlay.state(name).sha256, blocks, document.lines)

@@ -54,7 +54,7 @@ class Overlay:
     def writable(self, place: Place) -> str:
         """The name of a place that may be changed. Undo needs a copy of it, so a secret may not."""
         self.workspace.check_writable(place)
-        if self.workspace.is_secret(place.name) or self.workspace.is_secret(place.given):
+        if any(map(self.workspace.is_secret, place.names)):
             message = f"{clip(place.given, 200)} is a secret file (the secret_patterns setting), of which no diff or"
             raise Refusal("PROTECTED_PATH", f"{message} copy may be kept.", cure="Ask the user to make this change.")
         return place.name

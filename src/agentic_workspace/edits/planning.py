@@ -26,6 +26,7 @@ def propose(
     def attempt() -> Draft:
         draft = Draft(workspace, settings, reads, call)
         for number, operation in enumerate(operations, 1):
+            draft.is_last_operation = number == len(operations)
             try:
                 draft.tick()
                 operation(draft)

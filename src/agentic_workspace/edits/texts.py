@@ -97,7 +97,8 @@ def replace(draft: Draft, path: str, search: str, new: str, every: bool, cell: i
     document = draft.open(path, expected)
     if notebook := _notebook(document, required=bool(cell)):
         return draft.edit(document, notebook.replace(search, new, every, cell, draft.notes))
-    return draft.edit(document, replacing.replacements(document.name, document.text, search, new, every, draft.notes))
+    spans = replacing.replacements(document.name, document.text, search, new, every, draft.notes)
+    return draft.edit(document, spans, needs_seen=False)
 
 
 def splice(draft: Draft, path: str, first: int, last: int, content: str, expected: str = "") -> None:

@@ -13,8 +13,12 @@ link = os.symlink
 
 
 def presync(paths: list[Path]) -> list[Path]:
-    """Those that still need `sync`. On macOS that is slow, and one covers all that the same drive was sent before."""
+    """Sends them all to the drive at once, and returns those that still need `sync`."""
+    if sys.platform == "linux":
+        for path in paths:
+            _sync(path, _start_writing)
     if sys.platform == "darwin":
+        # There a full sync is slow, and one covers all that the same drive was sent before.
         for path in paths:
             _sync(path, os.fsync)
         paths = list({os.stat(path).st_dev: path for path in paths}.values())
@@ -35,6 +39,12 @@ def _sync(path: Path, flush: Callable[[int], None]) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+def _start_writing(descriptor: int) -> None:
+    """Linux takes this advice by starting to write the file out, and does not wait."""
+    if sys.platform == "linux":
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _flush(descriptor: int) -> None:

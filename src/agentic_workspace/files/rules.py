@@ -39,7 +39,7 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
         spec = GitIgnoreSpec.from_lines(unicodedata.normalize("NFC", pattern).casefold() for pattern in patterns)
     except (ValueError, re.error) as error:
         raise Refusal("INVALID_INPUT", f"A path pattern is not valid: {error}.") from None
-    return lambda name: spec.match_file(fold(name))
+    return lru_cache(maxsize=64)(lambda name: spec.match_file(fold(name)))
 
 
 def is_under(name: str, folders: Iterable[str]) -> bool:

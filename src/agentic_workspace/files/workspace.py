@@ -36,6 +36,11 @@ class Place(NamedTuple):
     given: str
     """The same before links were resolved."""
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Each name that a rule is held against."""
+        return (self.name,) if self.given == self.name else (self.given, self.name)
+
 
 class Workspace:
     """Made for one call. `notes` collects what the model should hear about how its paths were read."""
@@ -133,7 +138,7 @@ class Workspace:
         return ""
 
     def check_readable(self, place: Place) -> Place:
-        if self.is_secret(place.name) or self.is_secret(place.given):
+        if any(map(self.is_secret, place.names)):
             message = f"{place.given} is secret (a credential, or by secret_patterns), so its contents are not shown."
             raise Refusal("PROTECTED_PATH", f"{message} Ask the user for what you need from it.")
         return place
@@ -141,7 +146,7 @@ class Workspace:
     def check_writable(self, place: Place) -> Place:
         if place.name == ".":
             raise Refusal("PROTECTED_PATH", "That is the workspace folder itself. Name a path inside it.")
-        if reason := self.protection(place.given) or self.protection(place.name):
+        for reason in filter(None, map(self.protection, place.names)):
             message = f"{clip(place.given, 200)} cannot be changed: {reason}."
             raise Refusal("PROTECTED_PATH", message, cure="Ask the user to make this change.")
         return place

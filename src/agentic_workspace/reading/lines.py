@@ -4,6 +4,7 @@ import hashlib
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
 from agentic_workspace.actions import Call, Result
@@ -77,10 +78,8 @@ def _source(file: BinaryIO, place: Place, settings: Settings, call: Call) -> Sou
 
         if document := documents.as_text(place, data, file, size, call):
             return _in_memory(document[0])._replace(label=document[1], numbers=False)
-    if whole and (decoded := text.decode(data)):
-        editable = len(data) <= settings.max_editable_bytes
-        label = f"read as {decoded.encoding.name}, a guess" * text.is_guessed(data, decoded.encoding)
-        return _in_memory(decoded.text)._replace(sha256=hashlib.sha256(data).hexdigest() * editable, label=label)
+    if whole and (source := _decoded(data)):
+        return source if len(data) <= settings.max_editable_bytes else source._replace(sha256="")
     if whole or not (encoding := text.sniff(data, whole=False)):
         from agentic_workspace.reading.facts import kind_of
 
@@ -95,6 +94,15 @@ def _source(file: BinaryIO, place: Place, settings: Settings, call: Call) -> Sou
             yield block
 
     return Source(blocks, label=content.size_words(size))
+
+
+@lru_cache(maxsize=1)
+def _decoded(data: bytes) -> Source | None:
+    """The last one is kept, since a long file is read page after page."""
+    if not (decoded := text.decode(data)):
+        return None
+    label = f"read as {decoded.encoding.name}, a guess" if text.is_guessed(data, decoded.encoding) else ""
+    return _in_memory(decoded.text)._replace(sha256=hashlib.sha256(data).hexdigest(), label=label)
 
 
 def _in_memory(whole: str) -> Source:

@@ -26,7 +26,7 @@ STOP_SECONDS = 5
 class Calls:
     def __init__(self, session: Session) -> None:
         self.session = session
-        # The transport reads and writes in the default pool, which slow calls must not use up.
+        # Slow calls must not use up the default pool, which other requests need.
         self._limiter = anyio.CapacityLimiter(MAX_AT_ONCE)
         self._running: set[threading.Event] = set()
         self._ended = threading.Condition()

@@ -1,5 +1,6 @@
-"""MCP on stdin and stdout."""
+"""MCP on stdin and stdout. The waiting is done in asyncio's threads, which answer sooner than anyio's."""
 
+import asyncio
 import json
 import os
 import re
@@ -8,7 +9,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import BinaryIO, cast
 
 import anyio
-import anyio.to_thread
 import mcp_types as types
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
@@ -61,7 +61,7 @@ class _Output:
         os.dup2(2, 1)
 
     async def write(self, message: str) -> None:
-        await anyio.to_thread.run_sync(self._send, message.encode())
+        await asyncio.to_thread(self._send, message.encode())
 
     async def flush(self) -> None:
         """`write` has done so."""
@@ -73,11 +73,11 @@ class _Output:
 
 async def _lines(stdin: BinaryIO, refuse: Callable[[types.JSONRPCError], Awaitable[None]]) -> AsyncIterator[str]:
     """The SDK's own reader would hold a line of any length, and parse it."""
-    while line := await anyio.to_thread.run_sync(stdin.readline, MAX_MESSAGE_BYTES):
+    while line := await asyncio.to_thread(stdin.readline, MAX_MESSAGE_BYTES):
         if len(line) < MAX_MESSAGE_BYTES or line.endswith(b"\n"):
             yield line.decode("utf-8", "replace")
         else:
-            await refuse(await anyio.to_thread.run_sync(_skip, stdin, line[:EDGE_BYTES], line[-EDGE_BYTES:]))
+            await refuse(await asyncio.to_thread(_skip, stdin, line[:EDGE_BYTES], line[-EDGE_BYTES:]))
 
 
 def _skip(stdin: BinaryIO, start: bytes, end: bytes) -> types.JSONRPCError:

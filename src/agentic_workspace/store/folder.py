@@ -35,11 +35,16 @@ class StoreFolder(ABC):
         self.notices: list[str] = []
         """What the caller should be told, such as what a recovery did."""
         self._made = False
+        self._checked: set[Path] | None = None
+        """While the lock is held, the paths that are known to be no links."""
 
     def path(self, name: str = "") -> Path:
         steps = _steps(self.root, name)
+        checked = set() if self._checked is None else self._checked
         for step in steps:
-            _refuse_special(step)
+            if step not in checked:
+                _refuse_special(step)
+                checked.add(step)
         return steps[-1]
 
     def exists(self, name: str = "") -> bool:
@@ -54,9 +59,15 @@ class StoreFolder(ABC):
         """Excludes other threads and processes, and may be nested. Never hold it while waiting for anything."""
         self.make()
         with locking.hold(self.path("lock")) as outermost:
-            if outermost:
+            if not outermost:
+                yield
+                return
+            self._checked = set()
+            try:
                 self.recover()  # The last holder may have died while we waited.
-            yield
+                yield
+            finally:
+                self._checked = None
 
     def make(self, folder: str = "") -> Path:
         """Makes the store, and `folder` in it."""
