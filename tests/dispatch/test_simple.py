@@ -1,7 +1,9 @@
 import pytest
 
 from agentic_workspace import tools
+from agentic_workspace.approvals import decisions
 from agentic_workspace.dispatch import flat
+from agentic_workspace.store import evidence
 
 TEST = "from calc import double\n\nassert double(5) == 10\n"
 
@@ -56,6 +58,29 @@ def test_an_offered_call_has_a_listed_name_and_a_files_text_is_left_alone(projec
     assert 'propose_plan {"title"' in refusal and "workspace_" not in refusal
     project["doc.md"] = line = 'workspace_inspect {"action":"read","path":"a"}'
     assert line in call.send("read_file", {"path": "doc.md"}).text
+
+
+def test_no_unlisted_tool_is_offered(project):
+    call = project.session(tool_profile="simple")
+    assert call.send("grep", {"query": "zebra"}).text.strip() == "No text matches zebra."
+    assert call.send("read_file", {"path": "zebra"}).text.endswith('See what exists: read_file {"path": "."}')
+
+
+def test_an_accepted_edit_is_made_by_the_same_call(project):
+    call = project.session("manual", tool_profile="simple")
+    edit = {"path": "calc.py", "old_string": "+", "new_string": "*"}
+    waiting = call.send("edit_file", edit)
+    assert waiting.text.endswith("send the same call again")
+    decisions.accept(call.session.book(), waiting.id("approval"))
+    call.send("edit_file", edit).ok()
+    assert "x * 2" in (project.root / "calc.py").read_text()
+
+
+def test_a_script_that_is_not_there_is_no_failed_test(project):
+    call = project.session(tool_profile="simple")
+    assert call.send("run_command", {"command": "python tests.py"}).envelope["data"]["exitCode"]
+    assert not evidence.current(project.store).failures
+    assert "run again" not in call.send("write_file", {"path": "a", "content": "a"}).text
 
 
 def test_a_failed_test_shows_the_suspect_and_an_edit_runs_it_again(project):

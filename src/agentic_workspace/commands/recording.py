@@ -228,6 +228,8 @@ def _witness(store: Store, ticket: Ticket, job: Job, ending: Ending | None) -> N
         if ending.outcome == "timed_out":
             codes[-1] = codes[-1] or 1  # It may have exited politely when it was asked to stop.
         for command, code in zip(job.commands, codes, strict=False):
+            if code and runners.lacks_script(command, store.root / job.cwd):
+                continue
             if check := runners.identify(command, declared=job.kind == "check"):
                 run = evidence.CheckRun(command, code, f"{check.runner} in {job.cwd}", check.targets)
                 evidence.ran(store, run, job.transaction or ticket.last_edit)

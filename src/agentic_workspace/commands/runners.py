@@ -1,8 +1,10 @@
 """Tells whether a command checks the project, and which check it is."""
 
+import os
 import re
 import shlex
 from itertools import dropwhile, groupby, pairwise, takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace.commands.words import tokens
@@ -59,6 +61,14 @@ def is_missing(command: str, output: str) -> bool:
     """Whether `python -m` did not find the runner. It then exits as failing tests do."""
     identity = identify(command)
     return bool(identity and output.strip().endswith(f": No module named {identity.runner}"))
+
+
+def lacks_script(command: str, cwd: Path) -> bool:
+    """Whether it starts a script that is not there. Its failure then says nothing of the project."""
+    folders, found = _deciding(command) or ([], [])
+    program, script, *_ = [*_plain(found), "", ""]
+    is_plain_name = re.fullmatch(r"\w[\w./-]*\.\w+", script)
+    return bool(program in _INTERPRETERS and is_plain_name and not folders and not os.path.lexists(cwd / script))
 
 
 def start_in(request: str, file: str) -> str:

@@ -42,7 +42,10 @@ class Aids:
     def _after_command(self, reply: Reply, sent: dict[str, Any], workspace: Workspace) -> str:
         from agentic_workspace.commands import runners
 
-        if reply.operation == "command.run" and not runners.identify(str(sent.get("command", ""))):
+        command = str(sent.get("command", ""))
+        if reply.operation == "command.run" and not runners.identify(command):
+            return ""
+        if runners.lacks_script(command, workspace.root / sent.get("cwd", ".")):
             return ""
         self._failing = sent if reply.data["exitCode"] else None
         return _suspect(reply.data["jobId"], workspace) if self._failing else ""

@@ -84,7 +84,10 @@ def listing(available: Sequence[Tool]) -> list[dict[str, Any]]:
 
 
 def respelled(text: str) -> str:
-    """With each offered call under its flat name, since a host passes on only the tools that it was shown."""
+    """With each offered call under its flat name, since a host passes on only the tools that it was shown.
+
+    A sentence that only offers a call, and one with no flat name, is left out.
+    """
     pieces: list[str] = []
     done = 0
     for start in _HINT.finditer(text):
@@ -92,11 +95,27 @@ def respelled(text: str) -> str:
             sent, end = json.JSONDecoder().raw_decode(text, start.end())
         except (ValueError, RecursionError):
             continue
-        action = sent.pop("action")
-        flat = next((each for each in TOOLS if (each.tool, each.action) == (start[1], action)), None)
-        if flat and start.start() >= done:
+        if start.start() < done:
+            continue
+        before = text[done : start.start()]
+        if call := _flat_call(start[1], sent):
+            pieces += before, call
+        elif before.endswith(": ") and text[end : end + 1] in ("", "\n"):
+            sentence = max(before.rfind("\n"), before.rfind(". ") + 1, 0)
+            pieces.append(before[:sentence])
+        else:
+            pieces.append(text[done:end])
+        done = end
+    return "".join([*pieces, text[done:]])
+
+
+def _flat_call(tool: str, sent: dict[str, Any]) -> str:
+    action = sent.pop("action")
+    if (tool, action) == ("inspect", "list"):
+        action, sent = "read", {"path": sent.get("path", ".")}
+    for flat in TOOLS:
+        if (flat.tool, flat.action) == (tool, action):
             names = {own: published for published, own in flat.fields.items()}
             fields = {names.get(key, key): value for key, value in sent.items()}
-            pieces += text[done : start.start()], f"{flat.name} {json.dumps(fields, ensure_ascii=False)}"
-            done = end
-    return "".join([*pieces, text[done:]])
+            return f"{flat.name} {json.dumps(fields, ensure_ascii=False)}"
+    return ""

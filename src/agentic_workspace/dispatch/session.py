@@ -249,7 +249,7 @@ class Session:
         go, request = gate.judge(effect, resume, book, state.settings, self.scope)
         if request and not go:
             state.event = "staged"
-            return _waiting(request, book.store.root)
+            return _waiting(request, book.store.root, self._is_simple(state.settings))
         if request and request.status == "used":
             state.decided.append(replace(request, status="accepted"))
         state.event = "mutation"
@@ -308,10 +308,10 @@ def _ids_in(value: object, depth: int = 4) -> list[str]:
     return [id for each in inner for id in _ids_in(each, depth - 1)] if depth else []
 
 
-def _waiting(request: Request, root: Path) -> Result:
+def _waiting(request: Request, root: Path, is_simple: bool) -> Result:
     tool, arguments = request.resume["tool"], dict(request.resume["arguments"])
     resume = "the same call again"
-    if tool.startswith(listing.PREFIX) and len(str(arguments)) < 200:
+    if tool.startswith(listing.PREFIX) and len(str(arguments)) < 200 and not is_simple:
         resume = hint(tool.removeprefix(listing.PREFIX), arguments.pop("action"), **arguments)
     summary = f"Not done yet: {request.id} waits for the user's approval ({request.title})."
     detail = f"{request.ask(root)}\nAfter they accept, send {resume}"
