@@ -60,21 +60,31 @@ def tool_pages() -> Iterator[str]:
     )
     for tool in tools.load():
         yield f"## workspace_{tool.name}\n\n{tool.description}"
+        described: dict[str, list[str]] = {}
         for action in tool.actions.values():
-            yield from action_page(tool, action)
+            yield from action_page(tool, action, described)
 
 
-def action_page(tool: Tool, action: Action) -> Iterator[str]:
+def action_page(tool: Tool, action: Action, described: dict[str, list[str]]) -> Iterator[str]:
+    """`described` has the latest row of each of the tool's fields, which is not printed again."""
     also = f" Also called {', '.join(f'`{alias}`' for alias in action.aliases)}." if action.aliases else ""
     yield f"### {tool.name} {action.name}{' (gated)' * action.gated}\n\n{action.help}{also}"
-    rows = []
+    rows, repeated = [], []
     for name, field in action.args.model_fields.items():
         hidden = "unpublished" if listing.is_marked(field, Unpublished) else "full" * (name not in tool.fields)
         marks = ", ".join(filter(None, ["required" * field.is_required(), hidden]))
         aliases = [alias for marker in field.metadata if isinstance(marker, Aliases) for alias in marker.names]
-        rows.append([f"`{name}`" + (marks and f" *({marks})*"), field.description or "", ", ".join(aliases)])
+        label = f"`{name}`" + (marks and f" *({marks})*")
+        meaning = [field.description or "", ", ".join(aliases)]
+        if described.get(name) == meaning:
+            repeated.append(label)
+        else:
+            rows.append([label, *meaning])
+        described[name] = meaning
     if rows:
         yield table(["Field", "Meaning", "Other names"], rows)
+    if repeated:
+        yield f"As above: {', '.join(repeated)}."
     yield f"    {hint(tool.name, action.name, **action.example)}"
 
 
