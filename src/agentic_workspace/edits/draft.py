@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from agentic_workspace.actions import Call
+from agentic_workspace.edits.notebooks import is_notebook
 from agentic_workspace.edits.overlay import Overlay
 from agentic_workspace.errors import Refusal, hint, setting_cure
 from agentic_workspace.files import diffs
@@ -130,7 +131,7 @@ class Draft:
         self.overlay.write(name, data)
 
     def _limit(self, name: str) -> int:
-        return max(self.settings.max_editable_bytes, NOTEBOOK_BYTES * name.lower().endswith(".ipynb"))
+        return max(self.settings.max_editable_bytes, NOTEBOOK_BYTES * is_notebook(name))
 
     def _too_large(self, name: str) -> Refusal:
         message = f"{clip(name, 200)} is, or would be, over the {self._limit(name):,} bytes that can be edited."

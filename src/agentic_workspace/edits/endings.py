@@ -1,5 +1,7 @@
 """Line ends: a model sees none, so new lines take those of the place they go to."""
 
+from itertools import accumulate
+
 from agentic_workspace.files import diffs
 from agentic_workspace.texts.display import sendable
 from agentic_workspace.texts.text import Span, line_break
@@ -41,9 +43,7 @@ class Endings:
         if self.mark not in old:
             return [Span(start, end, new.replace("\n", self.at(start)))]
         old_lines, new_lines = diffs.lines(old, self.mark), diffs.lines(new, "\n")
-        offsets = [start]
-        for line in old_lines:
-            offsets.append(offsets[-1] + len(line))
+        offsets = list(accumulate(map(len, old_lines), initial=start))
         spans = []
         # Compared as a model is shown them, so that repeating a line keeps its undecodable bytes too.
         for block in diffs.blocks([sendable(self.plain(line)) for line in old_lines], list(map(sendable, new_lines))):

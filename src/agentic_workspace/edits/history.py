@@ -9,6 +9,7 @@ from agentic_workspace.edits.overlay import Overlay
 from agentic_workspace.edits.proposal import Proposal
 from agentic_workspace.edits.reversing import Reverser
 from agentic_workspace.errors import Refusal, hint, user_command
+from agentic_workspace.files.walk import prefix_of
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, intents, journal, recovery, showing, transactions
@@ -112,7 +113,7 @@ def stretch(store: Store, since: str) -> list[Transaction]:
     return transactions.committed_since(store, first.total - 1) or [first]
 
 
-def net_diff(store: Store, since: str | int, hidden: Callable[[str], bool] = lambda name: False) -> str:
+def net_diff(store: Store, since: str | int, hidden: Callable[[str], bool]) -> str:
     """Each path from before `since`, which is an id or a marker, to after the newest transaction."""
     ends: dict[str, list[tuple[str, Change]]] = {}
     for transaction in stretch(store, since) if isinstance(since, str) else transactions.committed_since(store, since):
@@ -170,7 +171,7 @@ def reversal(
 
 
 def _is_within(name: str, only: Sequence[str]) -> bool:
-    return not only or any(folder == "." or (name + "/").startswith(folder + "/") for folder in only)
+    return not only or any((name + "/").startswith(prefix_of(folder)) for folder in only)
 
 
 def _statuses(store: Store, targets: Sequence[Transaction]) -> tuple[dict[str, Status], list[str], list[str]]:

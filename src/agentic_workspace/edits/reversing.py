@@ -7,7 +7,7 @@ from agentic_workspace.edits.overlay import Overlay
 from agentic_workspace.errors import Refusal, user_command
 from agentic_workspace.files.rules import nested_repository
 from agentic_workspace.store import Store, transactions
-from agentic_workspace.store.changes import ABSENT, Change, hashes
+from agentic_workspace.store.changes import ABSENT, Change
 from agentic_workspace.store.transactions import Transaction
 from agentic_workspace.texts.words import clip, count, some
 
@@ -25,7 +25,7 @@ class Reverser:
         ordered = sorted(self._possible(target, changes), key=lambda change: change.path)
         due = [change for change in ordered if self._is_due(change)]
         self._check_unchanged(target.id, due)
-        wanted = hashes(Change(change.path, change.before, ABSENT) for change in due)
+        wanted = {change.before.sha256 for change in due if change.before.sha256}
         blobs = transactions.snapshots(self.store, target.id, wanted)
         if missing := [change.path for change in due if change.before.sha256 and change.before.sha256 not in blobs]:
             message = f"The snapshot of {clip(missing[0], 200)} in {target.id} is missing or damaged"

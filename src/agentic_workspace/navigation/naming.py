@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from agentic_workspace.actions import Call
 from agentic_workspace.errors import Refusal
+from agentic_workspace.files.walk import prefix_of
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.navigation import pool
 from agentic_workspace.navigation.kinds import Absent, kind_of
@@ -113,7 +114,8 @@ class Lookup:
                 yield Target(source, offset, spans, f"{owner}.{first.name}".lstrip("."))
 
     def _followed(self) -> list[Target]:
-        names = [name for name in self.named.mentions if kind_of(name) and _is_within(name, self._start)]
+        prefix = prefix_of(self._start)
+        names = [name for name in self.named.mentions if kind_of(name) and f"{name}/".startswith(prefix)]
         if not names:
             return []
         found: dict[tuple[str, str], Target] = {}
@@ -137,7 +139,3 @@ def _target_at(source: Source, offset: int, word: str) -> Target:
         around.pop()  # A field belongs to the class, whichever method sets it.
     title = ".".join([*(each.name for each in around), word])
     return Target(source, offset, [(own.first, own.last) if own else (line, line)], title)
-
-
-def _is_within(name: str, start: str) -> bool:
-    return start in (".", name) or name.startswith(f"{start}/")

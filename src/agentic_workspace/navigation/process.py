@@ -26,10 +26,6 @@ TRY_AGAIN = (-32801, -32802)
 """The codes with which a server says that the files changed under a request."""
 
 
-class Declined(Absent):
-    """The server answered with an error."""
-
-
 class Process:
     def __init__(
         self,
@@ -73,7 +69,7 @@ class Process:
         except JsonRpcException as error:
             if error.code in TRY_AGAIN and again and not self.ended.wait(5 * POLL_SECONDS):
                 return again()
-            raise Declined(f"The language server for {self.title} says: {clip(str(error.message), 200)}") from None
+            raise Absent(f"The language server for {self.title} says: {clip(str(error.message), 200)}") from None
         finally:
             if not future.done() and (not self._overdue or self._overdue[0].done()):
                 self._overdue = future, time.monotonic()

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import BinaryIO
 
 from agentic_workspace.texts import text
+from agentic_workspace.texts.words import count
 
 BLOCK_BYTES = 256 * 1024
 # Without O_NONBLOCK, opening a FIFO that was swapped in after we looked would wait for ever.
@@ -46,9 +47,9 @@ def with_newlines(pieces: Iterator[str]) -> Iterator[str]:
     """Where a lone CR ends lines, as `text.split_lines` has it, LF takes its place. The first block decides."""
     first = next(pieces, "")
     whole = chain([first], pieces)
-    return whole if "\n" in first or "\r" not in first else (piece.replace("\r", "\n") for piece in whole)
+    return whole if text.line_break(first) == "\n" else (piece.replace("\r", "\n") for piece in whole)
 
 
 def size_words(size: int) -> str:
     unit, name = next((pair for pair in ((10**9, "GB"), (10**6, "MB"), (1000, "kB")) if size >= pair[0]), (1, ""))
-    return f"{size / unit:,.1f} {name}" if name else f"{size} byte{'s' * (size != 1)}"
+    return f"{size / unit:,.1f} {name}" if name else count(size, "byte")

@@ -57,10 +57,8 @@ class _Search:
         request = self.request
         if self.named:
             return self._tally([(request.start, None)])
-        selection, sieve = (
-            Selection(request.workspace, request.start, request.glob),
-            Sieve(request.workspace, request.start),
-        )
+        selection = Selection(request.workspace, request.start, request.glob)
+        sieve = Sieve(request.workspace, request.start)
         if request.ripgrep and self.pattern.coarse and not sieve.top.overrules_git:
             found = ripgrep.candidates(
                 request.ripgrep, sieve.top, request.start, selection.wanted, self.pattern, self.deadline

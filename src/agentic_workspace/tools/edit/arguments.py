@@ -28,6 +28,9 @@ Cell = Annotated[
 ]
 CellType = Annotated[Literal["code", "markdown", "raw"] | None, Field(description="Of a new cell. Default: code.")]
 Key = Annotated[str, Field(description="Sent again with the same arguments, it returns the first result.")]
+TransactionId = Annotated[
+    str, Aliases("id", "tx", "tx_id", "transaction"), Field(description="A transaction. The newest when omitted.")
+]
 
 
 class Operation(Args):

@@ -16,7 +16,7 @@ from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
 from agentic_workspace.syntax.languages import language_of
 from agentic_workspace.tools.edit import arguments, tool
-from agentic_workspace.tools.edit.arguments import Key, Operation
+from agentic_workspace.tools.edit.arguments import Key, Operation, TransactionId
 
 if TYPE_CHECKING:
     from agentic_workspace.edits.proposal import Proposal
@@ -37,9 +37,7 @@ class Preview(Args):
 
 class Apply(Args):
     operations: Operations = Field(default_factory=list)
-    transaction_id: Annotated[str, Aliases("id", "tx", "tx_id", "transaction")] = Field(
-        "", description="A transaction. The newest when omitted."
-    )
+    transaction_id: TransactionId = ""
     idempotency_key: Key = ""
     expected_sha256: Annotated[str, Unpublished()] = Field("", description="Of the first operation's path.")
 
@@ -76,12 +74,10 @@ def _change(
     from agentic_workspace.edits import planning
     from agentic_workspace.edits.proposal import replayed
 
-    sent = (
-        [(type(step).__name__, step.model_dump(exclude={"idempotency_key"}, exclude_defaults=True)) for step in steps]
-        if key
-        else []
-    )
-    key, request = (digest_of(key), digest_of(sent, id)) if key else ("", "")
+    request = ""
+    if key:
+        sent = [(type(op).__name__, op.model_dump(exclude={"idempotency_key"}, exclude_defaults=True)) for op in steps]
+        key, request = digest_of(key), digest_of(sent, id)
     if earlier := replayed(store, key, request):
         return earlier
     bar = None

@@ -12,14 +12,13 @@ from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
 from agentic_workspace.texts.words import count, some
 from agentic_workspace.tools.edit import tool
+from agentic_workspace.tools.edit.arguments import TransactionId
 
 LISTED = 20
 
 
 class Which(Args):
-    transaction_id: Annotated[str, Aliases("id", "tx", "tx_id", "transaction")] = Field(
-        "", description="A transaction. The newest when omitted."
-    )
+    transaction_id: TransactionId = ""
 
 
 class Rollback(Which):
