@@ -38,10 +38,6 @@ class UsersCheck(Check):
         return super().run(self.session, emit, cancelled)
 
 
-def users_check(chat: Chat, command: str) -> UsersCheck:
-    return UsersCheck(command, chat.demands.repairs, chat.demands.attempts, session=own.session(chat))
-
-
 def vet_check(chat: Chat, command: str) -> None:
     """Refuses a check that could never run now, and not after an hour's work. Its program may yet be installed."""
     reply = Session(chat.session.tools, chat.source).call(TOOL, {"action": "run", "command": command, "dry_run": True})
@@ -123,7 +119,9 @@ def _work_items(chat: Chat, text: str, origin: Origin) -> Outcome:
 def _work(chat: Chat, text: str, origin: Origin, *, checked: bool) -> Outcome:
     chat.begin_work()
     loop, demands = chat.loop(), chat.demands
-    loop.check = users_check(chat, demands.check) if checked and demands.check else None
+    loop.check = None
+    if checked and demands.check:
+        loop.check = UsersCheck(demands.check, demands.repairs, demands.attempts, session=own.session(chat))
     loop.tests = demands.check or prompt.test_command(chat.source.root())
     return loop.run(text, origin=origin, max_rounds=demands.max_rounds)
 
@@ -133,10 +131,9 @@ def _judge(chat: Chat, outcome: Outcome) -> Verdict:
     if board and (left := board.open_items()):
         reason = f"{board.id} has {count(len(left), 'open item')}."
         return Verdict("continue" if board.next_item() else "blocked", reason, tuple(item.label() for item in left))
-    since = next((turn.number for turn in reversed(chat.log.turns())), 0)
     facts = {
         "Goal": loop.conversation.goal(),
-        "Changes to files": chat.changed_since(since),
+        "Changes to files": chat.changed_since(chat.log.last_marker()),
         "Tool results": reviewer.calls_since_request(loop.conversation.messages),
         "Commands": evidence.current(store).sentence(),
         "The agent's own report": outcome.text,

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,8 +24,10 @@ def run(
     commands: Sequence[str], facts: dict[str, Any], root: Path, settings: Settings, cancelled: threading.Event | None
 ) -> Said:
     """Stops at the first that fails. One that cannot start, or does not end, has failed."""
+    stdin = json.dumps(facts | {"workspace": str(root)}).encode()
     printed = []
-    for said in _each(commands, json.dumps(facts | {"workspace": str(root)}).encode(), root, settings, cancelled):
+    for command in commands:
+        said = _run_one(command, stdin, root, settings, cancelled)
         if not said.ok:
             return said
         printed.append(said.text)
@@ -41,35 +43,29 @@ def user_program(word: str, root: Path) -> str | None:
     return os.path.join(home.config_dir(), os.path.expanduser(word))
 
 
-def _each(
-    commands: Sequence[str], stdin: bytes, root: Path, settings: Settings, cancelled: threading.Event | None
-) -> Iterator[Said]:
+def _run_one(command: str, stdin: bytes, root: Path, settings: Settings, cancelled: threading.Event | None) -> Said:
     from agentic_workspace.spawn import running
     from agentic_workspace.spawn.environment import environment
 
-    for command in commands:
-        first, *rest = shlex.split(command)
-        name = f"The hook `{clip(command, 60)}`"
-        if not (program := user_program(first, root)):
-            yield Said(False, f"{name} could not start: {first} was not found.")
-            continue
-        try:
-            done = running.run(
-                [program, *map(os.path.expanduser, rest)],
-                cwd=root,
-                env=environment(root, settings, project=False),
-                timeout=TIMEOUT_SECONDS,
-                input=stdin,
-                cancelled=cancelled,
-                max_bytes=MAX_OUTPUT_BYTES,
-            )
-        except OSError as error:
-            yield Said(False, f"{name} could not start: {error.strerror}.")
-            continue
-        out, err = (stream.decode("utf-8", "replace").strip() for stream in (done.stdout, done.stderr))
-        if done.timed_out or done.cancelled:
-            yield Said(False, f"{name} was stopped{f' after {TIMEOUT_SECONDS} s' if done.timed_out else ''}.")
-        elif done.exit_code:
-            yield Said(False, f"{name} failed (exit {done.exit_code}). {err or out}".rstrip())
-        else:
-            yield Said(True, out)
+    first, *rest = shlex.split(command)
+    name = f"The hook `{clip(command, 60)}`"
+    if not (program := user_program(first, root)):
+        return Said(False, f"{name} could not start: {first} was not found.")
+    try:
+        done = running.run(
+            [program, *map(os.path.expanduser, rest)],
+            cwd=root,
+            env=environment(root, settings, project=False),
+            timeout=TIMEOUT_SECONDS,
+            input=stdin,
+            cancelled=cancelled,
+            max_bytes=MAX_OUTPUT_BYTES,
+        )
+    except OSError as error:
+        return Said(False, f"{name} could not start: {error.strerror}.")
+    out, err = (stream.decode("utf-8", "replace").strip() for stream in (done.stdout, done.stderr))
+    if done.timed_out or done.cancelled:
+        return Said(False, f"{name} was stopped{f' after {TIMEOUT_SECONDS} s' if done.timed_out else ''}.")
+    if done.exit_code:
+        return Said(False, f"{name} failed (exit {done.exit_code}). {err or out}".rstrip())
+    return Said(True, out)

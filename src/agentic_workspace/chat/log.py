@@ -117,6 +117,10 @@ class Log:
     def turns(self) -> list[LogLine]:
         return [entry for entry in self.entries if entry.type == "turn"]
 
+    def last_marker(self) -> int:
+        """Where the file history stood when the last turn began."""
+        return next((turn.number for turn in reversed(self.turns())), 0)
+
     def messages(self) -> list[Message]:
         """What the model sees."""
         messages: list[Message] = []

@@ -85,7 +85,7 @@ def uncommitted(chat: Chat) -> set[str] | None:
 
 def commit_if_verified(chat: Chat, outcome: Outcome) -> None:
     """Only the files that the task changed, and none that held unsaved work before it."""
-    marker = next((turn.number for turn in reversed(chat.log.turns())), 0)
+    marker = chat.log.last_marker()
     if outcome.status != "done" or chat.uncommitted is None or not evidence.current(chat.store).passed:
         return
     paths = sorted(transactions.paths_changed_since(chat.store, marker) & (uncommitted(chat) or set()))
@@ -97,7 +97,6 @@ def commit_if_verified(chat: Chat, outcome: Outcome) -> None:
         if paths:
             fields = {"action": "commit", "message": _drafted(chat, _preview(chat, paths)), "paths": paths}
             chat.interface.note(session(chat).call("workspace_vcs", fields, cancelled=chat.cancelled).text)
-    return None
 
 
 def init(chat: Chat, screen: Surface, rest: str) -> None:

@@ -71,7 +71,7 @@ class Talk:
             self._fail(f"There is no command {clip(name)}. {f'Did you mean {near[0]}?' if near else 'See /help.'}")
         else:
             text = "\n\n".join(filter(None, [chat.prompt_for(f"{name} {rest}" if name else line), attached]))
-            self._turn(lambda: chat.request(line, text, partial(goals.pursue, chat)))
+            self._request(line, text)
 
     def _decide(self, name: str, rest: str) -> None:
         """Without an id it means the request on this screen, though another client may have staged a newer one."""
@@ -99,16 +99,18 @@ class Talk:
         self.screen.say(outcome.shown)
         if name == "/handoff":
             commands.new(chat, self.screen, "")
-            self._turn(lambda: chat.request(name, outcome.told, partial(goals.pursue, chat)))
+            self._request(name, outcome.told)
         elif chat.source.root() != root:
             chat.take_up(Log(chat.store))
         elif outcome.decided and chat.log.turns():
             self._go_on(chat.hear(outcome.decided))
         elif outcome.decided:
-            told = chat.hear(outcome.decided)
-            self._turn(lambda: chat.request(name, told, partial(goals.pursue, chat)))
+            self._request(name, chat.hear(outcome.decided))
         elif outcome.told:
             chat.tell(outcome.told)
+
+    def _request(self, typed: str, text: str) -> None:
+        self._turn(lambda: self.chat.request(typed, text, partial(goals.pursue, self.chat)))
 
     def _go_on(self, news: str) -> None:
         self._turn(lambda: self.chat.ending(lambda: goals.pursue(self.chat, news, "note")))

@@ -57,12 +57,11 @@ def command(
     say(f"Turn it on in {client.title}, or restart that. Approve {ways}")
     say(f"Or on a page: {user_command('review', folder=None if client.follows else root)}")
     if client.name == "zed":
-        _offer_agent()
+        _offer_agent(client)
 
 
-def _offer_agent() -> None:
-    agent = launch.ours("acp")
-    entry = {"Agentic Workspace": {"command": agent.argv[0], "args": agent.argv[1:], "env": agent.env}}
+def _offer_agent(zed: known.Client) -> None:
+    entry = {"Agentic Workspace": zed.entry(launch.ours("acp"))}
     say("A small model does better with our own loop as Zed's agent. For that, add to the same file:")
     say(f'"agent_servers": {json.dumps(entry, ensure_ascii=False)}')
 

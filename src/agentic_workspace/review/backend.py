@@ -60,8 +60,7 @@ class Backend:
         return store, Source(store.root).settings()
 
     def decide(self, order: Decision) -> str:
-        store, settings = self.open(order.folder)
-        book = Book(store, settings)
+        book = Book(*self.open(order.folder))
         request = book.get(order.id)
         rule = rules.rule_for(request) if order.accept and order.always else ""
         if order.accept:

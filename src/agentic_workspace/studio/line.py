@@ -4,6 +4,7 @@ import json
 import queue
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,11 +60,9 @@ class Line:
         threading.Thread(target=read, name="plugin input", daemon=True).start()
 
     def send(self, type: str, **fields: Any) -> None:
-        with self._writing:
-            try:
-                print(json.dumps({"type": type, **fields}), flush=True)
-            except OSError:
-                return  # The plugin has gone, so its input has ended too, and that stops the work safely.
+        # If the plugin has gone, its input has ended too, and that stops the work safely.
+        with self._writing, suppress(OSError):
+            print(json.dumps({"type": type, **fields}), flush=True)
 
     def ask(self, **fields: Any) -> dict[str, Any]:
         """The SDK's result of its permission prompt. Empty after a Stop."""

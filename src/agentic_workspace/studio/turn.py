@@ -79,7 +79,6 @@ def _reply(opening: Opening, talk: Talk, view: View) -> None:
         view.take(talk, typed)
     for note in chat.untold:
         chat.log.add(LogLine("message", messages=(Message("note", note),)))  # The next reply is another process.
-    return None
 
 
 def _offer_undo(chat: Chat, view: View, discarded: Sequence[LogLine]) -> None:
