@@ -32,7 +32,7 @@ def test_doctor_names_what_the_sandbox_breaks(project, monkeypatch):
 
 @confined
 def test_a_sandbox_that_stops_nothing_is_noticed(monkeypatch):
-    useless = Confinement("none", lambda argv, cwd: list(argv), {})
+    useless = Confinement(lambda argv, cwd: list(argv), {})
     monkeypatch.setattr(sandbox, "confinement", lambda *given, **named: useless)
     (sandbox.home.state_dir()).mkdir(parents=True)
     assert self_check.faults(Settings()) == ["a write outside the workspace was not stopped"]

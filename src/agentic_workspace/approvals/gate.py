@@ -26,9 +26,7 @@ def judge(effect: Effect, resume: dict[str, Any], book: Book, settings: Settings
     """Refuses, stages, or lets it go. A single approval is used up before the effect runs."""
     if allowed := _allowed_once(effect, resume, book, settings):
         return Verdict(True, allowed)
-    known = book.for_digest(effect.digest)
-    if known and known.status == "denied":
-        raise denial(known)
+    known = _unless_denied(book, effect.digest)
     kinds = {effect.kind, *effect.also, *(["destructive"] if effect.destructive else [])}
     ruled = kinds in ({"command"}, {"command", "git"}) and _has_rule(effect, settings)
     asked = effect.singly or not (kinds - {"command"} if ruled else kinds).isdisjoint(settings.always_ask)
@@ -44,9 +42,7 @@ def judge(effect: Effect, resume: dict[str, Any], book: Book, settings: Settings
     if not singly and not known:
         return Verdict(True, plan)
     with book.store.lock():
-        known = book.for_digest(effect.digest)
-        if known and known.status == "denied":
-            raise denial(known)
+        known = _unless_denied(book, effect.digest)
         if known and (known.status == "accepted" or not singly):
             return Verdict(True, book.update(known, status="used" if known.status == "accepted" else "superseded"))
         if not singly and (plan or mode != "plan"):
@@ -66,14 +62,20 @@ def _allowed_once(effect: Effect, resume: dict[str, Any], book: Book, settings: 
         return None
     if book.for_digest(once.digest(effect)):
         with book.store.lock():
-            known = book.for_digest(once.digest(effect))
-            if known and known.status == "denied":
-                raise denial(known)
+            known = _unless_denied(book, once.digest(effect))
             if known and known.status == "accepted":
                 return book.update(known, status="used")
     if bar := once.bar_on(effect, settings):
         raise once.offer(bar, effect, resume, book)
     return None
+
+
+def _unless_denied(book: Book, digest: str) -> Request | None:
+    """The open request with this digest, if there is one. A denied one refuses the call."""
+    known = book.for_digest(digest)
+    if known and known.status == "denied":
+        raise denial(known)
+    return known
 
 
 def denial(request: Request) -> Refusal:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from agentic_workspace.commands import listing, manifest, snapshots
 from agentic_workspace.commands.manifest import Manifest
-from agentic_workspace.commands.tickets import folder_of
+from agentic_workspace.commands.tickets import TICKET, folder_of
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import locking
@@ -87,9 +87,9 @@ def locked(root: Path) -> Iterator[Path]:
 
 def forget(root: Path, id: str) -> None:
     """Removes all that is kept for a run, its ticket first."""
-    for ending in ("run", "baseline", "ignored"):
+    for ending in (TICKET, ".baseline", ".ignored"):
         with suppress(FileNotFoundError):
-            Disk().remove(folder_of(root) / f"{id}.{ending}")
+            Disk().remove(folder_of(root) / (id + ending))
 
 
 def made(root: Path) -> Path:
@@ -103,7 +103,7 @@ def made(root: Path) -> Path:
 def _forget_old_workspaces(cache: Path) -> None:
     with suppress(OSError):
         for folder in sorted(cache.iterdir(), key=lambda each: -each.stat().st_mtime)[MAX_WORKSPACES - 1 :]:
-            if not any(folder.glob("*.run")) or time.time() - folder.stat().st_mtime > ABANDONED_SECONDS:
+            if not any(folder.glob(f"*{TICKET}")) or time.time() - folder.stat().st_mtime > ABANDONED_SECONDS:
                 shutil.rmtree(folder)
 
 

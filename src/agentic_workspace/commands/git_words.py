@@ -59,7 +59,7 @@ def split(words: Sequence[str]) -> tuple[str, list[str]] | None:
 
 
 def role(words: Sequence[str]) -> Role:
-    if words[0] != "git" or not (found := split(words)):
+    if not words or words[0] != "git" or not (found := split(words)):
         return "other"
     verb, *rest = found[1]
     if _only_lists(verb, rest):

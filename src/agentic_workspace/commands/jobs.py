@@ -109,8 +109,17 @@ def folder_mark(store: Store, id: str) -> str:
     return seal.seal("job", f"{id} {status.st_dev} {status.st_ino}".encode())[:24]
 
 
-def is_supervised(store: Store, job: Job) -> bool:
-    return _supervisor(store, job) is not None
+def supervisor_of(store: Store, job: Job) -> "psutil.Process | None":
+    import psutil
+
+    with suppress(psutil.Error, OSError, ValueError, OverflowError):  # A record may hold any number as its pid.
+        if not seal.key_file().exists():
+            return None
+        process = psutil.Process(job.pid)
+        marks = process.cmdline()[-3:]
+        if marks[1:] == [MARKER, mark(store, job.id)] or (marks and marks[0] == folder_mark(store, job.id)):
+            return process
+    return None
 
 
 def save(store: Store, job: Job) -> None:
@@ -127,7 +136,7 @@ def find(store: Store, id: str) -> Job | None:
 
 def refreshed(store: Store, job: Job) -> Job:
     if not (ending := ending_of(store, job.id)):
-        if not job.settled and _supervisor(store, job):
+        if not job.settled and supervisor_of(store, job):
             return replace(job, status="running", exit_code=None)
         if not (ending := ending_of(store, job.id)):  # It may have ended between the two looks.
             return replace(job, status="lost", exit_code=None)
@@ -196,9 +205,10 @@ def stop(store: Store, job: Job) -> None:
         import psutil
 
         wanted = mark(store, job.id)
-        for process in map(_process, psutil.pids()):
+        for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
-                if process and process.environ().get(MARKER) == wanted:
+                process = psutil.Process(pid)
+                if process.environ().get(MARKER) == wanted:
                     process.kill()
 
 
@@ -207,7 +217,7 @@ def listening_ports(store: Store) -> set[int]:
     import psutil
 
     ports: set[int] = set()
-    for supervisor in filter(None, (_supervisor(store, job) for job in running(store))):
+    for supervisor in filter(None, (supervisor_of(store, job) for job in running(store))):
         with suppress(psutil.Error):
             for process in supervisor.children(recursive=True):
                 with suppress(psutil.Error):
@@ -225,23 +235,3 @@ def trim(store: Store) -> None:
     for name in set(names).difference(kept):
         with suppress(OSError):  # Windows keeps a log that is open.
             store.remove(f"jobs/{name}")
-
-
-def _supervisor(store: Store, job: Job) -> "psutil.Process | None":
-    import psutil
-
-    with suppress(psutil.Error, OSError):
-        process = _process(job.pid) if seal.key_file().exists() else None
-        marks = process.cmdline()[-3:] if process else []
-        if marks[1:] == [MARKER, mark(store, job.id)] or (marks and marks[0] == folder_mark(store, job.id)):
-            return process
-    return None
-
-
-def _process(pid: int) -> "psutil.Process | None":
-    import psutil
-
-    try:
-        return psutil.Process(pid)
-    except (psutil.Error, ValueError, OverflowError):
-        return None

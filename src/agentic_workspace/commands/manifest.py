@@ -105,4 +105,4 @@ def _content(path: str, stamp: Stamp, copies: Snapshots) -> str:
             data = file.read(stamp[0] + 1)
     except OSError:
         return ""
-    return copies.put(data) if len(data or b"") == stamp[0] else ""
+    return copies.put(data) if len(data) == stamp[0] else ""

@@ -41,7 +41,7 @@ def read(
     command: str | list[str], executable: str, args: str | list[str], judge: Judge, cwd: Path, kind: Kind
 ) -> tuple[list[str] | Line, Kind]:
     """And its kind, since a line that ends in `&` is a `start`."""
-    whole = [command] if isinstance(command, str) else command
+    whole = words.listed(command)
     if not judge.settings.shell or executable or args or len(whole) != 1 or not whole[0].strip():
         where = "" if cwd == judge.root else cwd.relative_to(judge.root).as_posix()
         return words.gather(command, executable, args, kind, where), kind

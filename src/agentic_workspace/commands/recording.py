@@ -81,7 +81,7 @@ def take_up(store: Store, id: str) -> None:
         return
     known = jobs.find(store, id)
     was_tried = known and known.changes  # Its supervisor may linger, and the next run must not be recorded first.
-    if was_tried or not jobs.is_supervised(store, ticket.job):
+    if was_tried or not jobs.supervisor_of(store, ticket.job):
         settle(store, id)
         if (job := jobs.find(store, id)) and job.settled and job.changes:
             store.notices.append(f"{id} has ended. {job.changes}" if was_tried else f"{id} ended unseen. {job.changes}")

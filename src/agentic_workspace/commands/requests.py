@@ -46,7 +46,7 @@ def project_checks(judge: Judge, cwd: Path, notes: list[str]) -> list[Command]:
                 notes.append(f"Skipped `{clip(command_line(each), 40)}`: {_why_skipped(each[0], refusal, judge)}")
     if commands:
         return commands
-    if notes and codes:
+    if codes:
         raise Refusal("NOT_ALLOWED" if "NOT_ALLOWED" in codes else "NOT_FOUND", f"No check can run. {' '.join(notes)}")
     message = "Found no tests, linter, type checker or build here or one folder down."
     raise Refusal("NOT_FOUND", f"{message} Name a command: {hint('command', 'check', command=...)}")

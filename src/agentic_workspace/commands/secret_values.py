@@ -7,7 +7,6 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from agentic_workspace.files import rules
 from agentic_workspace.spawn import protected
 
 MASK = b"[secret]"
@@ -25,8 +24,7 @@ _CERTIFICATE = re.compile(rb"(?s)-----BEGIN CERTIFICATE-----.*?(?:-----END CERTI
 
 def masks(root: Path, patterns: tuple[str, ...]) -> dict[bytes, bytes]:
     """Each text to hide, and what to show in its place."""
-    is_secret = rules.matcher(patterns)
-    paths = (path for path in protected.in_workspace(root, patterns) if is_secret(path.relative_to(root).as_posix()))
+    paths = protected.secrets(root, patterns)
     files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]))
     found = (pair for file in islice(files, MAX_FILES) for line in _lines(file) for pair in _in_line(line.strip()))
     return dict(islice(((text, shown) for text, shown in found if len(text) >= MIN_LENGTH), MAX_MASKS))

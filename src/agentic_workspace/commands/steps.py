@@ -40,12 +40,12 @@ class GitStep(NamedTuple):
 
 
 def changes_git(parts: Sequence[Part]) -> bool:
-    return any(part.words and git_words.role(part.words) in ("changes", "leaves") for part in parts)
+    return any(git_words.role(part.words) in ("changes", "leaves") for part in parts)
 
 
 def split(line: Line, root: Path, cwd: Path, lead: Sequence[str]) -> list[Step]:
     """For a line that changes the repository. `lead` is for the steps that are not git's."""
-    if _is_all_git(line.parts) and not any(git_words.role(each.words) == "leaves" for each in line.parts if each.words):
+    if _is_all_git(line.parts) and not any(git_words.role(each.words) == "leaves" for each in line.parts):
         if len(line.segments) > 1 and not any(part.is_nested for part in line.parts) and line.can_split:
             return _by_segment(line, root, cwd, lead)  # Each may have to be signed.
         return [_git_step(line, line.parts, 0, len(line.source), root, cwd, [])]
@@ -93,7 +93,7 @@ def _setting(line: Line, number: int) -> Part | None:
 
 def _is_all_git(parts: Sequence[Part]) -> bool:
     def belongs(part: Part) -> bool:
-        is_git = bool(part.words) and git_words.role(part.words) != "other"
+        is_git = git_words.role(part.words) != "other"
         writes = any(">" in operator for operator, _ in part.files)
         return (is_git or part.name in _HARMLESS) and not writes and not _steers_git(part)
 

@@ -108,8 +108,8 @@ def split(text: str, action: str, cwd: str = "") -> list[str]:
 
 def gather(command: str | list[str], executable: str, args: str | list[str], action: str, cwd: str) -> list[str]:
     """The words of a call. Those in a list are taken as they are."""
-    check([word for part in (command, executable, args) for word in _listed(part)])
-    whole = _listed(command)
+    check([word for part in (command, executable, args) for word in listed(part)])
+    whole = listed(command)
     words = split(whole[0], action, cwd) if len(whole) == 1 else whole
     if (program := split(executable, action, cwd)) and words[: len(program)] != program:
         if words and args:
@@ -135,7 +135,7 @@ def unseen_if_remote(word: str) -> str:
     return word + UNKNOWN if is_remote and UNKNOWN not in word else word
 
 
-def _listed(value: str | list[str]) -> list[str]:
+def listed(value: str | list[str]) -> list[str]:
     return [value] if isinstance(value, str) else value
 
 

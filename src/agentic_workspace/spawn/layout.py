@@ -28,7 +28,6 @@ class Layout(NamedTuple):
 
 
 class Confinement(NamedTuple):
-    name: str
     wrap: Callable[[Sequence[str], Path | str], list[str]]
     """Turns a command's words and folder into the words that run it confined."""
     env: Mapping[str, str]

@@ -26,6 +26,12 @@ def in_workspace(root: Path, patterns: tuple[str, ...]) -> list[Path]:
     return [root / name for name in found]
 
 
+def secrets(root: Path, patterns: tuple[str, ...]) -> list[Path]:
+    """Only what `patterns` name, without what is always protected."""
+    is_secret = rules.matcher(patterns)
+    return [path for path in in_workspace(root, patterns) if is_secret(path.relative_to(root).as_posix())]
+
+
 @lru_cache(maxsize=folders.MAX_ROOTS)
 def _matches(root: Path, patterns: tuple[str, ...]) -> dict[str, tuple[folders.Folder, list[str]]]:
     return {}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.files import personal
-from agentic_workspace.files.rules import git_setup, matcher
+from agentic_workspace.files.rules import git_setup
 from agentic_workspace.settings import Settings, home
 from agentic_workspace.spawn import programs, running
 from agentic_workspace.spawn import protected as protections
@@ -124,7 +124,7 @@ def confinement(
     rules = {path: access for paths, access in layers for path in paths}
     layout = Layout(rules, settings.sandbox_network, (stand_in, root) if stand_in else None)
     note = f"Only the first {MAX_PROTECTED} protected files were read-only." if inside[MAX_PROTECTED:] else ""
-    return Confinement(NAME, partial(backend.wrap, program, layout), env, note)
+    return Confinement(partial(backend.wrap, program, layout), env, note)
 
 
 def for_looking(root: Path, settings: Settings, readable: Sequence[Path]) -> Confinement | None:
@@ -134,15 +134,14 @@ def for_looking(root: Path, settings: Settings, readable: Sequence[Path]) -> Con
     for folder in (*home.private_dirs(), scratch := cache_of(root).with_name("looking")):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     scratch = Path(os.path.realpath(scratch))
-    matching = protections.in_workspace(root, settings.secret_patterns)
-    secrets = [path for path in matching if matcher(settings.secret_patterns)(path.relative_to(root).as_posix())]
+    secrets = protections.secrets(root, settings.secret_patterns)
     closed = [*personal.credentials(), *home.private_dirs(), *secrets[:MAX_PROTECTED]]
     hidden = Layout(dict.fromkeys(_real(closed), "hide"), False)
     shown = [path for path in _real([*_toolchains(root), *readable]) if hidden.access(path) == "read"]
     rules: dict[Path, Access] = {**dict.fromkeys([*shown, root], "read"), **hidden.rules, scratch: "write"}
     env = {name: str(scratch / name.lower()) for name in ("XDG_CACHE_HOME", "GOCACHE", "CARGO_TARGET_DIR")}
     env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(backend.temp_folder(scratch)))
-    return Confinement(NAME, partial(backend.wrap, program, Layout(rules, False)), env)
+    return Confinement(partial(backend.wrap, program, Layout(rules, False)), env)
 
 
 def cache_of(root: Path) -> Path:
