@@ -83,8 +83,12 @@ class Tabs:
             try:
                 await asyncio.wait_for(page.evaluate("1"), STUCK_SECONDS)
             except TimeoutError:
-                self._closed(page)
-                await page.close()
+                await self._drop(page)
+
+    async def _drop(self, page: Page) -> None:
+        self._closed(page)
+        with suppress(Error):
+            await page.close()
 
     async def _opened(self, page: Page) -> None:
         if self.pages:
@@ -96,9 +100,7 @@ class Tabs:
         page.on("crash", self._crashed)
         page.on("download", lambda download: self._tell(f"The download of {download.url} was refused."))
         if len(self.pages) > MAX_TABS:
-            self._closed(oldest := self.pages[0])
-            with suppress(Error):
-                await oldest.close()
+            await self._drop(self.pages[0])
 
     def _loaded(self, page: Page) -> None:
         self._loads += 1
@@ -110,9 +112,7 @@ class Tabs:
 
     async def _crashed(self, page: Page) -> None:
         self._tell("A page crashed.")
-        self._closed(page)
-        with suppress(Error):
-            await page.close()
+        await self._drop(page)
 
     def _logged(self, message: ConsoleMessage) -> None:
         # A failed request is told of with its address and cause.

@@ -4,6 +4,7 @@ from agentic_workspace.actions import Result
 from agentic_workspace.browser import outline, targets
 from agentic_workspace.browser.tabs import Tabs
 from agentic_workspace.errors import hint
+from agentic_workspace.texts.fitting import first_lines
 from agentic_workspace.texts.words import clip, count
 from agentic_workspace.web import untrusted
 
@@ -19,14 +20,13 @@ async def view(tabs: Tabs, lead: str, budget: int, offset: int = 0, containing: 
     tabs.outlined = document
     address, title = tabs.shown(page.url), clip(await page.title(), 100)
     head = [*filter(None, [title and f"Title: {title}"]), *events(tabs, budget // 3)]
-    room, end = min(OUTLINE_CHARS, budget - untrusted.FRAME_CHARS - len("\n".join(head))), offset
-    most = room
-    while end < len(lines) and ((room := room - len(lines[end]) - 1) >= 0 or end == offset):
-        end += 1
+    room = min(OUTLINE_CHARS, budget - untrusted.FRAME_CHARS - len("\n".join(head)))
+    shown = first_lines(lines[offset:], max(0, room))
+    end = offset + len(shown)
     nothing = (
         "(no line has that text)" if containing else f"(no more lines: it has {len(lines)})" if offset else "(empty)"
     )
-    body = "\n".join(lines[offset:end])[: max(0, most)] or nothing
+    body = "\n".join(shown) or nothing
     rest = hint("browser", "read", offset=end, **({"text": containing} if containing else {}))
     more = f"{count(len(lines) - end, 'more line')}: {rest}" if end < len(lines) else ""
     notice, tabs.notice = tabs.notice, ""

@@ -70,9 +70,7 @@ def _begin(repo: Repository, verb: Verb, ref: str) -> GitChange:
 
 def _go_on(repo: Repository, verb: Verb) -> GitChange:
     refuse_planted_commands(repo)
-    if conflicts := _conflicts(repo):
-        way = hint("vcs", "add", paths=conflicts[:3])
-        raise Refusal("INVALID_INPUT", f"Conflicts remain in {paths.files(conflicts)}. Resolve them, then: {way}")
+    status.refuse_conflicts(status.conflicts(repo))
     head = refs.head(repo)
 
     def run() -> Result:
@@ -105,7 +103,7 @@ def _give_up(repo: Repository, store: Store, verb: Verb) -> GitChange:
 
 
 def _outcome(repo: Repository, verb: Verb, before: str, done: Finished) -> Result:
-    if done.exit_code and (conflicts := _conflicts(repo)):
+    if done.exit_code and (conflicts := status.conflicts(repo)):
         go_on = hint("vcs", _action(verb), ref="continue")
         way = f"Edit out the conflict markers and add those files. Then: {go_on}\nTo give up, ref is abort."
         return Result(
@@ -117,10 +115,6 @@ def _outcome(repo: Repository, verb: Verb, before: str, done: Finished) -> Resul
         f"{verb.capitalize()} done: {head} is at {head.commit[:7]}; {branches.differing(repo, before, head.commit)}."
     )
     return Result(summary, data={"commit": head.commit, "branch": head.branch or None})
-
-
-def _conflicts(repo: Repository) -> list[str]:
-    return [entry.name for entry in status.read(repo, untracked="no").entries if entry.staged == "U"]
 
 
 def _action(verb: Verb) -> str:

@@ -71,9 +71,7 @@ def commit(repo: Repository, message: str, names: Sequence[str]) -> GitChange | 
     choice = index.choose(repo, names) if names else index.Choice(status.read(repo, untracked="no").entries, "")
     to_stage = choice.unstaged if names else []
     chosen = list(dict.fromkeys(entry.name for entry in choice.entries if names or entry.staged != "."))
-    if conflicts := [entry.name for entry in choice.entries if entry.staged == "U"]:
-        way = hint("vcs", "add", paths=conflicts[:3])
-        raise Refusal("INVALID_INPUT", f"Conflicts remain in {paths.files(conflicts)}. Resolve them, then: {way}")
+    status.refuse_conflicts([entry.name for entry in choice.entries if entry.staged == "U"])
     contents, patch = preview(repo, to_stage, chosen)
     if not contents and during != "merge":
         return _nothing_to_commit(repo, message, names, choice.skipped)

@@ -9,8 +9,7 @@ from agentic_workspace.actions import Result
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git import history, patches, process, refs, remotes
 from agentic_workspace.git.effects import GitChange, refuse_denied
-from agentic_workspace.git.repository import MAX_OUTPUT_BYTES, Repository
-from agentic_workspace.spawn import running
+from agentic_workspace.git.repository import Repository
 from agentic_workspace.spawn.running import Finished
 from agentic_workspace.texts.words import clip, count
 from agentic_workspace.web import untrusted
@@ -128,23 +127,13 @@ class GitHub:
 
     def _run(self, *words: str, input: bytes | None = None) -> Finished:
         done = self._start([*words, "--repo", self.name], input)
-        if done.exit_code or done.timed_out or done.cancelled:
-            doubt = "Check whether it was posted before you send it again." if input is not None else ""
-            process.check(done._replace(stdout=b""), f"gh {words[0]} {words[1]}", doubt, "UNAVAILABLE")
+        doubt = "Check whether it was posted before you send it again." if input is not None else ""
+        process.check(done._replace(stdout=b""), f"gh {words[0]} {words[1]}", doubt, "UNAVAILABLE")
         return done
 
     def _start(self, words: list[str], input: bytes | None = None) -> Finished:
-        repo = self.repo
-        refuse_denied(("gh", *words), repo.settings)
-        return running.run(
-            [self.program, *words],
-            cwd=repo.top,
-            env=repo.env,
-            timeout=repo.seconds_left(),
-            input=input,
-            cancelled=repo.call.cancelled,
-            max_bytes=MAX_OUTPUT_BYTES,
-        )
+        refuse_denied(("gh", *words), self.repo.settings)
+        return self.repo.run_program([self.program, *words], {}, input)
 
 
 def _no_branch(cause: str) -> Refusal:

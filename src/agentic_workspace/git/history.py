@@ -147,7 +147,8 @@ def _file_at(repo: Repository, ref: str, raw: str) -> Result:
     name, first, last = _lines_of(repo, raw, 1, 0)
     commit = refs.commit(repo, ref)
     if (done := repo.ask("cat-file", "blob", f"{commit}:{repo.prefix}{name}")).exit_code:
-        raise Refusal("NOT_FOUND", f"{clip(ref)} has no file {clip(name, 200)}. Its history: {_log_of(name)}")
+        way = hint("vcs", "log", paths=[name[:200]])
+        raise Refusal("NOT_FOUND", f"{clip(ref)} has no file {clip(name, 200)}. Its history: {way}")
     if done.truncated:
         raise Refusal("TOO_LARGE", f"{clip(name, 200)} is over {MAX_OUTPUT_BYTES:,} bytes in {clip(ref)}.")
     if (decoded := codec.decode(done.stdout)) is None:
@@ -173,10 +174,6 @@ def _lines_of(repo: Repository, raw: str, first: int, last: int) -> tuple[str, i
     name = paths.name_of(repo, raw)
     repo.workspace.check_readable(repo.workspace.resolve(name, follow=False))
     return name, first, last
-
-
-def _log_of(name: str) -> str:
-    return hint("vcs", "log", paths=[name[:200]])
 
 
 def _numbered(number: int, line: str) -> str:

@@ -124,14 +124,9 @@ class Repository:
         """The workspace's name for one of git's, or None when it lies outside."""
         return name[len(self.prefix) :] if name.startswith(self.prefix) else None
 
-    def _run(
-        self, words: Sequence[str], config: Mapping[str, str], env: Mapping[str, str], input: bytes | None = None
-    ) -> Finished:
-        if odd := next((key for key in config if "=" in key), None):
-            raise Refusal("UNSUPPORTED", f"The git setting {clip(odd)} has = in its name. Ask the user to rename it.")
-        options = [word for key, value in config.items() for word in ("-c", f"{key}={value}")]
+    def run_program(self, argv: Sequence[str], env: Mapping[str, str], input: bytes | None) -> Finished:
         return running.run(
-            [self.program, "--no-pager", "--no-replace-objects", *options, *words],
+            argv,
             cwd=self.top,
             env={**self.env, **env},
             timeout=self.seconds_left(),
@@ -139,6 +134,14 @@ class Repository:
             cancelled=self.call.cancelled,
             max_bytes=MAX_OUTPUT_BYTES,
         )
+
+    def _run(
+        self, words: Sequence[str], config: Mapping[str, str], env: Mapping[str, str], input: bytes | None = None
+    ) -> Finished:
+        if odd := next((key for key in config if "=" in key), None):
+            raise Refusal("UNSUPPORTED", f"The git setting {clip(odd)} has = in its name. Ask the user to rename it.")
+        options = [word for key, value in config.items() for word in ("-c", f"{key}={value}")]
+        return self.run_program([self.program, "--no-pager", "--no-replace-objects", *options, *words], env, input)
 
 
 def text(data: bytes) -> str:

@@ -39,7 +39,7 @@ def restore(repo: Repository, store: Store, ref: str, names: Sequence[str]) -> G
     """Puts working files back as they are in `ref`, or else in the index. It deletes none, and stages nothing."""
     source, where = [refs.commit(repo, ref)] if ref else [], clip(ref) or "the index"
     paths.check_known(repo, names, *source)
-    if conflicts := [entry.name for entry in status.read(repo, names, untracked="no").entries if entry.staged == "U"]:
+    if conflicts := status.conflicts(repo, names):
         raise Refusal("INVALID_INPUT", f"Conflicts remain in {paths.files(conflicts)}. Resolve and add them first.")
     patch = patches.diff(repo, *source, "--no-renames", "--diff-filter=a", specs=paths.specs(repo, names))
     hashes = index.changed(repo, *source)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from agentic_workspace.actions import Result
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.git import commits, index, patches, paths, process, refs, status
+from agentic_workspace.git import commits, index, patches, paths, process, refs, status, submodules
 from agentic_workspace.git.effects import GitChange
 from agentic_workspace.git.repository import Repository
 from agentic_workspace.texts.words import clip, count
@@ -40,7 +40,8 @@ def push(repo: Repository, message: str, names: Sequence[str]) -> GitChange | Re
     contents, patch = commits.preview(repo, [entry for entry in entries if entry.unstaged != "."], chosen)
 
     def run() -> Result:
-        left_out = [*(repo.prefix + name for name in staying), *_submodules(repo)]
+        # git would run itself in each submodule that a pathspec covers, under that submodule's own config.
+        left_out = [*(repo.prefix + name for name in staying), *submodules.tracked(repo)]
         specs = [*paths.specs(repo, names), *(f":(exclude,literal){name}" for name in left_out)]
         options = ["--include-untracked"] if any(entry.unstaged == "?" for entry in entries) else []
         # git refuses a path whose deletion is staged. It comes back unstaged in any case.
@@ -67,8 +68,7 @@ def restore(repo: Repository, ref: str, keep: bool) -> GitChange:
 
     def run() -> Result:
         done = repo.attempt("stash", "apply" if keep else "pop", "--quiet", name)
-        entries = status.read(repo, untracked="no").entries if done.exit_code == 1 else []
-        if conflicts := [entry.name for entry in entries if entry.staged == "U"]:
+        if done.exit_code == 1 and (conflicts := status.conflicts(repo)):
             summary = f"Applied {name}, with conflicts in {paths.files(conflicts)}. The stash is kept."
             return Result(summary, "Edit out the conflict markers, then add those files.", data={"conflicts": True})
         process.check(done, "git stash", "The stash is kept.")
@@ -121,9 +121,3 @@ def _spans(repo: Repository, commit: str) -> list[tuple[str, str]]:
 
 def _preview(repo: Repository, commit: str) -> str:
     return "\n".join(patches.diff(repo, *span).preview() for span in _spans(repo, commit))
-
-
-def _submodules(repo: Repository) -> list[str]:
-    """git would run itself in each one that a pathspec covers, under that submodule's own config."""
-    entries = repo.whole("ls-files", "-z", "--stage", "--", *paths.specs(repo, []))
-    return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from agentic_workspace.actions import Result
-from agentic_workspace.errors import hint
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git import filtered, paths
 from agentic_workspace.git.repository import Repository
 from agentic_workspace.texts.words import count
@@ -57,6 +57,16 @@ def read(repo: Repository, names: Sequence[str] = (), *, untracked: str = "all",
     entries = (entry._replace(unstaged=".") if entry.name in same else entry for entry in found.entries)
     changed = (entry for entry in entries if (entry.staged, entry.unstaged) != (".", "."))
     return found._replace(entries=[entry._replace(is_unsure=entry.name in unsure) for entry in changed])
+
+
+def conflicts(repo: Repository, names: Sequence[str] = ()) -> list[str]:
+    return [entry.name for entry in read(repo, names, untracked="no").entries if entry.staged == "U"]
+
+
+def refuse_conflicts(names: list[str]) -> None:
+    if names:
+        way = hint("vcs", "add", paths=names[:3])
+        raise Refusal("INVALID_INPUT", f"Conflicts remain in {paths.files(names)}. Resolve them, then: {way}")
 
 
 def unfinished(repo: Repository) -> str:

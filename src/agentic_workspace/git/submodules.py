@@ -15,12 +15,17 @@ from agentic_workspace.git.repository import Repository
 MAX_OPENED = 20
 
 
+def tracked(repo: Repository) -> list[str]:
+    """The workspace's submodules, by git's names."""
+    entries = repo.whole("ls-files", "-z", "--stage", "--", *paths.specs(repo, []))
+    return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+
+
 def within(repo: Repository, names: Sequence[str]) -> Iterator[tuple[str, Repository, list[str]]]:
     """Each submodule that `names` reach: its folder, its repository, and those names as it knows them."""
     if not (repo.top / ".gitmodules").is_file():
         return
-    entries = repo.whole("ls-files", "-z", "--stage", "--", *paths.specs(repo, []))
-    folders = (repo.inside(entry.partition("\t")[2]) or "" for entry in entries if entry.startswith("160000"))
+    folders = (repo.inside(name) or "" for name in tracked(repo))
     for folder in islice((each for each in folders if os.path.lexists(repo.root / each / ".git")), MAX_OPENED):
         is_covered = not names or any(name == "." or f"{folder}/".startswith(f"{name}/") for name in names)
         inner = [name.removeprefix(f"{folder}/") for name in names if name.startswith(f"{folder}/")]

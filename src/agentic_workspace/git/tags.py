@@ -35,7 +35,7 @@ def create(repo: Repository, name: str, base: str, message: str) -> GitChange:
 
 
 def delete(repo: Repository, name: str) -> GitChange:
-    if not (refs.is_branch_name(repo, name) and (commit := refs.branch_commit(repo, name, "refs/tags"))):
+    if not (commit := refs.branch_commit(repo, name, "refs/tags")):
         raise Refusal("NOT_FOUND", f"There is no tag {clip(name)}.")
     title = f"Delete the tag {name} at {commit[:10]}"
 

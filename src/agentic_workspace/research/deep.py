@@ -5,10 +5,8 @@ import re
 import time
 from concurrent.futures import Future, as_completed
 from contextlib import suppress
-from functools import partial
 from itertools import zip_longest
 from threading import Event, Thread
-from typing import Any
 
 from agentic_workspace.errors import Refusal, io_refusal
 from agentic_workspace.research import passages, reading, report, runs, synthesis
@@ -126,8 +124,15 @@ class Worker:
     def _begin(self, url: urls.Url) -> Future[Source]:
         """On a daemon thread: a pool's threads would keep the server from ending."""
         future: Future[Source] = Future()
-        get = partial(reading.download, self.ledger, self.settings, url, self.run.question, self.deadline, self.stop)
-        Thread(target=_settle, args=(future, get), name="deep-fetch", daemon=True).start()
+
+        def fetch() -> None:
+            try:
+                source = reading.download(self.ledger, self.settings, url, self.run.question, self.deadline, self.stop)
+                future.set_result(source)
+            except Exception as error:
+                future.set_exception(error)
+
+        Thread(target=fetch, name="deep-fetch", daemon=True).start()
         return future
 
     def _visit(self, url: str, future: Future[Source]) -> Visit:
@@ -168,13 +173,6 @@ class Worker:
             if len(chosen) == MAX_EXCERPTS:
                 break
         return chosen
-
-
-def _settle(future: Future[Any], work: partial[Any]) -> None:
-    try:
-        future.set_result(work())
-    except Exception as error:
-        future.set_exception(error)
 
 
 def _cause(error: BaseException) -> str:

@@ -8,6 +8,7 @@ from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.research import passages
 from agentic_workspace.research.ledger import Ledger, Source
 from agentic_workspace.settings import Settings
+from agentic_workspace.texts.fitting import first_lines
 from agentic_workspace.texts.words import clip, count
 from agentic_workspace.web import client, pages, providers, untrusted, urls
 from agentic_workspace.web.guard import Guard
@@ -28,16 +29,15 @@ def search(
     with ledger.changing(research_id, new_question=True) as research:
         research.title = research.title or query
         research.queries = list(dict.fromkeys([*research.queries, query]))[-MAX_QUERIES:]
-    guard, lines, shown = Guard.of(settings), list[str](), list[providers.Hit]()
+    guard = Guard.of(settings)
     passed = [clip(text, 200) for text in answer.passed]
     room = call.budget - untrusted.FRAME_CHARS - sum(map(len, passed))
-    for hit in sorted(answer.hits, key=lambda hit: not guard.lists(hit.url.host))[:most]:
+    hits = sorted(answer.hits, key=lambda hit: not guard.lists(hit.url.host))[:most]
+    lines = []
+    for number, hit in enumerate(hits, 1):
         barred = "" if guard.lists(hit.url.host) else " (not an allowed domain)"
-        entry = f"{len(shown) + 1}. {hit.title}\n{hit.url.text}{barred}\n{hit.snippet}".rstrip()
-        if (room := room - len(entry) - 1) < 0 and shown:
-            break
-        lines.append(entry)
-        shown.append(hit)
+        lines.append(f"{number}. {hit.title}\n{hit.url.text}{barred}\n{hit.snippet}".rstrip())
+    shown = hits[: len(first_lines(lines, room))]
     results = [{"title": hit.title, "url": hit.url.text, "snippet": hit.snippet} for hit in shown]
     data = {"researchId": research.id, "provider": answer.provider, "count": len(shown)}
     if not shown:
@@ -45,7 +45,7 @@ def search(
     summary = f"{count(len(shown), 'result')} from {answer.provider} ({research.id})."
     first = shown[0].url.text
     more = f"To cite one, fetch it: {hint('research', 'fetch', url=first if len(first) < 300 else ...)}"
-    detail = "\n".join([*passed, untrusted.framed("\n".join(lines))])
+    detail = "\n".join([*passed, untrusted.framed("\n".join(lines[: len(shown)]))])
     facts = [summary, *(clip(hit.url.text, 200) for hit in shown[:3])]
     return Result(summary, detail, more, data, {"results": results, "untrusted": True, "passed": passed}, facts)
 

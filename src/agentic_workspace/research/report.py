@@ -46,7 +46,7 @@ def render(ledger: Ledger, research: Research) -> str:
     run = runs.find(ledger.store, research.id)
 
     def cited(text: str) -> str:
-        return _SOURCE_ID.sub(lambda found: numbers.get(found[1], "[source lost]"), inert(text))
+        return _SOURCE_ID.sub(lambda found: mark(found[1]), inert(text))
 
     def mark(id: str) -> str:
         return numbers.get(id, "[source lost]")
