@@ -134,10 +134,10 @@ def _lines(messages: list[Message]) -> dict[str, bool]:
             found = [(f"User: {clip(message.text, 2000)}", True)]
         elif message.origin == "tool":
             found = [(f"{'!' if message.important else '-'} {clip(message.text, 600)}", message.important)]
+        elif message.origin == "model" and message.text:
+            found = [(f"- You said: {clip(message.text, 600)}", False)]
         else:
-            found = [(f"- You said: {clip(message.text, 600)}", False)] * (
-                message.origin == "model" and bool(message.text)
-            )
+            continue
         for line, important in found:
             lines[line] = lines.pop(line, False) or important
     return lines

@@ -85,9 +85,8 @@ class Guide:
             return None
         loop.turn.was_guided = True
         work = GuidedWork(
-            progress, loop.toolbox, loop.asker, loop.check, loop.rules, loop.rounds_left, calls, self._saw
+            progress, loop.toolbox, loop.asker, loop.check, loop.rules, loop.rounds_left, calls, self._saw, loop.listen
         )
-        work.listen = loop.listen
         try:
             outcome = procedure.carry_out(work)
         except Paused as pause:

@@ -37,14 +37,10 @@ class Requester:
     emit: Listener
     cancelled: threading.Event
     budget: Budget
-    forms: Sequence[Form] = ()
+    forms: Sequence[Form]
 
     def reply(
-        self,
-        conversation: Conversation,
-        listing: printed.Listing,
-        must_call: str = "",
-        wants_work: Callable[[], bool] = lambda: False,
+        self, conversation: Conversation, listing: printed.Listing, must_call: str, wants_work: Callable[[], bool]
     ) -> Completion:
         """`wants_work` is asked only about a call that the reply merely quotes."""
         context = self.budget.context
@@ -87,7 +83,7 @@ class Requester:
             return None
         held: dict[str, Any] = {"tools": tool_specs(listing), "tool_choice": "none"}
         try:
-            form = next(iter(forms.values()))
+            chosen = next(iter(forms))
             if tool == "*":
                 order = CHOOSE.format(
                     actions=_by_tool(forms.values()), request=tokens.shorten(conversation.goal(), 200)
@@ -95,13 +91,11 @@ class Requester:
                 asked = Conversation(conversation.system, [*conversation.messages, Message("nudge", order)])
                 choice = {"type": "string", "enum": list(forms)}
                 schema = {"type": "object", "properties": {"next": choice}, "required": ["next"]}
-                chosen = (printed.read_object(self._ask(asked, schema=schema, temperature=0, **held).text) or {}).get(
-                    "next"
-                )
-                form = forms.get(str(chosen), replace(form, schema=None))
-            if not form.schema:
+                said = self._ask(asked, schema=schema, temperature=0, **held).text
+                chosen = str((printed.read_object(said) or {}).get("next"))
+            if chosen not in forms:
                 return None
-            answer = self._fitted(conversation, schema=_schema(form), **held)
+            answer = self._fitted(conversation, schema=_schema(forms[chosen]), **held)
         except Unreachable:
             raise
         except Refusal:
@@ -188,9 +182,9 @@ class Requester:
         return Completion(broken.text if unread else "", mended)
 
     def _one_call(self, conversation: Conversation, listing: printed.Listing, form: Form | None) -> ToolCall | None:
-        held = {"tool_choice": "none", "schema": _schema(form)} if form and form.schema else {}
+        held: dict[str, Any] = {"tool_choice": "none", "schema": _schema(form)} if form and form.schema else {}
         # The tools are sent even if none may be called, so that the cached prefix still matches.
-        answer = self._ask(conversation, 0, tools=tool_specs(listing), **held)
+        answer = self._ask(conversation, tools=tool_specs(listing), **held)
         calls = answer.calls or printed.find(answer.text, listing).calls or _in_reasoning(answer, listing).calls
         arguments = calls[0].parsed() if calls and answer.finish != "length" else None
         return None if arguments is None or spellings.holds_next_markup(arguments) else calls[0]
@@ -203,7 +197,7 @@ class Requester:
             return call  # The server did not hold it to the schema, and it came whole.
         path = str(arguments.get("path"))
         asked = Conversation(again.system, [*again.messages[:-1], Message("nudge", AS_A_BLOCK.format(path=path))])
-        found = blocks.found(path, self._ask(asked, 0, tools=tool_specs(listing), tool_choice="none").text)
+        found = blocks.found(path, self._ask(asked, tools=tool_specs(listing), tool_choice="none").text)
         return replace(call, arguments=json.dumps(arguments | {"content": found[0]})) if len(found) == 1 else None
 
     def _summarise(self, prompt: str, most: int) -> str:

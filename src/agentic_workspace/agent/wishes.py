@@ -68,7 +68,7 @@ def of(asker: Asker, request: str) -> Wish:
     return _KINDS.get(asker.typed(_KIND, tokens.shorten(request, MAX_REQUEST_TOKENS)), "answer")
 
 
-def allow_tests(asker: Asker, request: str, rules: str = "") -> bool:
+def allow_tests(asker: Asker, request: str, rules: str) -> bool:
     """`rules` are the user's standing instructions, which may forbid it too."""
     said = "\n\n".join(filter(None, (tokens.shorten(rules, MAX_RULES_TOKENS), request)))
     if tokens.estimate(said) > asker.model.context // 2:

@@ -32,7 +32,7 @@ class Exchange:
 
     def __init__(self, url: str, provider: Provider, body: object, silence: float) -> None:
         self.url, self.provider, self.body, self.silence = url, provider, body, silence
-        self.shown, self.token = provider.shown, provider.token
+        self.shown = provider.shown
         self._arrived: queue.SimpleQueue[bytes | Exception | None] = queue.SimpleQueue()
         self._sockets: list[socket.socket] = []
         self._left = False
@@ -82,9 +82,9 @@ class Exchange:
         address = urlsplit(self.url)
         secure = address.scheme == "https"
         proxied = secure and address.hostname not in ("localhost", "127.0.0.1", "::1")
-        headers = {"Content-Type": "application/json"} | (
-            {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        )
+        headers = {"Content-Type": "application/json"}
+        if self.provider.token:
+            headers["Authorization"] = f"Bearer {self.provider.token}"
         method, content = ("GET", None) if self.body is None else ("POST", json.dumps(self.body).encode())
         timeout = httpx2.Timeout(self.silence, connect=CONNECT_SECONDS)
         with (

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.store import Store
-from agentic_workspace.system.names import fold
+from agentic_workspace.system.names import fold, is_device
 from agentic_workspace.texts.words import clip
 
 FOLDER = "notes"
 MAX_NAME_BYTES = 200
-_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[1-9¹²³]) *(\..*)?")
 
 
 class Note(NamedTuple):
@@ -35,7 +34,7 @@ def named(store: Store, raw: str) -> Note:
     stem = re.sub(r'\s*[/<>:"|?*\x00-\x1f\x7f\ud800-\udfff]+\s*', "-", text).strip("-. ")
     if fold(stem) == "memory":
         return MEMORY
-    if not stem or _DEVICE.fullmatch(stem) or len(stem.encode()) > MAX_NAME_BYTES:
+    if not stem or is_device(stem) or len(stem.encode()) > MAX_NAME_BYTES:
         rule = f"It needs 1 to {MAX_NAME_BYTES} bytes, and cannot be a Windows device name"
         raise Refusal("INVALID_INPUT", f"{clip(raw)} cannot name a note. {rule}. Choose another, such as design.")
     wanted = Note(stem, f"{FOLDER}/{stem}.md")

@@ -6,6 +6,7 @@ Nothing stored here grants a right: rights are worked out anew, and gated, whene
 """
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -127,10 +128,8 @@ class Runs:
     def _objects(self, name: str) -> list[dict[str, object]]:
         found = []
         for line in (self.store.read(name) or b"").splitlines():
-            try:
+            with suppress(ValueError, RecursionError):  # Torn by a crash.
                 found.append(json.loads(line))
-            except (ValueError, RecursionError):
-                continue  # Torn by a crash.
         return [each for each in found if isinstance(each, dict)]
 
     def _load(self, id: str) -> Run:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 
 from agentic_workspace.suspects.failure import Failure
-from agentic_workspace.suspects.sources import Sources, is_code, is_test
+from agentic_workspace.suspects.sources import Sources, is_test
 from agentic_workspace.suspects.tracing import Scores
 from agentic_workspace.syntax.definitions import Definition
 from agentic_workspace.syntax.languages import language_of
@@ -158,7 +158,7 @@ def _reached(sources: Sources, said: str, test: str) -> dict[Spot, float]:
 
 def _defining(sources: Sources, weights: dict[str, float]) -> Iterator[tuple[Spot, float]]:
     """A name that many functions have says little of each."""
-    code = [name for name in sources.names if is_code(name) and not is_test(name)] if weights else []
+    code = sources.code if weights else []
     shared = {name: len(weights.keys() & _WORD.findall(sources.text(name))) for name in code}
     found: dict[str, list[Spot]] = defaultdict(list)
     for file in sorted(filter(shared.get, code), key=lambda name: -shared[name])[:MAX_PARSED_FILES]:
@@ -186,4 +186,4 @@ def _newest(sources: Sources) -> list[str]:
         except OSError:
             return 0.0
 
-    return sorted((name for name in sources.names if is_code(name) and not is_test(name)), key=changed, reverse=True)
+    return sorted(sources.code, key=changed, reverse=True)

@@ -29,10 +29,6 @@ def is_test(name: str) -> bool:
     return bool(_TEST.search(name))
 
 
-def is_code(name: str) -> bool:
-    return bool(language_of(name)) or extension_of(name) in _OTHER_CODE
-
-
 def file_names(words: str) -> list[str]:
     """Whatever in `words` is spelled like the name of a file."""
     return list(dict.fromkeys(name.removeprefix("./") for name in _NAME.findall(words)))
@@ -52,6 +48,12 @@ class Sources:
     def names(self) -> list[str]:
         files = (name for name, entry in walk(self.workspace) if entry.is_file(follow_symlinks=False))
         return [name for name in islice(files, MAX_FILES) if not self.workspace.is_secret(name)]
+
+    @cached_property
+    def code(self) -> list[str]:
+        """The names of the program's own files: no data, prose or tests."""
+        programs = (name for name in self.names if language_of(name) or extension_of(name) in _OTHER_CODE)
+        return [name for name in programs if not is_test(name)]
 
     def named_in(self, words: str) -> list[str]:
         """The files that `words` name, by their whole path or by its end."""

@@ -139,19 +139,17 @@ def _definition(node: "Node", name: "Node", kind: str, parents: tuple[Definition
         outer = above
     holders = (node, *filter(None, map(node.child_by_field_name, ("value", "right", "type"))))
     body = next(filter(None, (holder.child_by_field_name("body") for holder in holders)), None)
-    head = (outer.text or b"")[: min(2000, (body or outer).start_byte - outer.start_byte or 2000)].decode(
-        errors="replace"
-    )
+    word = (name.text or b"").decode(errors="replace")
+    before_body = (body or outer).start_byte - outer.start_byte
+    head = (outer.text or b"")[: min(2000, before_body or 2000)].decode(errors="replace")
     head = _DECORATORS.sub("", head, 1).strip()
     if body is None:
         head = head.partition("\n")[0]
     elif node.type == "type_definition":
-        head += " " + (name.text or b"").decode(errors="replace")
-    head = (
-        re.sub(r"(?<=\() |,? (?=\))", "", " ".join(re.sub(r"\s(?:#|//) .*", "", head).split())).rstrip().rstrip("{:; ")
-    )
+        head += f" {word}"
+    one_line = " ".join(re.sub(r"\s(?:#|//) .*", "", head).split())
+    head = re.sub(r"(?<=\() |,? (?=\))", "", one_line).rstrip("{:; ")
     (first, _), (last, column), (line, _) = outer.start_point, outer.end_point, name.start_point
-    word = (name.text or b"").decode(errors="replace")
     return Definition(word, kind, first + 1, last + bool(column), parents, clip(head, SIGNATURE_CHARS), line + 1)
 
 

@@ -177,12 +177,12 @@ def _package(work: GuidedWork) -> str:
 
 def _is_sound(example: Example, request: str) -> bool:
     """A model also makes up rules, which the program would then be bent to meet."""
-    is_asked_for = set(_words(example.rule)) <= set(_words(request))
+    is_asked_for = _words(example.rule) <= _words(request)
     return is_asked_for and all(re.fullmatch(r"\w[\w.-]*", name) for name in example.files)
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower())
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
 
 
 def _is_module(work: GuidedWork, file: str) -> bool:

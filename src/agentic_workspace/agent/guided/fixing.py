@@ -14,7 +14,7 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.files.rules import matcher
 from agentic_workspace.suspects import failure, ranking
 from agentic_workspace.suspects.ranking import Spot
-from agentic_workspace.suspects.sources import Sources, is_code, is_test
+from agentic_workspace.suspects.sources import Sources, is_test
 from agentic_workspace.texts import display
 
 ORDER = (0, 0, 1, 0, 1, 2)
@@ -122,15 +122,11 @@ class Case:
 
     def _rewritten(self, sources: Sources, spot: Spot, old: str, turn: int) -> str:
         request, context = drafting.request_of(self.work), self._context(sources, spot)
-        if (
-            turn % 2
-            and spot.file in self.created
-            and spot.file not in self.own_tests
-            and not (spot.title or spot.is_part)
-        ):
+        is_own_program = spot.file in self.created and spot.file not in self.own_tests
+        if turn % 2 and is_own_program and not (spot.title or spot.is_part):
             prompt = prompts.create_again(request, context, spot.file, self._told())
             return drafting.new_text(self.work, prompt, spot.file, old, lambda code: self._fair(spot, old, code))
-        prompt = self._prompt(sources, spot, turn)
+        prompt = self._prompt(request, context, sources, spot, turn)
         return drafting.new_text(self.work, prompt, spot.file, old, lambda code: self._merged(spot, old, code))
 
     def _told(self) -> str:
@@ -144,7 +140,7 @@ class Case:
 
     def _suspects(self, sources: Sources) -> list[Spot]:
         work, progress = self.work, self.work.progress
-        code = [name for name in sources.names if is_code(name) and not is_test(name) and name not in self.scripts]
+        code = [name for name in sources.code if name not in self.scripts]
         is_tiny = len(code) == 1 and len(sources.lines(code[0])) <= WHOLE_FILE_LINES
         named = " ".join([progress.request, *progress.files])
         ranked = ranking.rank(sources, self.failure, named, {} if is_tiny else work.trace(self.run))
@@ -182,8 +178,8 @@ class Case:
         small = [name for name in others if drafting.fits(self.work, sources.lines(name), WHOLE_FILE_LINES)]
         return prompts.others({name: sources.text(name) for name in small[:1]})
 
-    def _prompt(self, sources: Sources, spot: Spot, turn: int) -> str:
-        request, context, lines = drafting.request_of(self.work), self._context(sources, spot), sources.lines(spot.file)
+    def _prompt(self, request: str, context: str, sources: Sources, spot: Spot, turn: int) -> str:
+        lines = sources.lines(spot.file)
         if spot.file in self.own_tests:
             if turn % 2:
                 assertions = fairness.count_assertions(sources.text(spot.file))
@@ -192,7 +188,7 @@ class Case:
         if self.example and spot.file in self.created:
             return prompts.mend_program(request, spot, lines, self._told())
         if turn % 3 == 2 and not spot.is_part and (head := self._specification(sources, spot)):
-            return prompts.start_over(request, spot.file, head, self.failure.text)
+            return prompts.start_over(spot.file, head, self.failure.text)
         return prompts.mend(request, context, spot, lines, self.failure.text, turn)
 
     def _specification(self, sources: Sources, spot: Spot) -> list[str]:

@@ -50,7 +50,7 @@ def mend_program(request: str, spot: Spot, lines: Sequence[str], example: str) -
     return joined(request, code_of(spot, lines), f"The fault is in {spot.file}. {example}", order)
 
 
-def start_over(request: str, file: str, head: Sequence[str], failure: str) -> str:
+def start_over(file: str, head: Sequence[str], failure: str) -> str:
     """`head` is the code down to the end of the function's docstring. The wrong body is not there to be copied."""
     test = f"It must pass this test, which the old code failed:\n```\n{failure}\n```"
     return joined(

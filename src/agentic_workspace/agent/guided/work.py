@@ -50,7 +50,7 @@ class GuidedWork:
     calls: int
     """`rounds` and `calls` are what is left of each."""
     on_call: Callable[[ToolCall, Reply], None]
-    listen: Callable[[], str] = str
+    listen: Callable[[], str]
     """Gives what the user has said since it was last called."""
 
     def note(self, text: str) -> None:
