@@ -73,7 +73,9 @@ class Finding(NamedTuple):
     cure: str = ""
 
 
-def io_refusal(error: OSError) -> Refusal:
+def io_refusal(error: OSError | Refusal) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
     where = f" ({error.filename})" if error.filename else ""
     return Refusal("IO_ERROR", f"{error.strerror or error}{where}.")
 

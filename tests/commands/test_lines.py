@@ -170,7 +170,7 @@ def test_node_is_the_one_that_nvmrc_or_nvms_default_names(project, run, private_
     assert "is 18.10.0" in run("node | cat").text
 
 
-@needs("make", "cc")
+@needs("bwrap", "make", "cc")
 def test_check_builds_one_folder_down_and_keeps_the_compilers_lines(project, run):
     project["lib/Makefile"] = "all:\n\tcc -o app main.c\n"
     project["lib/main.c"] = "int main(void) {\n  return missing;\n}\n"

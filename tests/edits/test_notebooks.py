@@ -68,3 +68,9 @@ def test_a_cell_is_inserted_and_deleted(project, layout, number):
 @pytest.mark.parametrize("number", [0, 4])
 def test_a_wrong_cell_number_deletes_nothing(project, call, layout, number):
     assert "3 cells" in call("edit", "delete", path="n.ipynb", cell=number).refused("INVALID_INPUT").text
+
+
+def test_a_receipt_shows_no_json_however_the_name_is_spelled(project, call, layout):
+    project["A.IPYNB"] = layout(TITLE, FIRST)
+    receipt = call("edit", "replace", path="A.IPYNB", search="x = 1", replace="x = 2").ok()
+    assert "execution_count" not in receipt.text

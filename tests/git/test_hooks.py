@@ -60,7 +60,7 @@ def test_a_filter_runs_confined(repo, confined, script, private_home):
     assert repo.git("show", "HEAD:a.txt") == "a.txt\nCHANGED\n" and not (private_home / "out").exists()
 
 
-@needs("ssh-keygen")
+@needs("bwrap", "ssh-keygen")
 def test_signing_works_while_hooks_cannot_read_the_key(repo, confined, script, private_home):
     key = private_home / ".ssh/id_ed25519"
     key.parent.mkdir()
@@ -121,7 +121,7 @@ def test_a_hook_that_never_ends_is_ended(repo, script):
     assert ".git/index.lock" not in repo and repo.git("rev-list", "--count", "HEAD") == "1\n"
 
 
-@needs("gpg", "gpgconf")
+@needs("bwrap", "gpg", "gpgconf")
 def test_signing_with_gpg_works(repo, confined, script, monkeypatch):
     # gpg's socket needs a short path.
     with tempfile.TemporaryDirectory() as keys:

@@ -25,6 +25,9 @@ class Call:
     def remaining(self) -> float:
         return max(0.0, self.deadline - time.monotonic())
 
+    def must_stop(self) -> bool:
+        return self.cancelled.is_set() or not self.remaining()
+
 
 @dataclass(frozen=True)
 class Scope:

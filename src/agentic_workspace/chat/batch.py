@@ -44,7 +44,7 @@ class Batch:
         except KeyboardInterrupt:
             outcome = Outcome("cancelled", reason="It was cancelled.")
         except (Refusal, OSError) as error:
-            outcome = Outcome("failed", reason=str(error if isinstance(error, Refusal) else io_refusal(error)))
+            outcome = Outcome("failed", reason=str(io_refusal(error)))
         except Exception as error:  # A script must get its result whatever happens.
             if os.environ.get("AGENTIC_DEBUG"):
                 raise

@@ -40,7 +40,7 @@ class Talk:
         try:
             work()
         except (Refusal, OSError) as error:
-            self._fail((error if isinstance(error, Refusal) else io_refusal(error)).message)
+            self._fail(io_refusal(error).message)
         except Cancelled:
             self.screen.warn("Stopped.")
 

@@ -53,8 +53,7 @@ class ChatToolbox:
                 raise Refusal("NOT_ALLOWED", f"Not done. {before.text}")
             reply = act()
         except (Refusal, OSError) as error:
-            refusal = error if isinstance(error, Refusal) else io_refusal(error)
-            return render.failure(clip(tool, 64), refusal, [], settings)
+            return render.failure(clip(tool, 64), io_refusal(error), [], settings)
         facts |= {"event": "after_tool", "text": reply.text, "envelope": reply.envelope}
         said = hooks.run(settings.after_tool_hooks, facts, root, settings, cancelled).text
         return reply._replace(text=f"{reply.text}\n{sendable(said)}") if said else reply

@@ -71,8 +71,7 @@ def _checked(subject: str, check: Callable[[], Iterable[Finding]]) -> list[Findi
     try:
         return list(check())
     except (Refusal, OSError) as error:
-        refusal = error if isinstance(error, Refusal) else io_refusal(error)
-        return [Finding(subject, "problem", refusal.message)]
+        return [Finding(subject, "problem", io_refusal(error).message)]
 
 
 def _settings(source: Source) -> Iterator[Finding]:

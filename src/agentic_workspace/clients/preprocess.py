@@ -71,7 +71,7 @@ def _message(message: str, source: Source) -> Rewritten:
         workflow = f"<agentic-workflow>{wording.WORKFLOW}</agentic-workflow>" if hinted else ""
         return Rewritten(_join(message, _mode_block(source), workflow))
     except (Refusal, OSError) as error:
-        return Rewritten(message, visible((error if isinstance(error, Refusal) else io_refusal(error)).message), False)
+        return Rewritten(message, visible(io_refusal(error).message), False)
 
 
 def _has_no_folder(source: Source) -> bool:

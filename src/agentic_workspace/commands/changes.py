@@ -37,7 +37,7 @@ MAX_REPOSITORY_PATHS = 5000
 
 @dataclass
 class Findings:
-    """Each method adds to `changes`, or puts right what is there. Call them with the store's lock held."""
+    """Each method adds to `changes`, or puts right what is there."""
 
     workspace: Workspace
     changes: dict[str, Change] = field(default_factory=dict)

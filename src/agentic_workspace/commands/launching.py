@@ -79,7 +79,7 @@ class Launcher:
             self.process.stdin.write(order.dumps())
             self.process.stdin.flush()
         except (OSError, Refusal) as error:
-            self.failure = error if isinstance(error, Refusal) else io_refusal(error)
+            self.failure = io_refusal(error)
             self.abandon()
         except BaseException:
             self.abandon()

@@ -142,9 +142,7 @@ class Session:
         try:
             store = self._open(state)
             result = work(state, store)
-        except Refusal as refusal:
-            return self._refuse(state, arguments, refusal)
-        except OSError as error:
+        except (Refusal, OSError) as error:
             return self._refuse(state, arguments, io_refusal(error))
         except Exception as error:
             logging.getLogger(__name__).exception("%s failed", state.operation)

@@ -112,7 +112,7 @@ async def _done(work: Callable[[], T]) -> T:
     try:
         return await asyncio.to_thread(work)
     except (Refusal, OSError) as error:
-        raise RequestError(-32602, str(error if isinstance(error, Refusal) else io_refusal(error))) from None
+        raise RequestError(-32602, str(io_refusal(error))) from None
 
 
 async def serve(flags: Mapping[str, object]) -> None:

@@ -52,7 +52,7 @@ class Draft:
 
     def tick(self) -> None:
         self.overlay.forget_drafts()
-        if self.call.cancelled.is_set() or not self.call.remaining():
+        if self.call.must_stop():
             raise Refusal("TIMEOUT", "The edit was stopped before anything was written. Send it in smaller parts.")
 
     def open(self, path: str, expected: str = "") -> Document:

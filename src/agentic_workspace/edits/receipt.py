@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from agentic_workspace.actions.results import Result
+from agentic_workspace.edits.notebooks import is_notebook
 from agentic_workspace.errors import hint
 from agentic_workspace.files.diffs import common_ends
 from agentic_workspace.store.showing import Shown, verb
@@ -83,7 +84,7 @@ def _entry(each: Shown) -> str:
 def _new_lines(each: Shown, most: int) -> list[str]:
     """A created file is not echoed, nor is a notebook's JSON."""
     change, diff = each.change, each.diff
-    if not (diff and most and change.before.kind == change.after.kind == "file") or change.path.endswith(".ipynb"):
+    if not (diff and most and change.before.kind == change.after.kind == "file") or is_notebook(change.path):
         return []
     # Of a long first line, the part that changed.
     old, new = "".join(diff.old), "".join(diff.new)

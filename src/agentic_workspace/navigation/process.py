@@ -79,7 +79,7 @@ class Process:
             if self.ended.is_set():
                 cause = clip(self._errors.decode(errors="replace").strip().rpartition("\n")[2], 200)
                 raise Absent(f"The language server for {self.title} ended. {cause}".strip())
-            if call.cancelled.is_set() or not call.remaining():
+            if call.must_stop():
                 raise Absent(f"The language server for {self.title} has not answered yet. It may still be loading.")
 
     def end(self, seconds: float = 0) -> None:

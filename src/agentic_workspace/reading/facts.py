@@ -68,7 +68,7 @@ def _contents(place: Place, data: dict[str, Any], call: Call) -> list[str]:
         file.seek(0)
         digest = hashlib.sha256()
         while block := file.read(content.BLOCK_BYTES):
-            if call.cancelled.is_set() or not call.remaining():
+            if call.must_stop():
                 return ["too big to examine in time"]
             digest.update(block)
     data |= {"sha256": digest.hexdigest(), "binary": not encoding}
@@ -91,6 +91,6 @@ def _line_ends(blocks: Iterator[str], call: Call) -> tuple[Counter[str], str]:
         pairs = block.count("\r\n") + (last + block[0] == "\r\n")
         ends.update(CRLF=pairs, LF=block.count("\n") - pairs, CR=block.count("\r") - pairs)
         last = block[-1]
-        if call.cancelled.is_set() or not call.remaining():
+        if call.must_stop():
             break
     return +ends, last

@@ -89,7 +89,7 @@ def _source(file: BinaryIO, place: Place, settings: Settings, call: Call) -> Sou
     def blocks() -> Iterator[str]:
         file.seek(len(data))
         for block in content.with_newlines(content.blocks(file, data, encoding)):
-            if call.cancelled.is_set() or not call.remaining():
+            if call.must_stop():
                 raise Refusal("TIMEOUT", f"That line of {place.given} was not reached in time. Read an earlier one.")
             yield block
 

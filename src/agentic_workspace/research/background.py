@@ -60,7 +60,11 @@ def resume(ledger: Ledger, settings: Settings, call: Call, id: str, providers: t
 
         if (run := runs.find(ledger.store, id)) and run.status != "done":
             run.status, run.problem, run.providers = "running", "", list(providers)
-            runs.save(ledger.store, run)
+            try:
+                runs.save(ledger.store, run)
+            except (OSError, Refusal):
+                lock.release()  # Or the run would seem alive, with nobody working on it.
+                raise
             Thread(target=work, args=(run,), name="deep", daemon=True).start()
         else:
             lock.release()

@@ -100,8 +100,7 @@ class Dialogs:
                 raise Refusal("STALE", f"The user changed the workspace to {root} meanwhile. This call did nothing.")
             request = await anyio.to_thread.run_sync(_decide, question, content.get("accept") is True, note)
         except (Refusal, OSError) as error:
-            refusal = error if isinstance(error, Refusal) else io_refusal(error)
-            return render.failure(question.reply.operation, refusal, [], question.settings)
+            return render.failure(question.reply.operation, io_refusal(error), [], question.settings)
         if request.status == "accepted" and (resume := request.resume):
             return await self._calls.run(ctx, resume["tool"], resume["arguments"])
         self._calls.session.news.heard(question.book, request)

@@ -102,8 +102,7 @@ class Resources:
                 lambda: kind.text(open_book(self._source), self._source.settings(), id)
             )
         except (Refusal, OSError) as error:
-            refusal = error if isinstance(error, Refusal) else io_refusal(error)
-            raise MCPError(types.INVALID_PARAMS, sendable(str(refusal))) from None
+            raise MCPError(types.INVALID_PARAMS, sendable(str(io_refusal(error)))) from None
         if len(text) > MAX_CHARS:
             text = f"{text[:MAX_CHARS]}\n… cut: {len(text) - MAX_CHARS:,} more characters."
         contents = types.TextResourceContents(uri=params.uri, mime_type=kind.mime_type, text=sendable(text))

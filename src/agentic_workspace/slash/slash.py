@@ -72,7 +72,7 @@ def handle(text: str, session: Caller, *, via: str = "chat", lasting: bool = Fal
     try:
         return _HANDLERS[found[1].casefold()](_Typed(text[found.end() :].strip(), session, via, lasting))
     except (Refusal, OSError) as error:
-        return Outcome(visible((error if isinstance(error, Refusal) else io_refusal(error)).message), ok=False)
+        return Outcome(visible(io_refusal(error).message), ok=False)
 
 
 def open_book(source: Source, chat: str | None = None) -> Book:

@@ -16,7 +16,7 @@ def findings(root: Path, settings: Settings) -> list[Finding]:
     try:
         return _findings(Store(root), settings)
     except (Refusal, OSError) as error:
-        return [Finding("store", "problem", (error if isinstance(error, Refusal) else io_refusal(error)).message)]
+        return [Finding("store", "problem", io_refusal(error).message)]
 
 
 def _findings(store: Store, settings: Settings) -> list[Finding]:

@@ -39,7 +39,7 @@ def take(line: Line) -> None:
         talk = Talk(chat, view, ABSENT)
         talk.guarded(lambda: _reply(opening, talk, view))
     except (Refusal, OSError) as error:
-        view.say((error if isinstance(error, Refusal) else io_refusal(error)).message)
+        view.say(io_refusal(error).message)
 
 
 def _source(opening: Opening) -> Source:
