@@ -99,3 +99,11 @@ def test_a_clone_lands_in_a_new_project(project, tmp_path, private_home):
     call = project.session(sandbox="off")
     passes(call("command", "run", command=["git", "clone", str(source.root), "."]))
     assert project.files() == {"a.txt": b"cloned\n"} and not project.git("status", "--porcelain")
+
+
+def test_input_that_one_part_of_a_line_has_had_is_not_given_to_a_later_one(repo):
+    repo["ask.py"] = "import sys\nprint('ask', sys.argv[1], flush=True)\nprint(sys.argv[1], 'got', input())"
+    call = repo.session(sandbox="require")
+    call("command", "start", command="python ask.py A && git tag v1 && python ask.py B", until="ask A").ok()
+    assert "A got yes" in call("command", "send", input="yes", until="ask B").ok().text
+    assert "B got no" in call("command", "send", input="no", until="B got").ok().text

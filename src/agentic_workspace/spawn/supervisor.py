@@ -107,13 +107,17 @@ def _run(order: Order, cancelled: Callable[[], bool]) -> str:
     out, err = (Writer(order.folder, stream, order.cap, both) for stream in STREAMS)
     started, outcome, ended = time.monotonic(), "cancelled" if cancelled() else "exited", []
     deadline = None if order.seconds is None else started + order.seconds
+    sent, used = os.path.join(order.folder, INPUT), 0
     for steps in order.commands:
         if outcome != "exited":
             break
         code = 0
         for step in steps:
             if outcome == "exited" and step.after != ("&&" if code else "||"):
-                outcome, code = _take(step, order, (out, err), deadline, cancelled)
+                arriving = _following(sent, used) if order.takes_input else None
+                outcome, code = _take(step, order, arriving, (out, err), deadline, cancelled)
+                # An answer to one program's question must not answer the next one's.
+                used = len(_read_from(sent, 0).partition(END_OF_INPUT)[0])
         ended.append(f'{{"exit_code":{code},"ends":[{out.size},{err.size}]}}')
     torn = "true" if out.error or err.error else "false"
     seconds = time.monotonic() - started
@@ -121,12 +125,16 @@ def _run(order: Order, cancelled: Callable[[], bool]) -> str:
 
 
 def _take(
-    step: Step, order: Order, logs: tuple[Writer, Writer], deadline: float | None, cancelled: Callable[[], bool]
+    step: Step,
+    order: Order,
+    arriving: Iterator[bytes] | None,
+    logs: tuple[Writer, Writer],
+    deadline: float | None,
+    cancelled: Callable[[], bool],
 ) -> tuple[str, int]:
     """How it ended, and its exit code."""
     out, err = (Masker(order.masks, log.write) for log in logs)
-    sent = _following(os.path.join(order.folder, INPUT)) if order.takes_input else None
-    input = sent if order.input is None else [order.input]
+    input = arriving if order.input is None else [order.input]
     try:
         tree = Tree(step.argv, step.cwd, step.env, piped=input is not None, alone=True)
     except OSError as error:
@@ -141,14 +149,17 @@ def _take(
     return outcome, tree.exit_code
 
 
-def _following(path: str) -> Iterator[bytes]:
+def _read_from(path: str, offset: int) -> bytes:
+    with suppress(OSError), open(path, "rb") as file:
+        file.seek(offset)
+        return file.read()
+    return b""
+
+
+def _following(path: str, offset: int) -> Iterator[bytes]:
     """What is added to the file, until the mark that ends the input."""
-    offset = 0
     while True:
-        data = b""
-        with suppress(OSError), open(path, "rb") as file:
-            file.seek(offset)
-            data = file.read()
+        data = _read_from(path, offset)
         offset += len(data)
         text, is_over, _ = data.partition(END_OF_INPUT)
         yield text
