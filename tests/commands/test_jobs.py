@@ -158,3 +158,11 @@ def test_old_jobs_are_trimmed_and_running_ones_are_limited(project, call, monkey
     assert [job.id for job in jobs.recent(project.store, 9)] == [ids[2], ids[1], server]
     monkeypatch.setattr(launching, "MAX_RUNNING", 1)
     assert server in script(call, "pass").refused("BUSY").text
+
+
+def test_a_running_job_takes_input_until_it_is_closed(project, call):
+    project["ask.py"] = "import sys\nfor line in sys.stdin:\n    print(line.upper(), flush=True)\nprint('over')"
+    call("command", "start", command="python ask.py").ok()
+    assert "HELLO" in call("command", "send", input="hello", until="HELLO").ok().text
+    assert "over" in call("command", "send", input="bye", close=True, until="over").ok().text
+    call("command", "send", input="more").refused("INVALID_INPUT")

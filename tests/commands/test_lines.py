@@ -1,7 +1,5 @@
 """Lines that a real bash runs, and how each program in them is judged."""
 
-import os
-
 import pytest
 
 from agentic_workspace.store import transactions
@@ -136,14 +134,6 @@ def test_a_lone_cd_export_or_activation_carries_over(project, run):
     assert "three\n[]" in run('cat b.txt; echo "[$WORD]"').text
 
 
-def test_a_running_job_takes_input_until_it_is_closed(project, call):
-    project["ask.py"] = "import sys\nfor line in sys.stdin:\n    print(line.upper(), flush=True)\nprint('over')"
-    call("command", "start", command="python ask.py").ok()
-    assert "HELLO" in call("command", "send", input="hello", until="HELLO").ok().text
-    assert "over" in call("command", "send", input="bye", close=True, until="over").ok().text
-    call("command", "send", input="more").refused("INVALID_INPUT")
-
-
 def test_the_projects_own_programs_run_only_when_confined_and_under_the_default_list(project, run):
     program(project, "tool", "print('built')")
     assert "built" in run("./tool").ok().text
@@ -176,12 +166,3 @@ def test_check_builds_one_folder_down_and_keeps_the_compilers_lines(project, run
     project["lib/main.c"] = "int main(void) {\n  return missing;\n}\n"
     text = run("", "check").ok().text
     assert "lib/main.c:2: error:" in text and "undeclared" in text
-
-
-def test_a_scaffolder_finds_a_new_project_empty_and_can_be_undone(project, call):
-    call("command", "run", command="ls").ok()
-    code = "import os; assert not os.listdir(); open('name', 'w').write(os.path.basename(os.getcwd()))"
-    assert call("command", "run", command=["python", "-c", code]).data["exitCode"] == 0
-    assert project.files() == {"name": os.fsencode(project.root.name)}
-    project.cli("undo")
-    assert not project.files()

@@ -165,3 +165,12 @@ def test_progress_and_cancellation_cross_the_wire(project):
     assert eventually(lambda: any("waiting" in message for message in heard))
     pending.cancel()
     assert eventually(lambda: jobs.recent(project.store, 1)[0].status == "cancelled")
+
+
+def test_a_scaffolder_finds_a_new_project_empty_and_can_be_undone(project, call):
+    call("command", "run", command="ls").ok()
+    code = "import os; assert not os.listdir(); open('name', 'w').write(os.path.basename(os.getcwd()))"
+    assert call("command", "run", command=["python", "-c", code]).data["exitCode"] == 0
+    assert project.files() == {"name": os.fsencode(project.root.name)}
+    project.cli("undo")
+    assert not project.files()
