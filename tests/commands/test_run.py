@@ -9,7 +9,7 @@ from agentic_workspace.commands import jobs
 from agentic_workspace.spawn.programs import SCRIPTS
 from agentic_workspace.store import evidence
 from tests.commands.helpers import alive, gated, program, release, script
-from tests.support import eventually
+from tests.support import eventually, needs
 from tests.systems import install
 
 STUBBORN = "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); print('ready'); time.sleep(99)"
@@ -167,10 +167,11 @@ def test_progress_and_cancellation_cross_the_wire(project):
     assert eventually(lambda: jobs.recent(project.store, 1)[0].status == "cancelled")
 
 
-def test_a_scaffolder_finds_a_new_project_empty_and_can_be_undone(project, call):
-    call("command", "run", command="ls").ok()
+@pytest.mark.parametrize("word", ["create", pytest.param("anything", marks=needs("bwrap"))])
+def test_a_scaffolder_finds_a_new_project_empty_and_can_be_undone(project, call, word):
+    script(call, "pass").ok()
     code = "import os; assert not os.listdir(); open('name', 'w').write(os.path.basename(os.getcwd()))"
-    assert call("command", "run", command=["python", "-c", code]).data["exitCode"] == 0
+    assert script(call, code, word).data["exitCode"] == 0
     assert project.files() == {"name": os.fsencode(project.root.name)}
     project.cli("undo")
     assert not project.files()
