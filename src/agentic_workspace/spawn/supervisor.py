@@ -116,8 +116,8 @@ def _run(order: Order, cancelled: Callable[[], bool]) -> str:
             if outcome == "exited" and step.after != ("&&" if code else "||"):
                 arriving = _following(sent, used) if order.takes_input else None
                 outcome, code = _take(step, order, arriving, (out, err), deadline, cancelled)
-                # An answer to one program's question must not answer the next one's.
-                used = len(_read_from(sent, 0).partition(END_OF_INPUT)[0])
+                if order.takes_input:  # An answer to one program's question must not answer the next one's.
+                    used = len(_read_from(sent, 0).partition(END_OF_INPUT)[0])
         ended.append(f'{{"exit_code":{code},"ends":[{out.size},{err.size}]}}')
     torn = "true" if out.error or err.error else "false"
     seconds = time.monotonic() - started
