@@ -40,6 +40,13 @@ def python_tools(project, monkeypatch):
         ),
         ({"package.json": '{"scripts": {"test": "echo no test specified"}}', "eslint.config.js": ""}, ["eslint ."]),
         ({"Cargo.toml": "", "go.mod": ""}, ["cargo check", "cargo test", "go vet", "go test"]),
+        ({"tests/unit/billing/test_a.py": ""}, ["pytest -q"]),
+        ({"shop/__init__.py": "", "shop/tests/test_a.py": ""}, ["pytest -q"]),
+        ({"setup.py": "", "Makefile": "", "src/shop/__init__.py": "", "src/shop/cart/test_a.py": ""}, ["pytest -q"]),
+        ({"venv/__init__.py": "", "venv/test_a.py": "", "notes/test_a.py": ""}, []),
+        ({"package.json": PACKAGE, "tools/__init__.py": "", "tools/test_a.py": ""}, ["npm run", "npm test"]),
+        ({"package.json": "{}", "src/cart/a.test.js": "require('node:test')"}, ["node --test"]),
+        ({"pom.xml": "", "src/main/a.test.js": "require('node:test')"}, ["mvn --batch-mode"]),
     ],
 )
 def test_detection(project, files, expected):
@@ -100,6 +107,32 @@ def test_unittest_stands_in_and_skips_are_named(project):
     text = project.session(allowed_executables="python")("command", "check").ok().text
     assert "test_a.py:4: test_x: AssertionError: no" in text and "allowed_executables flake8 --add" in text
     project.session(allowed_executables="git")("command", "check").refused("NOT_ALLOWED")
+
+
+@pytest.mark.parametrize("allowed", ["pytest", "python"])
+@pytest.mark.parametrize("package", ["shop", "src/shop"])
+def test_tests_inside_a_package_are_run(project, python_tools, package, allowed):
+    project[f"{package}/__init__.py"] = "PRICE = 4\n"
+    project[f"{package}/tests/__init__.py"] = ""
+    project[f"{package}/tests/test_price.py"] = (
+        "import unittest\nfrom .. import PRICE\n"
+        "class T(unittest.TestCase):\n    def test_x(self):\n        self.assertEqual(PRICE, 3)\n"
+    )
+    text = project.session(allowed_executables=allowed)("command", "check").ok().text
+    assert f"{package}/tests/test_price.py:5: " in text and "4 != 3" in text, text
+    assert checks.test_commands(project.root)[0][0] == "pytest"
+
+
+def test_a_package_does_not_hide_the_project_beside_it(project):
+    project["server/__init__.py"] = project["server/tests/test_a.py"] = ""
+    project["web/package.json"] = PACKAGE
+    found = {(folder.name, words[0]) for folder, words in checks.nearby(project.root)}
+    assert found == {("server", "pytest"), ("web", "npm")}
+
+
+def test_a_helper_in_a_package_is_not_taken_for_a_script_of_assertions(project):
+    project["shop/__init__.py"] = project["shop/test_helpers.py"] = ""
+    assert [words[0] for words in checks.test_commands(project.root)] == ["pytest"]
 
 
 @needs("npm")

@@ -4,18 +4,16 @@ import json
 import os
 import re
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
+from agentic_workspace.commands import layouts
 from agentic_workspace.texts import small_files
 
 MAX_BYTES = 500_000
-MAX_NAMES = 2000
 MAX_FOLDERS = 50
 MAX_CHECKS = 12
-_NO_PROJECT = re.compile(r"\..*|node_modules|venv|env|build|dist|target|vendor|third_party|docs?|examples?")
-_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|conftest\.py")
-_NODE_TEST_FILE = re.compile(r".*[.\-_]test\.[cm]?js|test(?:-.*)?\.[cm]?js")
+MAX_TESTS_READ = 5
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 
 _text = partial(small_files.read, most_chars=MAX_BYTES)
@@ -23,7 +21,7 @@ _text = partial(small_files.read, most_chars=MAX_BYTES)
 
 def detect(root: Path) -> list[list[str]]:
     """Quick ones first and tests last, for each language."""
-    names = set(_names(root))
+    names = set(layouts.names(root))
     found = _python(root, names) + (_node(root, names) if "package.json" in names else [])
     if not names.isdisjoint(("deno.json", "deno.jsonc")):
         found += [["deno", "lint"], ["deno", "test"]]
@@ -41,9 +39,8 @@ def nearby(root: Path) -> list[tuple[Path, list[str]]]:
     """Each check and its folder: those of `root`, or else of the folders in it."""
     if found := detect(root):
         return [(root, words) for words in found]
-    folders = [root / name for name in _names(root) if not _NO_PROJECT.fullmatch(name) and (root / name).is_dir()]
-    real = [folder for folder in folders if not folder.is_symlink()][:MAX_FOLDERS]
-    return [(folder, words) for folder in real for words in detect(folder)][:MAX_CHECKS]
+    folders = layouts.parts(root)[:MAX_FOLDERS]
+    return [(folder, words) for folder in folders for words in detect(folder)][:MAX_CHECKS]
 
 
 def _builds(root: Path, names: set[str]) -> list[list[str]]:
@@ -74,27 +71,33 @@ def test_commands(root: Path) -> list[list[str]]:
 
 def _test_script(root: Path) -> list[list[str]]:
     """A lone test file that defines no test is a script of assertions, in which pytest would find nothing."""
-    files = _test_files(root)
+    files = list(islice(layouts.python_tests(root), 2))
     if len(files) != 1 or files[0].name == "conftest.py" or re.search(r"\bdef test", _text(files[0])):
         return []
     return [["python", files[0].relative_to(root).as_posix()]]
 
 
 def _has_node_tests(root: Path) -> bool:
-    folders = (root, root / "test", root / "tests", root / "src")
-    files = [folder / name for folder in folders for name in _names(folder) if _NODE_TEST_FILE.fullmatch(name)]
-    return any(re.search(r"""["'](?:node:test|(?:node:)?assert(?:/strict)?)["']""", _text(path)) for path in files[:5])
+    files = islice(layouts.node_tests(root), MAX_TESTS_READ)
+    return any(re.search(r"""["'](?:node:test|(?:node:)?assert(?:/strict)?)["']""", _text(path)) for path in files)
 
 
 def fallback(words: list[str], root: Path) -> list[str] | None:
     """What can stand in for a check whose program is not installed."""
     if words[0] != "pytest":
         return None
-    for path in _test_files(root)[:5]:
+    for path in _some_tests(root):
         if re.search(r"(?m)^(import|from) unittest\b", _text(path)):
-            folder = [] if path.parent == root else ["-s", path.parent.relative_to(root).as_posix()]
-            return ["python", "-m", "unittest", "discover", *folder]
+            return ["python", "-m", "unittest", "discover", *_discovery(root, path.parent.relative_to(root))]
     return None
+
+
+def _discovery(root: Path, folder: Path) -> list[str]:
+    """Where unittest must start to find the tests in `folder`. Inside a package they are imported from above it."""
+    if folder.parts[:1] not in (("tests",), ("test",)):
+        while folder.parts and layouts.is_package(root / folder):
+            folder = folder.parent
+    return ["-s", folder.as_posix()] if folder.parts else []
 
 
 def _python(root: Path, names: set[str]) -> list[list[str]]:
@@ -115,15 +118,14 @@ def _python(root: Path, names: set[str]) -> list[list[str]]:
         found.append(["pyright"])
     if section(r"(?:tool[.:])?pytest[\w.]*") or not names.isdisjoint(("pytest.ini", "pytest.toml")):
         found.append(["pytest", "-q", "--tb=short"])
-    elif _test_files(root):
+    elif _some_tests(root):
         # Without a configuration, tests expect to import the modules at the top, as under `python -m pytest`.
         found.append(["pytest", "-q", "--tb=short", "-o", "pythonpath=."])
     return found
 
 
-def _test_files(root: Path) -> list[Path]:
-    folders = [root, root / "tests", root / "test", *(root / "tests" / name for name in _names(root / "tests")[:10])]
-    return [folder / name for folder in folders for name in _names(folder) if _TEST_FILE.fullmatch(name)]
+def _some_tests(root: Path) -> list[Path]:
+    return list(islice(chain(layouts.python_tests(root), layouts.packaged_tests(root)), MAX_TESTS_READ))
 
 
 def _node(root: Path, names: set[str]) -> list[list[str]]:
@@ -151,11 +153,3 @@ def lacks_packages(folder: Path) -> bool:
     declared = re.search(r'ependencies"\s*:\s*{\s*"', _text(folder / "package.json"))
     homes = (above / name for above in (folder, *folder.parents) for name in ("node_modules", ".pnp.cjs"))
     return bool(declared) and not any(map(os.path.exists, homes))
-
-
-def _names(folder: Path) -> list[str]:
-    try:
-        with os.scandir(folder) as entries:
-            return sorted(entry.name for entry in islice(entries, MAX_NAMES))
-    except OSError:
-        return []
