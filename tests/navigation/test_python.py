@@ -43,6 +43,13 @@ def test_an_ambiguous_name_lists_its_candidates_and_a_path_narrows_it(call):
     call("edit", "rename_symbol", search="total", replace="sum").refused("AMBIGUOUS_MATCH")
 
 
+def test_a_path_narrows_to_the_folder_that_the_disk_means(call, project):
+    project["parts/one.py"] = "def twin():\n    return 1\n"
+    if not (project.root / "Parts").exists():
+        project["Parts/two.py"] = "def twin():\n    return 2\n"
+    assert "return 1" in call("inspect", "definition", query="twin", path="parts").ok().text
+
+
 def test_a_field_is_found_through_its_uses(call):
     text = call("inspect", "references", query="Cart.items").ok().text
     assert "Cart.items in shop/cart.py, line 3" in text and "6|return len(self.items)" in text and "main.py" in text

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from agentic_workspace.errors import hint
 from agentic_workspace.files.rules import is_under
@@ -58,7 +59,7 @@ def defined(request: Request, within: str) -> Named:
     # Parsing every file that has a common word would take seconds.
     in_python = re.compile(rf"(?m)(?:def|class|type)\s+{re.escape(word)}\b|^{re.escape(word)}\s*[:=]")
     found = []
-    for name in (name for name in mentions if is_under(name, [within]) or within == "."):
+    for name in (name for name in mentions if _lies_in(request.workspace.root, name, within)):
         if time.monotonic() > deadline:
             complete = False
             break
@@ -68,6 +69,14 @@ def defined(request: Request, within: str) -> Named:
             found += [(name, each) for each in here if not owner or _belongs(name, each, owner)]
     bodies = [(name, each) for name, each in found if each.kind != "value" or language_of(name) not in ("c", "cpp")]
     return Named(word, owner, mentions, bodies or found, complete)
+
+
+def _lies_in(root: Path, name: str, within: str) -> bool:
+    """Only the disk can tell whether two spellings that differ in letter case are one folder."""
+    if within == ".":
+        return True
+    start = name.split("/")[: within.count("/") + 1]
+    return is_under(name, [within]) and root.joinpath(*start).samefile(root / within)
 
 
 def _split(query: str) -> tuple[str, str]:
