@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from agentic_workspace.navigation import pool
 from tests.scripted import ScriptedModel
 from tests.support import Project
 
@@ -25,6 +26,13 @@ def private_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("AGENTIC_HOME", str(home / "agentic"))
     monkeypatch.setenv("AGENTIC_LANGUAGE_SERVERS", "off")  # Hundreds of tests edit a Python file.
     return home
+
+
+@pytest.fixture(autouse=True)
+def no_language_server_left(private_home):
+    """They live as long as the process, so one test's would show in the next."""
+    yield
+    pool.end_all()
 
 
 @pytest.fixture
