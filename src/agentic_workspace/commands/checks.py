@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -118,14 +119,14 @@ def _python(root: Path, names: set[str]) -> list[list[str]]:
         found.append(["pyright"])
     if section(r"(?:tool[.:])?pytest[\w.]*") or not names.isdisjoint(("pytest.ini", "pytest.toml")):
         found.append(["pytest", "-q", "--tb=short"])
-    elif _some_tests(root):
+    elif any(_some_tests(root)):
         # Without a configuration, tests expect to import the modules at the top, as under `python -m pytest`.
         found.append(["pytest", "-q", "--tb=short", "-o", "pythonpath=."])
     return found
 
 
-def _some_tests(root: Path) -> list[Path]:
-    return list(islice(chain(layouts.python_tests(root), layouts.packaged_tests(root)), MAX_TESTS_READ))
+def _some_tests(root: Path) -> Iterator[Path]:
+    return islice(chain(layouts.python_tests(root), layouts.packaged_tests(root)), MAX_TESTS_READ)
 
 
 def _node(root: Path, names: set[str]) -> list[list[str]]:

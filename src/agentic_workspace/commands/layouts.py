@@ -4,8 +4,10 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+
+from agentic_workspace.files.walk import Entry
 
 MAX_NAMES = 2000
 MAX_TEST_FOLDERS = 200
@@ -22,13 +24,12 @@ def names(folder: Path) -> list[str]:
 
 def parts(folder: Path) -> list[Path]:
     """The folders in it, less those that hold dependencies, output or documents."""
-    folders = (entry for entry in _entries(folder) if entry.is_dir(follow_symlinks=False))
-    return [folder / entry.name for entry in folders if not _NO_PROJECT.fullmatch(entry.name)]
+    return [Path(entry) for entry in _entries(folder) if _is_part(entry)]
 
 
 def python_tests(root: Path) -> Iterator[Path]:
     """Those that lie beside the code. The nearest come first."""
-    yield from _matching([root], _PYTHON_TEST)
+    yield from _matching(_entries(root), _PYTHON_TEST)
     yield from _matching(_below(root / "tests", root / "test"), _PYTHON_TEST)
 
 
@@ -44,8 +45,8 @@ def packaged_tests(root: Path) -> Iterator[Path]:
 def node_tests(root: Path) -> Iterator[Path]:
     homes = [root / name for name in ("test", "tests", "src", "lib")]
     # In another language's project, a script deep in `src` is no sign of how that is tested.
-    folders = _below(*homes) if _has_any(root, ["package.json"]) else homes
-    return _matching([root, *folders], _NODE_TEST)
+    inside = _below(*homes) if _has_any(root, ["package.json"]) else chain.from_iterable(map(_entries, homes))
+    return _matching(chain(_entries(root), inside), _NODE_TEST)
 
 
 def is_package(folder: Path) -> bool:
@@ -56,22 +57,26 @@ def _has_any(folder: Path, files: Iterable[str]) -> bool:
     return any(os.path.isfile(folder / name) for name in files)
 
 
-def _matching(folders: Iterable[Path], pattern: re.Pattern[str]) -> Iterator[Path]:
-    return (folder / name for folder in folders for name in names(folder) if pattern.fullmatch(name))
+def _is_part(entry: Entry) -> bool:
+    return entry.is_dir(follow_symlinks=False) and not _NO_PROJECT.fullmatch(entry.name)
 
 
-def _below(*tops: Path) -> Iterator[Path]:
-    """These folders, then those in them, level by level."""
+def _matching(entries: Iterable[Entry], pattern: re.Pattern[str]) -> Iterator[Path]:
+    return (Path(entry) for entry in entries if pattern.fullmatch(entry.name))
+
+
+def _below(*tops: Path) -> Iterator[Entry]:
+    """What is in these folders, then in their parts, level by level."""
     waiting = deque(tops)
     for _ in range(MAX_TEST_FOLDERS):
         if not waiting:
             return
-        folder = waiting.popleft()
-        yield folder
-        waiting.extend(parts(folder))
+        entries = _entries(waiting.popleft())
+        yield from entries
+        waiting.extend(map(Path, filter(_is_part, entries)))
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
+def _entries(folder: Path) -> list[Entry]:
     try:
         with os.scandir(folder) as entries:
             return sorted(islice(entries, MAX_NAMES), key=lambda entry: entry.name)
