@@ -74,6 +74,7 @@ def always_protected(name: str, client_configs: bool = True) -> str:
 
 
 def repository_top(root: Path) -> Path | None:
+    """The nearest folder at or above `root` that has a `.git`."""
     return next((folder for folder in (root, *root.parents) if os.path.lexists(f"{folder}/.git")), None)
 
 

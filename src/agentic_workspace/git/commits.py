@@ -7,8 +7,9 @@ from pathlib import Path
 
 from agentic_workspace.actions import Call, Effect, Result, digest_of
 from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.files.rules import repository_top
 from agentic_workspace.git import hooks, index, patches, paths, process, refs, status
-from agentic_workspace.git.describe import branch, top_folder
+from agentic_workspace.git.describe import branch
 from agentic_workspace.git.effects import GitChange, refuse_denied
 from agentic_workspace.git.repository import Repository, joined
 from agentic_workspace.git.status import PathStatus
@@ -20,7 +21,7 @@ _HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
 def init(root: Path, settings: Settings, call: Call) -> Effect | Result:
-    if top := top_folder(root):
+    if top := repository_top(root):
         where = "a git repository" if top == root else "inside a git repository"
         return Result(f"This folder is already {where} ({branch(root) or 'damaged'}).", data={"created": False})
     refuse_denied(("git", "init"), settings)

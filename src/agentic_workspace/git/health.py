@@ -6,8 +6,8 @@ from pathlib import Path
 
 from agentic_workspace.actions import Call
 from agentic_workspace.errors import Finding, Refusal
+from agentic_workspace.files.rules import repository_top
 from agentic_workspace.git import process, refs
-from agentic_workspace.git.describe import top_folder
 from agentic_workspace.git.repository import Repository
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import running
@@ -34,7 +34,7 @@ def _git(root: Path, settings: Settings) -> Finding:
         return Finding(
             "git", "problem", f"git {version} is too old.", "Install git {}.{} or later.".format(*OLDEST_GIT)
         )
-    if not top_folder(root):
+    if not repository_top(root):
         return Finding("git", "ok", f"git {version}. This folder is not in a repository.")
     try:
         repo = Repository(workspace_at(root, settings), settings, Call(deadline=time.monotonic() + WAIT_SECONDS))

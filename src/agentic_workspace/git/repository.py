@@ -15,9 +15,9 @@ from pathlib import Path
 
 from agentic_workspace.actions import Call
 from agentic_workspace.errors import Code, Refusal, hint
+from agentic_workspace.files.rules import repository_top
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.git import hooks, process
-from agentic_workspace.git.describe import top_folder
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import running
 from agentic_workspace.spawn.running import Finished
@@ -60,7 +60,7 @@ class Repository:
         self.root = self.workspace.root
         self.deadline = call.deadline
         self.program = process.program("git", workspace.root)
-        if (top := top_folder(self.root)) is None:
+        if (top := repository_top(self.root)) is None:
             raise Refusal("NOT_FOUND", f"This folder is not in a git repository. To make one: {hint('vcs', 'init')}")
         self.top = top
         self.prefix = "" if top == self.root else self.root.relative_to(top).as_posix() + "/"

@@ -15,8 +15,8 @@ from typing import Any
 from agentic_workspace.actions import Call
 from agentic_workspace.commands import git_words
 from agentic_workspace.errors import Refusal
+from agentic_workspace.files.rules import repository_top
 from agentic_workspace.git import combining, hooks, process, refs, remotes
-from agentic_workspace.git.describe import top_folder
 from agentic_workspace.git.repository import KEEP_MESSAGE, Repository
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn.environment import environment
@@ -42,7 +42,7 @@ def main(order: dict[str, Any]) -> int:
 
 
 def _opened(root: Path, folder: Path, settings: Settings) -> Repository:
-    top = top_folder(folder)
+    top = repository_top(folder)
     if not folder.is_relative_to(root):
         raise Refusal("OUTSIDE_WORKSPACE", "git may change only the workspace's repository.")
     if top and not top.is_relative_to(root):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.files import personal
-from agentic_workspace.files.rules import git_setup
+from agentic_workspace.files.rules import git_setup, repository_top
 from agentic_workspace.settings import Settings, home
 from agentic_workspace.spawn import programs, running
 from agentic_workspace.spawn import protected as protections
@@ -162,7 +162,7 @@ def _toolchains(root: Path) -> list[Path]:
     """What must stay readable even if it lies in a temporary folder: home, the repository, and each toolchain."""
     folders = [Path(folder) for folder in programs.system_folders(root)]
     tools = [folder.parent if folder.name in ("bin", "shims") else folder for folder in folders]
-    repository = [folder for folder in root.parents if os.path.lexists(folder / ".git")][:1]
+    repository = filter(None, [repository_top(root.parent)])
     wide = {Path(path) for path in ("/", "/tmp", "/var/tmp", "/run")}
     return [path for path in (Path(os.path.expanduser("~")), *repository, *folders, *tools) if path not in wide]
 

@@ -10,6 +10,7 @@ from agentic_workspace.actions import Call
 from agentic_workspace.commands import jobs, waiting
 from agentic_workspace.edits.planning import plan_contents
 from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.files.rules import repository_top
 from agentic_workspace.git import worktrees
 from agentic_workspace.settings import Settings, home
 from agentic_workspace.store import Store
@@ -32,7 +33,7 @@ def folder(root: Path, id: str) -> Path:
 
 
 def check_possible(root: Path) -> None:
-    if not any(os.path.lexists(each / ".git") for each in (root, *root.parents)):
+    if not repository_top(root):
         raise Refusal(
             "UNSUPPORTED", f"A worktree needs a git repository. Leave isolation out, or: {hint('vcs', 'init')}"
         )
