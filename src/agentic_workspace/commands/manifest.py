@@ -17,11 +17,11 @@ from agentic_workspace.commands.listing import Listing
 from agentic_workspace.commands.snapshots import Snapshots
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.spawn.folders import is_settled
+from agentic_workspace.system.plain_files import open_plain
 
 VERSION = 1
 MAX_FILE_BYTES = 10_000_000
 MAX_TOTAL_BYTES = 300_000_000
-_READ = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 Stamp = tuple[int, int, int, int, int]
 """Size, mode, modification time, change time and inode."""
@@ -101,7 +101,7 @@ def _content(path: str, stamp: Stamp, copies: Snapshots) -> str:
     try:
         if stat.S_ISLNK(stamp[1]):
             return os.readlink(path)
-        with open(os.open(path, _READ), "rb") as file:
+        with open_plain(path) as file:
             data = file.read(stamp[0] + 1)
     except OSError:
         return ""

@@ -13,7 +13,7 @@ from urllib.request import url2pathname
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.reading import content
+from agentic_workspace.system.plain_files import open_plain
 from agentic_workspace.texts import text
 
 MAX_FILE_BYTES = 2_000_000
@@ -99,7 +99,7 @@ class Sources:
     def _load(self, name: str) -> Source | None:
         try:
             place = self.workspace.check_readable(self.workspace.resolve(name, near=False))
-            with content.open_plain(place.path) as file:
+            with open_plain(place.path) as file:
                 data = file.read(MAX_FILE_BYTES + 1)
         except (Refusal, OSError):
             return None

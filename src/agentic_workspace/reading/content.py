@@ -2,26 +2,15 @@
 
 import codecs
 import os
-import stat
 from collections.abc import Iterator
 from itertools import chain
 from typing import BinaryIO
 
+from agentic_workspace.system.plain_files import open_plain
 from agentic_workspace.texts import text
 from agentic_workspace.texts.words import count
 
 BLOCK_BYTES = 256 * 1024
-# Without O_NONBLOCK, opening a FIFO that was swapped in after we looked would wait for ever.
-_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
-
-
-def open_plain(path: str | os.PathLike[str]) -> BinaryIO:
-    """Raises OSError for anything but a regular file."""
-    descriptor = os.open(path, _FLAGS)
-    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-        os.close(descriptor)
-        raise OSError(0, "Not a regular file", os.fspath(path))
-    return open(descriptor, "rb", buffering=0)
 
 
 def small_text(path: str, most: int) -> str | None:

@@ -14,6 +14,7 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.files.walk import levels
 from agentic_workspace.files.workspace import Place, Workspace
 from agentic_workspace.reading import content
+from agentic_workspace.system.plain_files import open_plain
 from agentic_workspace.texts import text
 from agentic_workspace.texts.words import count
 
@@ -61,7 +62,7 @@ def describe(workspace: Workspace, path: str, call: Call) -> Result:
 
 def _contents(place: Place, data: dict[str, Any], call: Call) -> list[str]:
     """Adds to `data` what one pass over the file shows, and gives the same in words."""
-    with content.open_plain(place.path) as file:
+    with open_plain(place.path) as file:
         first = file.read(min(SNIFF_BYTES, data["bytes"] + 1))
         encoding = text.sniff(first, whole=len(first) < SNIFF_BYTES)
         ends, last = _line_ends(content.blocks(file, first, encoding), call) if encoding else (Counter(), "")

@@ -15,6 +15,7 @@ from agentic_workspace.formats import pictures
 from agentic_workspace.reading import content, window
 from agentic_workspace.settings import Settings
 from agentic_workspace.syntax.languages import extension_of
+from agentic_workspace.system.plain_files import open_plain
 from agentic_workspace.texts import text
 from agentic_workspace.texts.words import count
 
@@ -44,7 +45,7 @@ class Source(NamedTuple):
 def read(place: Place, asked: Range, settings: Settings, call: Call, reads: Reads) -> Result:
     if not stat.S_ISREG(os.stat(place.path).st_mode):
         raise Refusal("UNSUPPORTED", f"{place.given} is a pipe, socket or device, not a file, so it cannot be read.")
-    with content.open_plain(place.path) as file:
+    with open_plain(place.path) as file:
         if extension_of(place.name) in pictures.EXTENSIONS and not _is_text(file):
             from agentic_workspace.reading import documents
 

@@ -8,6 +8,7 @@ import regex
 
 from agentic_workspace.reading import content
 from agentic_workspace.search.pattern import Pattern
+from agentic_workspace.system.plain_files import open_plain
 from agentic_workspace.texts import text
 
 MAX_HITS_PER_FILE = 100_000
@@ -73,7 +74,7 @@ def pieces(path: str, named: bool, pattern: Pattern | None = None) -> Iterator[s
     is searched whenever it can be read.
     """
     try:
-        with content.open_plain(path) as file:
+        with open_plain(path) as file:
             if path.lower().endswith(".ipynb") and (cells := _cells(file)):
                 yield from _whole_lines(content.with_newlines(iter([cells])))
                 return

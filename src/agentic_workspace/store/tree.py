@@ -8,10 +8,10 @@ from pathlib import Path
 from agentic_workspace.errors import Refusal
 from agentic_workspace.store.changes import ABSENT, MAX_FILE_BYTES, Blobs, State, file_state, link_state, parent_of
 from agentic_workspace.system.names import fold
+from agentic_workspace.system.plain_files import open_plain
 from agentic_workspace.texts.words import clip
 
 _JUNCTION = 0xA0000003
-_READ = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 def check_name(name: str) -> None:
@@ -92,7 +92,7 @@ class Tree:
             raise Refusal("TOO_LARGE", f"{message} Ask the user to make this change.")
         # Windows has one permission, and makes up the others from the file's name.
         mode = status.st_mode & 0o666 if sys.platform == "win32" else status.st_mode
-        with open(os.open(path, _READ), "rb") as file:
+        with open_plain(path) as file:
             return file_state(file.read(), mode, {} if blobs is None else blobs)
 
 
