@@ -11,6 +11,7 @@ from agentic_workspace.agent.conversation import Message
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Completion, Connection, Unreachable, tokens
 from agentic_workspace.store import records
+from agentic_workspace.texts import fitting
 from agentic_workspace.texts.words import clip
 
 SYSTEM = (
@@ -29,6 +30,7 @@ SCHEMA = {
     "required": ["reason", "verdict", "next_steps"],
 }
 MAX_STEPS = 8
+HEADING_TOKENS = 10
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,10 @@ def calls_since_request(messages: Sequence[Message]) -> str:
 
 def ask(reviewer: Connection, evidence: dict[str, str], cancelled: threading.Event) -> Completion:
     room = reviewer.context - min(reviewer.settings.max_output_tokens, reviewer.context // 4) - 300
-    kept = {}
-    for place, title in enumerate(sorted(evidence, key=lambda title: len(evidence[title]))):
-        kept[title] = tokens.shorten(evidence[title] or "(none)", room // (len(evidence) - place))
-        room -= tokens.estimate(kept[title]) + 10
-    text = "\n\n".join(f"## {title}\n{kept[title]}" for title in evidence)
+    texts = [text or "(none)" for text in evidence.values()]
+    shares = fitting.shares(room - HEADING_TOKENS * len(texts), list(map(tokens.estimate, texts)))
+    kept = map(tokens.shorten, texts, shares)
+    text = "\n\n".join(f"## {title}\n{part}" for title, part in zip(evidence, kept, strict=True))
     messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": text}]
     most = reviewer.context // 4
     try:

@@ -9,6 +9,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from agentic_workspace.texts.text import indent_of
+
 _STRING = r'"(?:[^"\\]|\\.)*+"?'
 _COMMENTS = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)|/\*.*", re.DOTALL)
 _LAST_COMMAS = re.compile(rf"{_STRING}|[{{\[,]\s*+,|(,)(?=\s*+[}}\]])", re.DOTALL)
@@ -127,7 +129,7 @@ def _comma_after(text: str, at: int) -> int | None:
 
 def _indent_at(text: str, at: int) -> str:
     line = text[max(text.rfind("\n", 0, at), text.rfind("\r", 0, at)) + 1 : at]
-    return line[: len(line) - len(line.lstrip(" \t"))]
+    return indent_of(line)
 
 
 def _plain(text: str) -> str:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
+from agentic_workspace.system.names import from_file_url
 from agentic_workspace.texts.words import clip
 
 MESSAGE_CHARS = 220
@@ -125,10 +125,7 @@ def _diagnostics(lines: list[str], root: Path, cwd: Path) -> Iterator[str]:
 
 
 def _name(path: str, root: Path, cwd: Path) -> str | None:
-    path = path.strip()
-    if path.startswith("file://"):
-        path = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(path[7:]))
-    full = Path(os.path.normpath(cwd / path))
+    full = Path(os.path.normpath(cwd / from_file_url(path.strip())))
     if not full.is_relative_to(root) or _FOREIGN.search(name := full.relative_to(root).as_posix()):
         return None
     # Go's tests give a file's name without its package.

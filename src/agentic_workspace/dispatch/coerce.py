@@ -11,10 +11,10 @@ from typing import Any, Literal, get_args, get_origin
 from agentic_workspace.actions import Args, Step
 from agentic_workspace.dispatch.listing import options
 from agentic_workspace.errors import Refusal
+from agentic_workspace.texts.words import SWITCHES
 
 MAX_PYTHON_CHARS = 1_000_000
 MAX_OPERATIONS = 5000
-_SWITCH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 Nested = Callable[[Any, Mapping[str, Any]], Any]
 
 
@@ -103,9 +103,9 @@ def _coerce(value: Any, kind: Any, synonyms: Mapping[str, str], nested: Nested) 
         return str(value)
     word = str(value).strip().lower()
     if kind is bool:
-        if word not in _SWITCH:
+        if word not in SWITCHES:
             raise Unfit("true or false")
-        return _SWITCH[word]
+        return SWITCHES[word]
     if kind in (int, float):
         if not re.fullmatch(r"#?[-+]?\d{1,15}(\.0*)?" if kind is int else r"[-+]?\d{1,15}(\.\d*)?", word, re.ASCII):
             raise Unfit("a whole number" if kind is int else "a number")

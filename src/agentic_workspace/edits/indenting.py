@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import pairwise, permutations
 
 from agentic_workspace.edits.ladder import SPACE, Ladder
-from agentic_workspace.texts.text import Span
+from agentic_workspace.texts.text import Span, indent_of
 
 Rule = Callable[[str], str | None]
 Pair = tuple[str, str]
@@ -66,17 +66,13 @@ def _widened(ladder: Ladder, span: Span, above: int, below: int) -> Span:
     return Span(start, end, new)
 
 
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
 def _reindented(sent: list[str], real: list[str], new: list[str], midline: bool, text: str) -> list[str] | None:
     filled = [line for line in new if line.strip(SPACE)]
-    pairs = [(_indent(ours), _indent(theirs)) for ours, theirs in zip(sent, real, strict=True)]
-    if [_indent(line) for line in filled] == [ours for ours, _ in pairs]:
+    pairs = [(indent_of(ours), indent_of(theirs)) for ours, theirs in zip(sent, real, strict=True)]
+    if [indent_of(line) for line in filled] == [ours for ours, _ in pairs]:
         indents: list[str] | None = [theirs for _, theirs in pairs]
     else:
-        indents = _by_rule(pairs, [_indent(line) for line in filled], midline, text)
+        indents = _by_rule(pairs, [indent_of(line) for line in filled], midline, text)
     if indents is None:
         return None
     # A line that the edit only repeats stays as the file has it.
@@ -89,7 +85,7 @@ def _reindented(sent: list[str], real: list[str], new: list[str], midline: bool,
         body = next(iter(known)) if len(known) == 1 else line.lstrip(" \t")
         lines.append(next(upcoming) + body if line.strip(SPACE) else "")
     if midline and new[0].strip(SPACE):
-        lines[0] = _indent(new[0]).removeprefix(pairs[0][0]) + lines[0].lstrip(" \t")
+        lines[0] = indent_of(new[0]).removeprefix(pairs[0][0]) + lines[0].lstrip(" \t")
     return lines
 
 

@@ -9,7 +9,7 @@ from agentic_workspace.edits import replacing
 from agentic_workspace.edits.ladder import Ladder
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files import diffs
-from agentic_workspace.texts.text import Span, apply
+from agentic_workspace.texts.text import Span, apply, indent_of
 from agentic_workspace.texts.words import clip, count
 
 _BETWEEN = re.compile(r"[\s,:]*")
@@ -135,4 +135,4 @@ class Notebook:
         if "\n" not in text:
             return text
         line = self.text[self.text.rfind("\n", 0, position) + 1 : position]
-        return text.replace("\n", self._ending + line[: len(line) - len(line.lstrip())])
+        return text.replace("\n", self._ending + indent_of(line))

@@ -26,8 +26,8 @@ class Block(NamedTuple):
     new_end: int
 
 
-def common_ends(old: str, new: str) -> tuple[int, int]:
-    """How many characters they share at the start, and then how many more at the end."""
+def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """How many characters or lines they share at the start, and then how many more at the end."""
     most = min(len(old), len(new))
     head = _longest(most, lambda low, high: old[low:high] == new[low:high])
     return head, _longest(most - head, lambda low, high: old[-high : -low or None] == new[-high : -low or None])

@@ -15,7 +15,6 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files import personal, rules
@@ -174,10 +173,7 @@ class Workspace:
         # Only other systems have names that the steps below would spoil. On Windows a look is not harmless.
         if raw and sys.platform != "win32" and os.path.lexists(os.path.join(self.root, raw)):
             return raw
-        text = raw.strip()
-        if text.lower().startswith("file://"):
-            text = re.sub(r"^(localhost)?(/(?=[A-Za-z]:))?", "", unquote(text[7:]))
-        text = text.replace("\\", "/")
+        text = names.from_file_url(raw.strip()).replace("\\", "/")
         if re.search(r"[\x00-\x1f]", text):
             raise Refusal("INVALID_INPUT", f"The path {clip(raw)!r} holds a control character. Use forward slashes.")
         return os.path.expanduser(text) if text == "~" or text.startswith("~/") else text

@@ -3,11 +3,11 @@
 import os
 import re
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.git.process import without_passwords
 from agentic_workspace.git.repository import Repository
+from agentic_workspace.system.names import from_file_url
 from agentic_workspace.texts.words import clip
 
 _HOSTED = re.compile(
@@ -45,7 +45,7 @@ def choose(repo: Repository, wanted: str, branch: str = "", *, pushing: bool = F
 def check_not_ours(repo: Repository, remote: Remote) -> None:
     """git would run that repository's hooks unconfined, and the model can write them."""
     for url in remote.urls:
-        path = unquote(url[7:]) if url.startswith("file://") else os.path.expanduser(url)
+        path = from_file_url(os.path.expanduser(url))
         is_local = os.path.isabs(path) or ":" not in path.partition("/")[0]
         if is_local and repo.outer.name_of(os.path.realpath(repo.top / path)):
             raise Refusal("NOT_ALLOWED", f"The remote {remote.name} lies inside the workspace. Ask the user to do it.")

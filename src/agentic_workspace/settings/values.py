@@ -9,10 +9,9 @@ from urllib.parse import urlsplit
 
 from agentic_workspace.errors import Refusal, user_command
 from agentic_workspace.settings.schema import Default, Settings
-from agentic_workspace.texts.words import clip, nearest
+from agentic_workspace.texts.words import SWITCHES, clip, nearest
 
 FIELDS = {field.name: field for field in fields(Settings)}
-_SWITCH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
 _MODE_NUMBERS = {"0": "manual", "1": "plan", "2": "auto"}
 
 
@@ -46,9 +45,9 @@ def _parse(key: str, value: object) -> Any:
     kind, metadata = FIELDS[key].type, FIELDS[key].metadata
     word = str(value).strip().lower()
     if kind is bool:
-        if word not in _SWITCH:
+        if word not in SWITCHES:
             raise ValueError("on or off")
-        return _SWITCH[word]
+        return SWITCHES[word]
     if Default in get_args(kind):
         if word in ("default", ""):
             return "default"

@@ -8,6 +8,7 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.syntax import docstrings
 from agentic_workspace.syntax.definitions import Definition, definitions
 from agentic_workspace.syntax.languages import language_of
+from agentic_workspace.texts.text import indent_of
 from agentic_workspace.texts.words import clip
 
 _IMPORT = re.compile(
@@ -48,16 +49,12 @@ def place(
     return "\n".join(lines)
 
 
-def margin(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
 def shifted(lines: Sequence[str], to: str, like: Sequence[str] = ()) -> list[str]:
     """With the first line's margin changed `to` another, and with tabs if the lines it must be `like` have them."""
-    own = margin(next((line for line in lines if line.strip()), ""))
+    own = indent_of(next((line for line in lines if line.strip()), ""))
     lines = [line.removeprefix(own) if line.startswith(own) else f"\0{line}" for line in lines]
     if any(line.startswith("\t") for line in like):
-        lines = [margin(line).replace("    ", "\t") + line.lstrip(" \t") for line in lines]
+        lines = [indent_of(line).replace("    ", "\t") + line.lstrip(" \t") for line in lines]
     # A line to the left of the first one is inside a string, and stays where it is.
     return [line[1:] if line.startswith("\0") else to + line if line.strip() else line for line in lines]
 
@@ -118,9 +115,9 @@ class _Placer:
         # Decorators and keywords that were left out are kept: the model was thinking of the body.
         first = old.line if sent.first == sent.line and self._is_decorated(old) else old.first
         before = self.old_lines[first - 1 : old.last]
-        lines = shifted(self._lines(sent), margin(before[0]), like=before)
+        lines = shifted(self._lines(sent), indent_of(before[0]), like=before)
         if (keywords := _keywords(before[0])) and not _keywords(lines[0]):
-            lines[0] = margin(lines[0]) + keywords + lines[0].lstrip()
+            lines[0] = indent_of(lines[0]) + keywords + lines[0].lstrip()
         return LineEdit(first - 1, old.last, docstrings.restored(before, lines) if self.keep_docstrings else lines)
 
     def _is_decorated(self, old: Definition) -> bool:
@@ -132,7 +129,7 @@ class _Placer:
             holder = self._class_around(neighbour.line if neighbour else self.near)
         if holder and (members := list(_members(holder, self.old).values())):
             last = max(members, key=lambda member: member.last)
-            return LineEdit(last.last, last.last, ["", *shifted(lines, margin(self.old_lines[last.line - 1]))])
+            return LineEdit(last.last, last.last, ["", *shifted(lines, indent_of(self.old_lines[last.line - 1]))])
         gap = [""] * (2 if language_of(self.name) == "python" else 1)
         if neighbour and sent.kind == "value":
             at = (*neighbour.parents, neighbour)[0].first - 1

@@ -6,6 +6,7 @@ import sys
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[1-9¹²³]) *([.:].*)?")
 _REMOTE = re.compile(r"[/\\]([/\\]|\?\?[/\\])")
@@ -18,6 +19,13 @@ _LONG_CHARS = 220
 def is_remote(text: str) -> bool:
     """Whether it names another host, or a device. Just looking at such a path sends that host the user's login."""
     return sys.platform == "win32" and bool(_REMOTE.match(text))
+
+
+def from_file_url(text: str) -> str:
+    """The path in a `file://` address. Any other text stays as it is."""
+    if not text.lower().startswith("file://"):
+        return text
+    return re.sub(r"^(localhost)?(/(?=[A-Za-z]:))?", "", unquote(text.partition("//")[2]))
 
 
 def is_device(part: str) -> bool:

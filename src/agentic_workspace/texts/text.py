@@ -155,6 +155,10 @@ def split_lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+" if "\n" in text else r"[^\r]*\r|[^\r]+", text)
 
 
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
 def numbered(number: int, line: str) -> str:
     """A line as a model is shown it."""
     return f"{number}|" + line.rstrip("\r\n")

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+SWITCHES = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
+
 
 def clip(text: str, limit: int = 80) -> str:
     """Text from outside, on one line and short enough to quote in a message."""

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from agentic_workspace.agent.guided import blocks, prompts
 from agentic_workspace.agent.guided.progress import Operation
 from agentic_workspace.agent.guided.work import GuidedWork
+from agentic_workspace.files.diffs import common_ends
 from agentic_workspace.llm import tokens
 from agentic_workspace.search import overview
 from agentic_workspace.suspects.sources import Sources
@@ -73,8 +74,6 @@ def operation(sources: Sources, file: str, old: str | None, new: str) -> Operati
     before, after = old.removesuffix("\n").split("\n"), new.removesuffix("\n").split("\n")
     if len(before) <= MAX_SHOWN_LINES:
         return {"action": "rewrite", **known, "content": new}
-    shortest = min(len(before), len(after))
-    head = next((at for at in range(shortest) if before[at] != after[at]), shortest)
-    tail = next((at for at in range(shortest - head) if before[-1 - at] != after[-1 - at]), shortest - head)
+    head, tail = common_ends(before, after)
     content = "".join(f"{line}\n" for line in after[head : len(after) - tail])
     return {"action": "splice", **known, "start_line": head + 1, "end_line": len(before) - tail, "content": content}

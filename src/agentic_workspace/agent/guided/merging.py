@@ -10,6 +10,7 @@ from agentic_workspace.suspects.ranking import Spot
 from agentic_workspace.syntax import placing
 from agentic_workspace.syntax.definitions import definitions
 from agentic_workspace.syntax.languages import language_of
+from agentic_workspace.texts.text import indent_of
 
 ALIKE = 0.6
 TINY_LINES = 5
@@ -93,7 +94,7 @@ def _covers(spot: Spot, text: str, code: str, request: str) -> bool:
 def _instead(spot: Spot, text: str, code: str) -> str:
     lines = text.split("\n")
     old = lines[spot.first - 1 : spot.last]
-    indent = placing.margin(next(filter(str.strip, old), ""))
+    indent = indent_of(next(filter(str.strip, old), ""))
     lines[spot.first - 1 : spot.last] = placing.shifted(code.rstrip("\n").split("\n"), indent, like=old)
     return "\n".join(lines)
 
@@ -104,7 +105,7 @@ def _top_lines(spot: Spot, text: str, code: str) -> str:
     for line, number in _outside(spot.file, _shown(spot, text)).items():
         if line not in sent and (twins := get_close_matches(line, sent, 1, ALIKE)):
             at = spot.first + number - 2
-            lines[at] = placing.margin(lines[at]) + twins[0]
+            lines[at] = indent_of(lines[at]) + twins[0]
     return "\n".join(lines)
 
 
@@ -123,8 +124,8 @@ def _fragment(spot: Spot, text: str, code: str) -> str:
     if not anchors:
         return _most_alike(spot, text, new)
     at, to = anchors[len(anchors) // 2]
-    shift = len(placing.margin(old[at])) - len(placing.margin(new[to]))
-    new = [placing.margin(old[at])[:shift] + line if shift > 0 else line.removeprefix(new[to][:-shift]) for line in new]
+    shift = len(indent_of(old[at])) - len(indent_of(new[to]))
+    new = [indent_of(old[at])[:shift] + line if shift > 0 else line.removeprefix(new[to][:-shift]) for line in new]
     for number, (kind, start, end, first, last) in reversed(list(enumerate(steps))):
         if kind != "equal" and number in (0, len(steps) - 1):
             # At its edges a reply may begin or end anywhere, so there only a line that resembles one of ours counts.

@@ -9,8 +9,8 @@ from itertools import islice
 from agentic_workspace.agent.guided import blocks
 from agentic_workspace.agent.guided.progress import TestRun
 from agentic_workspace.agent.guided.work import GuidedWork
-from agentic_workspace.syntax import placing
 from agentic_workspace.syntax.check import new_error
+from agentic_workspace.texts.text import indent_of
 
 LINES_AN_ATTEMPT = 5
 MAX_VERSIONS = 4
@@ -48,7 +48,7 @@ def texts(work: GuidedWork, file: str, old: str, numbers: Sequence[int]) -> Iter
         work.take_round()
         line = lines[number - 1]
         for version in islice(_versions(work, file, line.strip()), MAX_VERSIONS):
-            new = "\n".join([*lines[: number - 1], placing.margin(line) + version, *lines[number:]])
+            new = "\n".join([*lines[: number - 1], indent_of(line) + version, *lines[number:]])
             if not new_error(file, old, new):
                 work.mind_limits()
                 yield new
