@@ -85,6 +85,12 @@ def test_settings_effort_and_the_system_prompt_hold_for_this_chat(chat, model):
     assert "nonsense" in out and Source().settings().temperature == "default"
 
 
+def test_config_shows_an_address_without_its_password(chat, monkeypatch):
+    monkeypatch.setenv("AGENTIC_SEARXNG_URL", "https://me:hunter2@search.example")
+    out = chat("/config", "/config searxng_url").out
+    assert out.count("searxng_url = https://search.example") == 2 and "hunter2" not in out
+
+
 def test_names_and_recall_reach_across_chats(chat, project, model):
     project["a.py"], model.replies = "answer = 42\n", [READ, "Seen."]
     chat("Read it", "/name First try", "/branch second", "/new third")

@@ -1,6 +1,6 @@
 import pytest
 
-from agentic_workspace.git.process import without_passwords
+from agentic_workspace.texts.display import without_passwords
 
 
 def commit(repo, name, text="mine\n"):

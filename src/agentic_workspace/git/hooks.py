@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import Protocol
 
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.git.process import without_passwords
 from agentic_workspace.settings import Settings, home
 from agentic_workspace.spawn import sandbox
 from agentic_workspace.spawn.environment import environment
 from agentic_workspace.spawn.layout import Confinement
+from agentic_workspace.texts.display import without_passwords
 
 _PROGRAM_KEY = re.compile(r"filter\..+\.(clean|smudge|process)|merge\..+\.driver|hook\..+\.command")
 _PLACEHOLDERS = {"filter": "%f", "merge": "%[OABLPSXY]"}

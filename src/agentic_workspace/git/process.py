@@ -9,7 +9,7 @@ from agentic_workspace.settings import Settings
 from agentic_workspace.spawn.environment import UNATTENDED, environment
 from agentic_workspace.spawn.programs import own_program
 from agentic_workspace.spawn.running import Finished
-from agentic_workspace.texts.display import without_escapes
+from agentic_workspace.texts.display import without_escapes, without_passwords
 from agentic_workspace.texts.fitting import without_middle
 
 OUTPUT_CHARS = 2400
@@ -92,8 +92,3 @@ def said(done: Finished) -> str:
     frames = (line.rstrip().rpartition("\r")[2] for line in text.split("\n"))
     text = "\n".join(line for line in frames if line and not line.startswith("hint:"))
     return without_middle(text, OUTPUT_CHARS, "\n…\n")
-
-
-def without_passwords(text: str) -> str:
-    """A token may stand in an address's user name too."""
-    return re.sub(r"(?i)(https?://)[^/\s]*@|(://)[^/\s:]*:[^/\s]*@", r"\1\2", text)

@@ -5,9 +5,9 @@ import re
 from typing import NamedTuple
 
 from agentic_workspace.errors import Refusal
-from agentic_workspace.git.process import without_passwords
 from agentic_workspace.git.repository import Repository
 from agentic_workspace.system.names import from_file_url
+from agentic_workspace.texts.display import without_passwords
 from agentic_workspace.texts.words import clip
 
 _HOSTED = re.compile(

@@ -16,11 +16,12 @@ from agentic_workspace.actions import Call
 from agentic_workspace.commands import git_words
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.rules import repository_top
-from agentic_workspace.git import combining, hooks, process, refs, remotes
+from agentic_workspace.git import combining, hooks, refs, remotes
 from agentic_workspace.git.repository import KEEP_MESSAGE, Repository
 from agentic_workspace.settings import Settings
 from agentic_workspace.spawn.environment import environment
 from agentic_workspace.store.opening import workspace_at
+from agentic_workspace.texts.display import without_passwords
 from agentic_workspace.texts.words import clip
 
 REFUSED = 128
@@ -80,7 +81,7 @@ def _outside(repo: Repository, folder: Path, words: list[str]) -> int:
     quiet = ["--quiet", "--no-overwrite-ignore"] * (verb in ("checkout", "switch"))
     done = repo.attempt("-C", str(folder), verb, *quiet, *words[1:])
     for stream, data in ((sys.stdout, done.stdout), (sys.stderr, done.stderr)):
-        stream.buffer.write(process.without_passwords(data.decode(errors="replace")).encode())
+        stream.buffer.write(without_passwords(data.decode(errors="replace")).encode())
     return done.exit_code
 
 

@@ -1,12 +1,12 @@
 """Where a model server is, and the key that goes to it and nowhere else."""
 
 import os
-import re
 from dataclasses import dataclass, field
 
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.llm.protocols import PROTOCOLS
 from agentic_workspace.settings import Settings, values
+from agentic_workspace.texts.display import without_passwords
 from agentic_workspace.texts.words import clip
 
 TOKEN_VARIABLE = "LM_API_TOKEN"
@@ -26,7 +26,7 @@ class Provider:
     @property
     def shown(self) -> str:
         """The address without a password."""
-        return re.sub(r"//[^/]*@", "//", self.url)
+        return without_passwords(self.url)
 
     @property
     def address_cure(self) -> str:

@@ -33,6 +33,11 @@ def without_escapes(text: str) -> str:
     return _ESCAPES.sub("", text)
 
 
+def without_passwords(text: str) -> str:
+    """A token may stand in an address's user name too."""
+    return re.sub(r"(?i)(https?://)[^/\s]*@|(://)[^/\s:]*:[^/\s]*@", r"\1\2", text)
+
+
 def fenced(text: str, language: str = "") -> str:
     """A Markdown block that nothing in the text can close."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
