@@ -173,10 +173,8 @@ def logs(store: Store, id: str) -> list[Log]:
 
 
 def cursor(store: Store, id: str) -> tuple[int, int]:
-    with suppress(Refusal):
-        if found := store.load(f"jobs/{id}/cursor.json", Cursor):
-            return max(0, found.offsets[0]), max(0, found.offsets[1])
-    return 0, 0
+    stdout, stderr = (store.find(f"jobs/{id}/cursor.json", Cursor) or Cursor()).offsets
+    return max(0, stdout), max(0, stderr)
 
 
 def move_cursor(store: Store, id: str, stdout: int = 0, stderr: int = 0) -> None:

@@ -4,13 +4,11 @@ It names addresses that a resumed run will request, so it is sealed. A run is al
 its kernel lock: no process id or heartbeat can go stale.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
 import filelock
 
-from agentic_workspace.errors import Refusal
 from agentic_workspace.store import Store, locking, record, seal
 from agentic_workspace.texts.words import count
 
@@ -79,11 +77,8 @@ def save(store: Store, run: Run) -> None:
 
 def find(store: Store, id: str) -> Run | None:
     """None too for one that is damaged, or that this user did not start in this folder."""
-    with suppress(Refusal):
-        run = store.load(f"research/{id}/run.json", Run)
-        if run and run.id == id and seal.is_intact("deep-run", run, store.root):
-            return run
-    return None
+    run = store.find(f"research/{id}/run.json", Run)
+    return run if run and run.id == id and seal.is_intact("deep-run", run, store.root) else None
 
 
 def claim(store: Store, id: str, seconds: float = 0) -> filelock.BaseFileLock | None:

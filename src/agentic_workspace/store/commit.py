@@ -150,7 +150,7 @@ def _run(
 
 def _failure(store: StoreFolder, intent: intents.Intent, error: OSError | Refusal) -> Refusal:
     """Takes the commit back, and says how things now stand."""
-    cause = error.message if isinstance(error, Refusal) else _cause(store, error)
+    cause = error.message if isinstance(error, Refusal) else _cause(error)
     try:
         # Failing to sync its removal leaves no intent, and a reversal needs one as much as a commit does.
         if not store.exists(intents.name_of(intent.id)) and _has_landed(store, intent):
@@ -173,7 +173,7 @@ def _has_landed(store: StoreFolder, intent: intents.Intent) -> bool:
     return found is not None and found.status == "committed"
 
 
-def _cause(store: StoreFolder, error: OSError) -> str:
+def _cause(error: OSError) -> str:
     path = Path(os.fsdecode(error.filename2 or error.filename or ""))
     where = path.parent if path.suffix == ".tmp" else path
     return f"{error.strerror or error}{f' ({clip(str(where), 300)})' if where.name else ''}."

@@ -128,6 +128,12 @@ class StoreFolder(ABC):
         except ValueError:
             raise Refusal("IO_ERROR", f"The record {STORE}/{name} is damaged, so it cannot be used.") from None
 
+    def find(self, name: str, kind: type[T]) -> T | None:
+        """None for a damaged record too."""
+        with suppress(Refusal, IsADirectoryError):
+            return self.load(name, kind)
+        return None
+
     def save(self, name: str, value: object, *, durable: bool = True) -> None:
         self.write(name, records.dumps(value) + b"\n", durable=durable)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -59,10 +58,8 @@ class Index(Catalog):
         return next((line.total for line in self.lines()), 0)
 
     def trimmed(self) -> Trimmed:
-        with suppress(Refusal):
-            if (found := self.store.load(TRIMMED, Trimmed)) and found.offset >= 0 and found.total <= self.total():
-                return found
-        return Trimmed()
+        found = self.store.find(TRIMMED, Trimmed)
+        return found if found and found.offset >= 0 and found.total <= self.total() else Trimmed()
 
     def newest_first(self) -> Iterator[str]:
         seen, floor = set(), self.trimmed().total

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, field
 
-from agentic_workspace.errors import Refusal
 from agentic_workspace.store import records, seal
 from agentic_workspace.store.changes import Change
 from agentic_workspace.store.folder import INTENTS, StoreFolder
@@ -40,10 +39,7 @@ def ids(store: StoreFolder) -> list[str]:
 
 def load(store: StoreFolder, id: str) -> Intent | None:
     """None when it is gone or damaged."""
-    try:
-        intent = store.load(name_of(id), Intent)
-    except (Refusal, IsADirectoryError):
-        return None
+    intent = store.find(name_of(id), Intent)
     return intent if intent and intent.id == id else None
 
 

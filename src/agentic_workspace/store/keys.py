@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentic_workspace.errors import Refusal
 from agentic_workspace.store import records, seal
 from agentic_workspace.store.folder import StoreFolder
 
@@ -27,10 +26,7 @@ class Answer:
 
 def find(store: StoreFolder, key: str) -> Answer | None:
     """A record from elsewhere must not make us claim an edit that never ran here."""
-    try:
-        found = store.load(_name(key), Answer)
-    except Refusal:
-        return None
+    found = store.find(_name(key), Answer)
     return found if found and seal.is_intact("edit-key", found, store.root) else None
 
 

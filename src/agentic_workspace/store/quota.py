@@ -37,9 +37,7 @@ def add_preview(store: StoreFolder, id: str, size: int) -> None:
 
 
 def _previews(store: StoreFolder) -> dict[str, int]:
-    with suppress(Refusal):
-        return (store.load(PREVIEWS, Previews) or Previews()).sizes
-    return {}
+    return (store.find(PREVIEWS, Previews) or Previews()).sizes
 
 
 def history_bytes(store: StoreFolder) -> int:
