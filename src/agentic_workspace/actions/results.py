@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from agentic_workspace.errors import Refusal
+
 PROTOCOL = "agentic-workspace/v1"
 Importance = Literal["normal", "high", "critical"]
 
@@ -56,6 +58,12 @@ class Reply(NamedTuple):
         return dict(self.envelope.get("data", ()))
 
     @property
+    def refusal(self) -> Refusal:
+        """Of a reply that is not `ok`."""
+        error = self.envelope["error"]
+        return Refusal(error["code"], error["message"], details=error.get("details"))
+
+    @property
     def detail(self) -> str:
         """All that follows the summary."""
         return self.text.removeprefix(self.envelope["summary"]).lstrip("\n")
@@ -68,7 +76,7 @@ class Reply(NamedTuple):
     @property
     def offered(self) -> dict[str, Any]:
         """The approval with which the user can allow this refused call once, if any."""
-        return dict(self.envelope.get("error", {}).get("details", {}).get("approval", ()))
+        return {} if self.ok else dict(self.refusal.details.get("approval", ()))
 
     @property
     def waiting(self) -> str:

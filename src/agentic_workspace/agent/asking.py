@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from agentic_workspace.agent import printed
 from agentic_workspace.agent.events import Asked, Listener, Text, Thinking, Used
-from agentic_workspace.errors import Refusal
-from agentic_workspace.llm import Completion, Connection, Garbled, Overflow, Unreachable, tokens
+from agentic_workspace.llm import Completion, Connection, Garbled, Overflow, tokens
+from agentic_workspace.llm.failures import unless_refused
 from agentic_workspace.llm.stream import Enough
 
 TYPED_TOKENS = 1500
@@ -54,14 +54,10 @@ class Asker:
         turns = _turns(f'{order}\nReply in JSON: {{"{name}": ...}}', answered, about)
         whole = {"type": "object", "properties": {name: schema}, "required": [name]}
         for held in (whole, None):  # Not every server takes a schema.
-            try:
+            with unless_refused():
                 answer = self._ask(turns, TYPED_TOKENS, schema=held, temperature=0)
-            except Unreachable:
-                raise
-            except Refusal:
-                continue
-            value = (printed.read_object(answer.text[max(0, answer.text.find("{")) :]) or {}).get(name)
-            return value if "enum" not in schema or value in schema["enum"] else None
+                value = (printed.read_object(answer.text[max(0, answer.text.find("{")) :]) or {}).get(name)
+                return value if "enum" not in schema or value in schema["enum"] else None
         return None
 
     def _ask(self, turns: list[tuple[str, str]], most: int, **options: Any) -> Completion:

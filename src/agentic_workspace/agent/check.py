@@ -69,4 +69,4 @@ def passed(reply: Reply) -> bool:
 
 def mendable(reply: Reply) -> bool:
     """Whether the model can do anything about a failure. It cannot about a program that is not allowed."""
-    return reply.ok or reply.envelope["error"]["code"] in ("TIMEOUT", "APPROVAL_REQUIRED", "NOT_FOUND")
+    return reply.ok or reply.refusal.code in ("TIMEOUT", "APPROVAL_REQUIRED", "NOT_FOUND")

@@ -16,7 +16,8 @@ from agentic_workspace.agent.events import Listener, Rescued, Text, Thinking, Us
 from agentic_workspace.agent.guided import blocks
 from agentic_workspace.agent.turn import MAX_CALLS_A_REPLY
 from agentic_workspace.errors import Refusal
-from agentic_workspace.llm import Completion, Connection, Garbled, Overflow, ToolCall, Unreachable, tokens, tool_specs
+from agentic_workspace.llm import Completion, Connection, Garbled, Overflow, ToolCall, tokens, tool_specs
+from agentic_workspace.llm.failures import unless_refused
 
 PREFIX = "workspace_"
 MAX_OVERFLOWS = 3
@@ -82,28 +83,23 @@ class Requester:
         if not forms:
             return None
         held: dict[str, Any] = {"tools": tool_specs(listing), "tool_choice": "none"}
-        try:
-            chosen = next(iter(forms))
-            if tool == "*":
-                order = CHOOSE.format(
-                    actions=_by_tool(forms.values()), request=tokens.shorten(conversation.goal(), 200)
-                )
-                asked = Conversation(conversation.system, [*conversation.messages, Message("nudge", order)])
-                choice = {"type": "string", "enum": list(forms)}
-                schema = {"type": "object", "properties": {"next": choice}, "required": ["next"]}
-                said = self._ask(asked, schema=schema, temperature=0, **held).text
-                chosen = str((printed.read_object(said) or {}).get("next"))
-            if chosen not in forms:
-                return None
-            answer = self._fitted(conversation, schema=_schema(forms[chosen]), **held)
-        except Unreachable:
-            raise
-        except Refusal:
-            return None  # Not every server takes a schema.
-        if found := printed.find(f"<tool_call>{answer.text}", listing).calls:
-            return replace(answer, text="", calls=found)
-        self.emit(Text(answer.text))
-        return answer
+        with unless_refused():  # Not every server takes a schema.
+            chosen = self._chosen(conversation, forms, held) if tool == "*" else next(iter(forms))
+            if chosen in forms:
+                answer = self._fitted(conversation, schema=_schema(forms[chosen]), **held)
+                if found := printed.find(f"<tool_call>{answer.text}", listing).calls:
+                    return replace(answer, text="", calls=found)
+                self.emit(Text(answer.text))
+                return answer
+        return None
+
+    def _chosen(self, conversation: Conversation, forms: dict[str, Form], held: dict[str, Any]) -> str:
+        order = CHOOSE.format(actions=_by_tool(forms.values()), request=tokens.shorten(conversation.goal(), 200))
+        asked = Conversation(conversation.system, [*conversation.messages, Message("nudge", order)])
+        choice = {"type": "string", "enum": list(forms)}
+        schema = {"type": "object", "properties": {"next": choice}, "required": ["next"]}
+        said = self._ask(asked, schema=schema, temperature=0, **held).text
+        return str((printed.read_object(said) or {}).get("next"))
 
     def _fitted(self, conversation: Conversation, tools: list[dict[str, Any]], **options: Any) -> Completion:
         self.budget.set_prefix(conversation.system, tools)
@@ -170,16 +166,11 @@ class Requester:
         meant = [each for each in self.forms if _is_named(each, attempt)]
         form = meant[0] if len(meant) == 1 else None
         self.emit(Rescued("retried"))
-        try:
-            call = self._one_call(again, listing, form) or (form and self._in_two_parts(again, listing, form))
-        except Unreachable:
-            raise
-        except Refusal:
-            return None  # Not every server takes a schema.
-        if not call:
-            return None
-        mended = tuple(call if each is unread else each for each in broken.calls) or (call,)
-        return Completion(broken.text if unread else "", mended)
+        with unless_refused():
+            if call := self._one_call(again, listing, form) or (form and self._in_two_parts(again, listing, form)):
+                mended = tuple(call if each is unread else each for each in broken.calls) or (call,)
+                return Completion(broken.text if unread else "", mended)
+        return None
 
     def _one_call(self, conversation: Conversation, listing: printed.Listing, form: Form | None) -> ToolCall | None:
         held: dict[str, Any] = {"tool_choice": "none", "schema": _schema(form)} if form and form.schema else {}
@@ -202,13 +193,10 @@ class Requester:
 
     def _summarise(self, prompt: str, most: int) -> str:
         alone = Conversation("You keep records short and exact.", [Message("user", prompt)])
-        try:
+        with unless_refused():
             answer = self._ask(alone, max(1, min(most, self.budget.context - self.budget.limit)))
-        except Unreachable:
-            raise
-        except Refusal:
-            return ""
-        return "" if answer.calls else answer.text
+            return "" if answer.calls else answer.text
+        return ""
 
 
 def _in_reasoning(completion: Completion, listing: printed.Listing) -> printed.Printed:

@@ -90,7 +90,7 @@ class Turn:
     def _saw(self, call: ToolCall, reply: Reply) -> bool:
         """Whether it was progress: something new that worked, or waiting for a job."""
         self.calls, self.last = self.calls + 1, reply
-        self.fumbles += reply.operation.startswith("edit") and reply.envelope.get("error", {}).get("code") in _FUMBLES
+        self.fumbles += not reply.ok and reply.operation.startswith("edit") and reply.refusal.code in _FUMBLES
         if not reply.ok or reply.waiting:
             return False
         key, operation, data = _key(call), reply.operation, reply.data

@@ -60,6 +60,8 @@ class Chat:
         """The user's own addition to the system prompt."""
         self.untold: list[str] = []
         """For the model, before its next step. Now a call may be awaiting its result."""
+        self.mode_note = ""
+        """The newest note on a change of mode. The next takes its place if it is still untold."""
         self.typed_meanwhile: Callable[[], list[str]] = list
         self.uncommitted: set[str] | None = None
         """For `auto_commit`: the files that had changes when the task began."""

@@ -41,8 +41,8 @@ class UsersCheck(Check):
 def vet_check(chat: Chat, command: str) -> None:
     """Refuses a check that could never run now, and not after an hour's work. Its program may yet be installed."""
     reply = Session(chat.session.tools, chat.source).call(TOOL, {"action": "run", "command": command, "dry_run": True})
-    if not reply.ok and (error := reply.envelope["error"])["code"] != "NOT_FOUND":
-        raise Refusal(error["code"], f"The check cannot run. {error['message']}")
+    if not reply.ok and reply.refusal.code != "NOT_FOUND":
+        raise Refusal(reply.refusal.code, f"The check cannot run. {reply.refusal.message}")
 
 
 def pursue(chat: Chat, text: str, origin: Origin) -> Outcome:

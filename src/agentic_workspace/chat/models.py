@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 from agentic_workspace.clients import lmstudio
 from agentic_workspace.errors import Refusal, setting_cure, user_command
 from agentic_workspace.llm import Connection, Model, ModelServer, Unreachable
-from agentic_workspace.llm.failures import TOKEN_VARIABLE
+from agentic_workspace.llm.failures import TOKEN_VARIABLE, NeedsToken
 from agentic_workspace.llm.models import COMFORTABLE_CONTEXT, SMALLEST_CONTEXT
 from agentic_workspace.settings import Source
 from agentic_workspace.settings.layers import MODEL_KEYS
@@ -82,9 +82,10 @@ def find_server(source: Source, products: Sequence[Product] = PRODUCTS) -> tuple
             return server, answer
     if isinstance(first := answers[0], Refusal) and not isinstance(first, Unreachable):
         raise first
-    if guarded := next((each.url for each, answer in zip(servers, answers, strict=True) if _wants_token(answer)), ""):
-        message = f"{guarded} wants a token, and {TOKEN_VARIABLE} goes only to model_url."
-        raise Refusal("UNAVAILABLE", f"{message} {setting_cure('model_url', guarded)}")
+    for server, answer in zip(servers, answers, strict=True):
+        if isinstance(answer, NeedsToken):
+            message = f"{server.url} wants a token, and {TOKEN_VARIABLE} goes only to model_url."
+            raise Refusal("UNAVAILABLE", f"{message} {setting_cure('model_url', server.url)}")
     raise _absence(products)
 
 
@@ -192,10 +193,6 @@ def _ask(server: ModelServer) -> list[Model] | Refusal:
         return server.models()
     except Refusal as refusal:
         return refusal
-
-
-def _wants_token(answer: list[Model] | Refusal) -> bool:
-    return isinstance(answer, Refusal) and TOKEN_VARIABLE in answer.message
 
 
 def _score(answer: list[Model] | Refusal) -> int:

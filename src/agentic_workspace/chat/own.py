@@ -136,7 +136,7 @@ def _preview(chat: Chat, paths: Sequence[str]) -> str:
     fields = {"action": "commit", "message": "…", "paths": list(paths), "dry_run": True}
     reply = session(chat).call("workspace_vcs", fields)
     if not reply.data.get("dryRun"):
-        raise Refusal("NOT_FOUND", "Nothing to commit." if reply.ok else reply.envelope["error"]["message"])
+        raise Refusal("NOT_FOUND", "Nothing to commit." if reply.ok else reply.refusal.message)
     return reply.detail
 
 

@@ -9,7 +9,8 @@ from typing import Literal
 
 from agentic_workspace.agent.conversation import Message
 from agentic_workspace.errors import Refusal
-from agentic_workspace.llm import Completion, Connection, Unreachable, tokens
+from agentic_workspace.llm import Completion, Connection, tokens
+from agentic_workspace.llm.failures import unless_refused
 from agentic_workspace.store import records
 from agentic_workspace.texts import fitting
 from agentic_workspace.texts.words import clip
@@ -60,12 +61,9 @@ def ask(reviewer: Connection, evidence: dict[str, str], cancelled: threading.Eve
     text = "\n\n".join(f"## {title}\n{part}" for title, part in zip(evidence, kept, strict=True))
     messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": text}]
     most = reviewer.context // 4
-    try:
+    with unless_refused():  # Not every server takes a schema.
         return reviewer.complete(messages, max_tokens=most, schema=SCHEMA, cancelled=cancelled)
-    except Unreachable:
-        raise
-    except Refusal:  # Not every server takes a schema.
-        return reviewer.complete(messages, max_tokens=most, cancelled=cancelled)
+    return reviewer.complete(messages, max_tokens=most, cancelled=cancelled)
 
 
 def read(answer: Completion) -> Verdict:

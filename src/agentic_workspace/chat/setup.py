@@ -28,9 +28,9 @@ def next_mode(chat: Chat) -> None:
     now = _MODES.index((mode, mode_name(chat) != mode))
     mode, accepts = _MODES[(now + 1) % len(_MODES)]
     chat.source.flags = chat.source.flags | {"permission_mode": mode, "accept_edits": accepts}
-    lead = "The user set the mode to "
-    chat.untold[:] = [note for note in chat.untold if not note.startswith(lead)]
-    chat.untold.append(f"{lead}{mode}. {'Commands wait for approval.' if accepts else MODES[mode]}")
+    chat.untold[:] = [note for note in chat.untold if note != chat.mode_note]
+    chat.mode_note = f"The user set the mode to {mode}. {'Commands wait for approval.' if accepts else MODES[mode]}"
+    chat.untold.append(chat.mode_note)
 
 
 def status(chat: Chat, screen: Surface, rest: str) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.llm.providers import TOKEN_VARIABLE as TOKEN_VARIABLE
@@ -51,15 +53,30 @@ class Garbled(Refusal):
     """The model wrote a call that its server could not read."""
 
 
+class NeedsToken(Refusal):
+    """The server wants a token, or another one."""
+
+
 class Passing(Refusal):
     """The same request may well work in a moment."""
+
+
+@contextmanager
+def unless_refused() -> Iterator[None]:
+    """For a request that has a way round it, as one with a schema has. A server that is gone has none."""
+    try:
+        yield
+    except Unreachable:
+        raise
+    except Refusal:
+        pass
 
 
 def turned_away(provider: Provider, status: int, body: str) -> Refusal:
     """What an HTTP status other than success means."""
     url = provider.shown
     if status in (401, 403):
-        return Refusal("UNAVAILABLE", f"{url} wants a valid token (HTTP {status}). {provider.key_cure}")
+        return NeedsToken("UNAVAILABLE", f"{url} wants a valid token (HTTP {status}). {provider.key_cure}")
     if 300 <= status < 400:
         return Refusal("UNAVAILABLE", f"{url} redirects, which is never followed. {provider.address_cure}")
     return refusal(url, status, body.replace(provider.token, "***") if provider.token else body)

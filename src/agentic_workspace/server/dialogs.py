@@ -167,9 +167,7 @@ def _report(question: _Question, request: Request, note: str) -> Reply:
         summary, _, detail = wording.accepted(request).partition("\n")
         data = {key: value for key, value in reply.data.items() if key != "approval"} | {"status": "accepted"}
     elif note and reply.offered:
-        error = reply.envelope["error"]
-        refusal = Refusal(error["code"], error["message"], details=error["details"])
-        return render.failure(reply.operation, refusal, [f"The user wrote: {note}"], question.settings)
+        return render.failure(reply.operation, reply.refusal, [f"The user wrote: {note}"], question.settings)
     elif note:
         summary = f"Not done: the user has not accepted {request.id}, and wrote: {note}"
         detail, data = "Answer them, or change course to fit it.", reply.data

@@ -76,7 +76,7 @@ class Worker:
         try:
             return self._work()
         except (Refusal, OSError) as error:
-            return Outcome("failed", reason=str(io_refusal(error) if isinstance(error, OSError) else error))
+            return Outcome("failed", reason=str(io_refusal(error)))
         except Exception as error:
             logging.getLogger(__name__).exception("%s failed", self.run.id)
             return Outcome("failed", reason=f"INTERNAL: {type(error).__name__}: {clip(str(error), 300)}")

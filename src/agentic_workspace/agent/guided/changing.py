@@ -59,7 +59,7 @@ def draft(work: GuidedWork) -> Trial | None:
             except Unusable as why:
                 progress.failures, progress.misses = progress.failures + 1, progress.misses + 1
                 work.note(f"The reply for {file} was dropped: {why}.")
-                if progress.misses > 1 and why.args == (drafting.UNCHANGED,):
+                if progress.misses > 1 and isinstance(why, drafting.Unchanged):
                     progress.drafts[file], progress.misses = {}, 0  # Asked twice, it sees nothing to do there.
     written = {file: operation for file, operation in progress.drafts.items() if operation}
     return Trial(list(written.values()), ", ".join(written)) if written else None

@@ -16,11 +16,15 @@ WHOLE_FILE_LINES = 80
 """A small model rewrites a file up to this size well, and a longer one badly."""
 MAX_SHOWN_LINES = 150
 MAX_RULES_TOKENS = 400
-UNCHANGED = "it changes nothing"
 
 
 class Unusable(Exception):
     """Why a reply gives no edit."""
+
+
+class Unchanged(Unusable):
+    def __init__(self) -> None:
+        super().__init__("it changes nothing")
 
 
 def fits(work: GuidedWork, lines: list[str], most: int) -> bool:
@@ -46,7 +50,7 @@ def new_text(work: GuidedWork, prompt: str, file: str, old: str | None, merge: C
 
     def vetted(code: str) -> str:
         if (new := merge(code)) == old or not new.strip():
-            raise Unusable(UNCHANGED)
+            raise Unchanged
         if error := new_error(file, old, new):
             raise Unusable(f"it has a syntax error: {error.message}")
         return new

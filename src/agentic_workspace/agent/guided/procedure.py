@@ -112,7 +112,7 @@ def _get_plan(work: GuidedWork) -> None:
     except Paused as pause:
         progress.plan = pause.outcome.waiting
         raise
-    raise Refusal(reply.envelope["error"]["code"], reply.envelope["error"]["message"])
+    raise reply.refusal
 
 
 def _change(work: GuidedWork) -> Outcome:

@@ -1,6 +1,6 @@
 """An edit's way through the gate, and back. Each step can pause for the user, and is then taken again."""
 
-from agentic_workspace.agent.guided.drafting import UNCHANGED, Unusable
+from agentic_workspace.agent.guided.drafting import Unchanged, Unusable
 from agentic_workspace.agent.guided.progress import Trial
 from agentic_workspace.agent.guided.work import GuidedWork
 from agentic_workspace.errors import Refusal
@@ -19,12 +19,11 @@ def apply(work: GuidedWork, trial: Trial) -> None:
     arguments = {"action": "apply", "operations": trial.operations} if trial.operations[1:] else trial.operations[0]
     reply = work.call("edit", **arguments)
     if not reply.ok:
-        error = reply.envelope["error"]
-        if error["code"] in _ONLY_THE_USER_CAN_LIFT:
-            raise Refusal(error["code"], error["message"])
-        raise Unusable(f"its edit was refused: {clip(error['message'], 200)}")
+        if reply.refusal.code in _ONLY_THE_USER_CAN_LIFT:
+            raise reply.refusal
+        raise Unusable(f"its edit was refused: {clip(reply.refusal.message, 200)}")
     if not (id := reply.data.get("transactionId")):
-        raise Unusable(UNCHANGED)
+        raise Unchanged
     if reply.data["status"] == "planned":
         raise Planned(f"Planned {id}, which changes {trial.label}. It is neither applied nor tested.")
     trial.transaction, trial.errors = id, reply.data.get("newErrors", [])
@@ -33,6 +32,5 @@ def apply(work: GuidedWork, trial: Trial) -> None:
 def take_back(work: GuidedWork, trial: Trial) -> None:
     reply = work.call("edit", action="rollback", transaction_id=trial.transaction)
     if not reply.ok:
-        error = reply.envelope["error"]
-        raise Refusal(error["code"], f"{trial.transaction} could not be rolled back. {error['message']}")
+        raise Refusal(reply.refusal.code, f"{trial.transaction} could not be rolled back. {reply.refusal.message}")
     trial.transaction = ""

@@ -108,10 +108,10 @@ class GuidedWork:
         known = self.progress.best
         for command in [known.command] if known else self.test_commands():
             reply = self._run(replace(self.check or Check(command), seconds=self._time_limit()))
-            facts = reply.data if reply.ok else reply.envelope["error"].get("details", {})
+            facts = reply.data if reply.ok else reply.refusal.details
             if "jobId" not in facts:
                 self.note(f"`{clip(command)}` did not run. {clip(reply.text, 300)}")
-                if reply.envelope["error"]["code"] == "NOT_FOUND":
+                if reply.refusal.code == "NOT_FOUND":
                     continue
                 return None
             job = facts["jobId"]
