@@ -1,6 +1,5 @@
 """A command that must pass. It goes through the toolbox, so it is gated and confined like any other."""
 
-import json
 import threading
 from dataclasses import dataclass
 
@@ -8,7 +7,6 @@ from agentic_workspace.actions import Reply, Toolbox
 from agentic_workspace.agent.events import Called, Listener, Replied
 from agentic_workspace.commands import runners
 from agentic_workspace.llm import Cancelled, ToolCall
-from agentic_workspace.llm.stream import new_call_id
 
 TOOL = "workspace_command"
 MAX_OUTPUT_CHARS = 3000
@@ -32,7 +30,7 @@ class Check:
         action = "run" if self.input or not self.is_evidence or runners.identify(self.command) else "check"
         arguments: dict[str, object] = {"action": action, "command": self.command}
         arguments |= {"timeout_seconds": self.seconds} if self.seconds else {}
-        call = ToolCall(new_call_id(), TOOL, json.dumps(arguments))
+        call = ToolCall.of(TOOL, arguments)
         emit(Called(call))
         arguments |= {"cwd": "."}  # Whatever folder the model has moved to.
         arguments |= {"input": self.input} if self.input else {}

@@ -1,14 +1,12 @@
 """The history that the model sees. Messages never change, so a log of them rebuilds it exactly."""
 
 import base64
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from agentic_workspace.actions import Reply
 from agentic_workspace.llm import ToolCall
-from agentic_workspace.llm.stream import new_call_id
 
 Origin = Literal["user", "note", "overview", "nudge", "summary", "model", "tool"]
 INTERRUPTED = "Interrupted: this call may or may not have run. Check before you repeat it."
@@ -46,7 +44,7 @@ class Message:
 
 def call_of(resume: Mapping[str, Any]) -> ToolCall:
     """From a request's `tool` and `arguments`."""
-    return ToolCall(new_call_id(), resume["tool"], json.dumps(resume["arguments"], ensure_ascii=False))
+    return ToolCall.of(resume["tool"], resume["arguments"])
 
 
 def with_images(text: str, reply: Reply, facts: str) -> Message:

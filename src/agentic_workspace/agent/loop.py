@@ -102,7 +102,7 @@ class Loop:
     def compact(self) -> None:
         """Folds the history now. Raises `Refusal` or `Cancelled`, and then nothing has changed."""
         self.context_used()
-        self._speaker().compact(self.conversation, fully=True)
+        self._requester().compact(self.conversation, fully=True)
 
     def context_used(self) -> int:
         """The tokens that the next prompt would take."""
@@ -132,7 +132,7 @@ class Loop:
         self.turn = replace(self.turn.resumed(), request=f"{self.turn.request}\n{addition}", wish=None, may_test=None)
         return addition
 
-    def _speaker(self) -> Requester:
+    def _requester(self) -> Requester:
         forms = self.toolbox.forms() if isinstance(self.toolbox, Workbench) else []
         return Requester(self.model, self.on_event, self.cancelled, self.budget, forms)
 
@@ -154,7 +154,7 @@ class Loop:
             self._prime(self.root)
         self.rounds_left -= 1
         must_call, self.turn.must_call = self.turn.must_call, ""
-        answer = self._speaker().reply(self.conversation, self.toolbox.listing(), must_call, self._wants_work)
+        answer = self._requester().reply(self.conversation, self.toolbox.listing(), must_call, self._wants_work)
         self.turn.fumbles += answer.finish == BROKEN or answer.looped
         if answer.text or answer.calls:
             self.add(Message("model", answer.text, answer.calls))
@@ -205,7 +205,7 @@ class Loop:
     def _read_together(self, calls: Sequence[ToolCall]) -> dict[ToolCall, Reply]:
         """The reads that open a reply. None after a change may run early, since it is meant to see that."""
         room = min(MAX_CALLS_A_REPLY, max(0, self.last_call - self.turn.calls))
-        reads = list(takewhile(self._speaker().only_reads, calls[:room])) if calls[1:] else []
+        reads = list(takewhile(self._requester().only_reads, calls[:room])) if calls[1:] else []
         if len({(call.name, call.arguments) for call in reads}) < max(2, len(reads)):
             return {}
         with ThreadPoolExecutor(MAX_READERS) as pool:

@@ -5,7 +5,6 @@ and stands at the start of a line or at the very end of the reply. Even then it 
 the reply holds nothing else.
 """
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -13,8 +12,8 @@ from typing import Any, NamedTuple
 from agentic_workspace.agent import spellings
 from agentic_workspace.agent.spellings import MAX_CHARS
 from agentic_workspace.llm import ToolCall
+from agentic_workspace.llm.completion import new_call_id
 from agentic_workspace.llm.families import CALL_MARKS
-from agentic_workspace.llm.stream import new_call_id
 
 MAX_TRIES = 100
 _MARK = "|".join(map(re.escape, CALL_MARKS))
@@ -125,7 +124,7 @@ def _call(name: str, value: Any, listing: Listing, marked: bool) -> ToolCall | N
             name = owners[0]
         else:
             return None
-    return ToolCall(new_call_id(), name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    return ToolCall(new_call_id(), name, value) if isinstance(value, str) else ToolCall.of(name, value)
 
 
 def _is_tool(name: str, listing: Listing) -> bool:

@@ -4,7 +4,6 @@ They typed it, so it needs no approval. It has a session of its own, so the mode
 the sandbox, `denied_commands` and undo hold as ever.
 """
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -20,7 +19,6 @@ from agentic_workspace.chat.toolbox import ChatToolbox
 from agentic_workspace.dispatch import Session
 from agentic_workspace.errors import Refusal, command_line
 from agentic_workspace.llm import ToolCall, tokens
-from agentic_workspace.llm.stream import new_call_id
 from agentic_workspace.settings import Source
 from agentic_workspace.settings.schema import ANY
 from agentic_workspace.store import evidence, transactions
@@ -150,7 +148,7 @@ def _drafted(chat: Chat, diff: str) -> str:
 
 
 def _shown(chat: Chat, screen: Surface, own: ChatToolbox, tool: str, fields: dict[str, Any]) -> Reply:
-    call = ToolCall(new_call_id(), f"workspace_{tool}", json.dumps(fields))
+    call = ToolCall.of(f"workspace_{tool}", fields)
     with screen.working():
         screen.show(Called(call))
         reply = stoppable(lambda: own.call(call.name, fields, cancelled=chat.cancelled), chat.cancelled)

@@ -57,11 +57,11 @@ def meant(action: Action, steps: Iterable[Action], sent: Mapping[str, Any]) -> A
     needed = set(map(squash, lacking(action.args, {}))) - {"path"} if action.step else set()
     for other in steps if needed else ():
         for name in filter(None, map(spellings(other.args).get, filled)):
-            telling = marker(other.args.model_fields[name], ImpliesStep)
-            if telling and needed & filled and action.name in telling.rivals:
+            implied = marker(other.args.model_fields[name], ImpliesStep)
+            if implied and needed & filled and action.name in implied.rivals:
                 ways = f"To change a part, set action to {other.name}. For the whole file, leave {name} out."
                 raise Refusal("INVALID_INPUT", f"{action.name} does not use {name}, so nothing was done. {ways}")
-            if telling and not needed & filled and not lacking(other.args, sent):
+            if implied and not needed & filled and not lacking(other.args, sent):
                 return other
     return action
 

@@ -1,6 +1,7 @@
 """One reply of a model, as a value."""
 
 import json
+import secrets
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +16,11 @@ class ToolCall:
     name: str
     arguments: str
     """As the model wrote them, so perhaps not JSON."""
+
+    @classmethod
+    def of(cls, name: str, arguments: object) -> "ToolCall":
+        """One that we make, or have read from a model's text."""
+        return cls(new_call_id(), name, json.dumps(arguments, ensure_ascii=False))
 
     def parsed(self) -> dict[str, Any] | None:
         try:
@@ -82,6 +88,11 @@ class Completion:
         """For the history, which reasoning never enters."""
         calls = {"tool_calls": [call.wire() for call in self.calls]} if self.calls else {}
         return {"role": "assistant", "content": self.text, **calls}
+
+
+def new_call_id() -> str:
+    """Nine letters and digits, the only shape that Mistral's templates take."""
+    return "c" + secrets.token_hex(4)
 
 
 def tool_specs(listing: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from typing import Any
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import tokens
-from agentic_workspace.llm.completion import Completion, Drafting, Progress, Reading, ToolCall, Usage
+from agentic_workspace.llm.completion import Completion, Drafting, Progress, Reading, ToolCall, Usage, new_call_id
 from agentic_workspace.llm.failures import Overflow, Passing, refusal
 from agentic_workspace.llm.families import THINKING_TAGS
 from agentic_workspace.llm.protocols import CHAT, Event, Protocol
@@ -160,11 +159,6 @@ class Assembly:
         usage = Usage(prompt, output, cached, now - self._started, (self._first or now) - self._started)
         said = _whole(text), tuple(calls.values()), _whole(thinking)
         return Completion(*said, finish, usage, self._looped, self._overthought and not self._looped)
-
-
-def new_call_id() -> str:
-    """Nine letters and digits, the only shape that Mistral's templates take."""
-    return "c" + secrets.token_hex(4)
 
 
 def _bare(name: str) -> str:

@@ -115,7 +115,7 @@ class Worker:
             # No repair can help while edits are only planned.
             loop.check = Check(self.run.check, repairs=0) if self.rights.hold_edits else Check(self.run.check)
         loop.tests = prompt.test_command(self.runs.store.root)
-        loop.before_round = lambda: self._read_letters(loop)
+        loop.before_round = lambda: self._read_inbox(loop)
         return loop
 
     def _passes(self, loop: Loop, fresh_worktree: bool) -> Outcome:
@@ -141,7 +141,7 @@ class Worker:
         loop.conversation.messages = events.replay(past)
         return past
 
-    def _read_letters(self, loop: Loop) -> None:
+    def _read_inbox(self, loop: Loop) -> None:
         with self.runs.store.lock():
             for text in self.runs.inbox(self.run.id):
                 loop.add(Message("user", text))

@@ -16,7 +16,6 @@ from agentic_workspace.agent.guided.progress import Progress, TestRun
 from agentic_workspace.commands import checks, jobs, output, runners
 from agentic_workspace.errors import command_line
 from agentic_workspace.llm import Cancelled, ToolCall
-from agentic_workspace.llm.stream import new_call_id
 from agentic_workspace.store import Store
 from agentic_workspace.suspects import tally, tracing
 from agentic_workspace.suspects.ranking import Spot
@@ -86,7 +85,7 @@ class GuidedWork:
 
     def call(self, tool: str, **arguments: Any) -> Reply:
         """It cannot be cancelled: it is quick, and may be the rollback that a cancellation needs."""
-        call = ToolCall(new_call_id(), f"workspace_{tool}", json.dumps(arguments, ensure_ascii=False))
+        call = ToolCall.of(f"workspace_{tool}", arguments)
         self.asker.emit(Called(call))
         reply = self.bench.call(call.name, arguments, cancelled=threading.Event())
         self.asker.emit(Replied(call, reply.text, reply.envelope))
