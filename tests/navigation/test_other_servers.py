@@ -43,7 +43,7 @@ def install(project, script):
 
 
 @pytest.mark.outside
-@needs("node", "bwrap")
+@needs("node", "bwrap", MODULES / "typescript/bin/tsc")
 @pytest.mark.parametrize("server", ["typescript-language-server", "typescript-7"])
 def test_typescript(scripts, server):
     modules = scripts.root / "node_modules"
