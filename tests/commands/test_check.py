@@ -123,6 +123,12 @@ def test_tests_inside_a_package_are_run(project, python_tools, package, allowed)
     assert checks.test_commands(project.root)[0][0] == "pytest"
 
 
+@pytest.mark.parametrize("folder, is_found", [("examples", True), ("build", True), ("docs", True), ("vendor", False)])
+def test_a_folder_of_tests_may_be_named_after_what_it_tests(project, folder, is_found):
+    project[f"tests/{folder}/test_a.py"] = "def test_a(): ...\n"
+    assert bool(checks.test_commands(project.root)) == is_found
+
+
 def test_a_package_does_not_hide_the_project_beside_it(project):
     project["server/__init__.py"] = project["server/tests/test_a.py"] = ""
     project["web/package.json"] = PACKAGE

@@ -11,7 +11,8 @@ from agentic_workspace.files.walk import Entry
 
 MAX_NAMES = 2000
 MAX_TEST_FOLDERS = 200
-_NO_PROJECT = re.compile(r"\..*|__pycache__|node_modules|venv|env|build|dist|target|vendor|third_party|docs?|examples?")
+_FOREIGN = re.compile(r"\..*|__pycache__|node_modules|venv|env|vendor|third_party")
+_NO_PROJECT = re.compile(rf"{_FOREIGN.pattern}|build|dist|target|docs?|examples?")
 _PYTHON_TEST = re.compile(r"test_.*\.py|.*_test\.py|conftest\.py")
 _NODE_TEST = re.compile(r".*[.\-_]test\.[cm]?js|test(?:-.*)?\.[cm]?js")
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
@@ -30,7 +31,8 @@ def parts(folder: Path) -> list[Path]:
 def python_tests(root: Path) -> Iterator[Path]:
     """Those that lie beside the code. The nearest come first."""
     yield from _matching(_entries(root), _PYTHON_TEST)
-    yield from _matching(_below(root / "tests", root / "test"), _PYTHON_TEST)
+    # There, `build` or `examples` names what is tested.
+    yield from _matching(_below(root / "tests", root / "test", skipped=_FOREIGN), _PYTHON_TEST)
 
 
 def packaged_tests(root: Path) -> Iterator[Path]:
@@ -57,15 +59,15 @@ def _has_any(folder: Path, files: Iterable[str]) -> bool:
     return any(os.path.isfile(folder / name) for name in files)
 
 
-def _is_part(entry: Entry) -> bool:
-    return entry.is_dir(follow_symlinks=False) and not _NO_PROJECT.fullmatch(entry.name)
+def _is_part(entry: Entry, skipped: re.Pattern[str] = _NO_PROJECT) -> bool:
+    return entry.is_dir(follow_symlinks=False) and not skipped.fullmatch(entry.name)
 
 
 def _matching(entries: Iterable[Entry], pattern: re.Pattern[str]) -> Iterator[Path]:
     return (Path(entry) for entry in entries if pattern.fullmatch(entry.name))
 
 
-def _below(*tops: Path) -> Iterator[Entry]:
+def _below(*tops: Path, skipped: re.Pattern[str] = _NO_PROJECT) -> Iterator[Entry]:
     """What is in these folders, then in their parts, level by level."""
     waiting = deque(tops)
     for _ in range(MAX_TEST_FOLDERS):
@@ -73,7 +75,7 @@ def _below(*tops: Path) -> Iterator[Entry]:
             return
         entries = _entries(waiting.popleft())
         yield from entries
-        waiting.extend(map(Path, filter(_is_part, entries)))
+        waiting.extend(Path(entry) for entry in entries if _is_part(entry, skipped))
 
 
 def _entries(folder: Path) -> list[Entry]:
