@@ -132,3 +132,7 @@ def test_ollama_is_given_the_context_and_may_not_cut_the_prompt(model):
         None,
         1,
     ]
+
+
+def test_a_password_with_a_space_is_not_shown():
+    assert llm.ModelServer("http://me:two words@127.0.0.1:1/v1").url == "http://127.0.0.1:1/v1"

@@ -26,7 +26,7 @@ class Provider:
     @property
     def shown(self) -> str:
         """The address without a password."""
-        return without_passwords(self.url)
+        return without_passwords(self.url.replace(" ", "%20"))  # In running text, a space ends an address.
 
     @property
     def address_cure(self) -> str:
