@@ -85,8 +85,9 @@ def test_settings_effort_and_the_system_prompt_hold_for_this_chat(chat, model):
     assert "nonsense" in out and Source().settings().temperature == "default"
 
 
-def test_config_shows_an_address_without_its_password(chat, monkeypatch):
-    monkeypatch.setenv("AGENTIC_SEARXNG_URL", "https://me:hunter2@search.example")
+@pytest.mark.parametrize("password", ["hunter2", "a hunter2", "a@hunter2"])
+def test_config_shows_an_address_without_its_password(chat, monkeypatch, password):
+    monkeypatch.setenv("AGENTIC_SEARXNG_URL", f"https://me:{password}@search.example")
     out = chat("/config", "/config searxng_url").out
     assert out.count("searxng_url = https://search.example") == 2 and "hunter2" not in out
 

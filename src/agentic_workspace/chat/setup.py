@@ -6,7 +6,7 @@ from agentic_workspace.chat.surface import Surface
 from agentic_workspace.errors import Refusal, user_command
 from agentic_workspace.settings import Mode, values
 from agentic_workspace.spawn import sandbox
-from agentic_workspace.texts.display import without_passwords
+from agentic_workspace.texts.display import without_login, without_passwords
 from agentic_workspace.texts.words import clip, count
 
 _ELSEWHERE = {"workspace": "/workspace", "model": "/model", "provider": "/model", "permission_mode": "/mode"}
@@ -119,4 +119,6 @@ def _set(chat: Chat, key: str, value: str) -> None:
 
 def _spelled(value: object) -> str:
     """A table may hold a token, and an address a password."""
-    return ", ".join(value) if isinstance(value, dict) else without_passwords(values.spell(value))
+    if isinstance(value, dict):
+        return ", ".join(value)
+    return without_passwords(without_login(values.spell(value)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.llm.protocols import PROTOCOLS
 from agentic_workspace.settings import Settings, values
-from agentic_workspace.texts.display import without_passwords
+from agentic_workspace.texts.display import without_login
 from agentic_workspace.texts.words import clip
 
 TOKEN_VARIABLE = "LM_API_TOKEN"
@@ -26,7 +26,7 @@ class Provider:
     @property
     def shown(self) -> str:
         """The address without a password."""
-        return without_passwords(self.url.replace(" ", "%20"))  # In running text, a space ends an address.
+        return without_login(self.url)
 
     @property
     def address_cure(self) -> str:

@@ -38,6 +38,11 @@ def without_passwords(text: str) -> str:
     return re.sub(r"(?i)(https?://)[^/\s]*@|(://)[^/\s:]*:[^/\s]*@", r"\1\2", text)
 
 
+def without_login(address: str) -> str:
+    """For an address that stands alone. In running text a space would end it, but here a password may hold one."""
+    return re.sub(r"^(\w+://)[^/]*@", r"\1", address)
+
+
 def fenced(text: str, language: str = "") -> str:
     """A Markdown block that nothing in the text can close."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
