@@ -9,11 +9,16 @@ TICKET = ".run"
 
 
 def folder_of(root: Path) -> Path:
-    return home.cache_dir().joinpath("snapshots", home.folder_key(root))
+    return Path(_folder(root))
 
 
 def unrecorded(root: Path) -> list[str]:
     try:
-        return [name.removesuffix(TICKET) for name in os.listdir(folder_of(root)) if name.endswith(TICKET)]
+        return [name.removesuffix(TICKET) for name in os.listdir(_folder(root)) if name.endswith(TICKET)]
     except OSError:
         return []
+
+
+def _folder(root: Path) -> str:
+    """Every call asks, and making a Path is slow."""
+    return os.path.join(home.cache_dir(), "snapshots", home.folder_key(root))

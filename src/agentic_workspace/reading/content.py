@@ -39,6 +39,11 @@ def with_newlines(pieces: Iterator[str]) -> Iterator[str]:
     return whole if text.line_break(first) == "\n" else (piece.replace("\r", "\n") for piece in whole)
 
 
+def with_line_feeds(whole: str) -> str:
+    """As `with_newlines`, for a text in one piece."""
+    return next(with_newlines(iter([whole])))
+
+
 def size_words(size: int) -> str:
     unit, name = next((pair for pair in ((10**9, "GB"), (10**6, "MB"), (1000, "kB")) if size >= pair[0]), (1, ""))
     return f"{size / unit:,.1f} {name}" if name else count(size, "byte")

@@ -49,7 +49,7 @@ def describe(workspace: Workspace, path: str, call: Call) -> Result:
     elif stat.S_ISREG(status.st_mode):
         data |= {"type": "file", "bytes": status.st_size}
         # A hash would let a short secret be guessed.
-        secret = workspace.is_secret(place.name) or workspace.is_secret(place.given)
+        secret = any(map(workspace.is_secret, place.names))
         words += [count(status.st_size, "byte"), *(["secret"] if secret else _contents(place, data, call))]
     else:
         data["type"] = "special"

@@ -4,7 +4,6 @@ import hashlib
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
 from agentic_workspace.actions import Call, Result
@@ -40,6 +39,9 @@ class Source(NamedTuple):
     """Set when the lines are the file's own and may be edited."""
     label: str = ""
     numbers: bool = True
+
+
+_last: tuple[bytes | None, Source | None] = None, None
 
 
 def read(place: Place, asked: Range, settings: Settings, call: Call, reads: Reads) -> Result:
@@ -97,9 +99,15 @@ def _source(file: BinaryIO, place: Place, settings: Settings, call: Call) -> Sou
     return Source(blocks, label=content.size_words(size))
 
 
-@lru_cache(maxsize=1)
 def _decoded(data: bytes) -> Source | None:
-    """The last one is kept, since a long file is read page after page."""
+    """The last one is kept, since a long file is read page after page. Comparing it is quicker than hashing it."""
+    global _last
+    if (last := _last)[0] != data:
+        last = _last = data, _decode(data)
+    return last[1]
+
+
+def _decode(data: bytes) -> Source | None:
     if not (decoded := text.decode(data)):
         return None
     label = f"read as {decoded.encoding.name}, a guess" if text.is_guessed(data, decoded.encoding) else ""
@@ -107,7 +115,7 @@ def _decoded(data: bytes) -> Source | None:
 
 
 def _in_memory(whole: str) -> Source:
-    blocks = list(content.with_newlines(iter([whole])))
+    blocks = [content.with_line_feeds(whole)]
     return Source(lambda: blocks, window.count_lines(blocks))
 
 

@@ -28,7 +28,7 @@ _NOT_CODE = re.compile(r'(?s)""".*?"""|/\*.*?(?:\*/|\Z)|(?:(?<!\S)# |//)[^\n]*')
 
 def source_of(workspace: Workspace, name: str, most: int = MAX_FILE_BYTES) -> str | None:
     whole = content.small_text(os.path.join(workspace.root, name), most)
-    return whole and "".join(content.with_newlines(iter([whole])))
+    return whole and content.with_line_feeds(whole)
 
 
 def span(found: Definition) -> str:

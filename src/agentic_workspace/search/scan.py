@@ -76,7 +76,7 @@ def pieces(path: str, named: bool, pattern: Pattern | None = None) -> Iterator[s
     try:
         with open_plain(path) as file:
             if path.lower().endswith(".ipynb") and (cells := _cells(file)):
-                yield from _whole_lines(content.with_newlines(iter([cells])))
+                yield from _whole_lines(iter([content.with_line_feeds(cells)]))
                 return
             data = file.read(_FIRST_BYTES)
             wide = data.startswith(_WIDE_MARKS) and not data.startswith(b"\xff\xfe\0\0")

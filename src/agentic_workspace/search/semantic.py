@@ -82,7 +82,7 @@ def _best_lines(request: Request, name: str, rarities: dict[str, float]) -> list
     # The index may be behind, and a folder on the way may since have become a link.
     if request.workspace.is_secret(name) or os.path.realpath(path) != os.path.normpath(path):
         return []
-    whole = "".join(content.with_newlines(iter([content.small_text(path, index.MAX_FILE_BYTES) or ""])))
+    whole = content.with_line_feeds(content.small_text(path, index.MAX_FILE_BYTES) or "")
     lines, lowered = whole.split("\n"), whole.lower()
     rough = Counter[int]()
     for term, rarity in rarities.items():

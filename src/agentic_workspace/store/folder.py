@@ -23,6 +23,9 @@ INTENTS = "intents"
 MAX_DEPTH = 100
 MAX_FILE_BYTES = 256_000_000
 MAX_LINE_BYTES = 16_000_000
+BLOCK_BYTES = 8192
+FIRST_BLOCK_BYTES = 128
+"""Most callers want only a log's last line, and a sync may have dropped the pages before it from memory."""
 T = TypeVar("T")
 
 
@@ -157,9 +160,10 @@ class StoreFolder(ABC):
     def lines_backwards(self, name: str) -> Iterator[bytes]:
         """A log's lines, newest first, reading no more of it than is asked for."""
         with suppress(FileNotFoundError, NotADirectoryError), open(self.path(name), "rb") as file:
-            position, rest = file.seek(0, os.SEEK_END), b""
+            position, rest, block = file.seek(0, os.SEEK_END), b"", FIRST_BLOCK_BYTES
             while position:
-                size = min(position, max(8192, len(rest)))
+                size = min(position, max(block, len(rest)))
+                block = BLOCK_BYTES
                 position = file.seek(position - size)
                 rest, *lines = (file.read(size) + rest).split(b"\n")
                 yield from filter(None, map(bytes.strip, reversed(lines)))
