@@ -34,6 +34,7 @@ Code = Literal[
     "IO_ERROR",
     "INTERNAL",
 ]
+TOOL_PREFIX = "workspace_"
 _BLANK_WORDS = {"search": "old text", "replace": "new text", "content": "text", "ref": "name"}
 
 
@@ -91,7 +92,7 @@ def hint(tool: str, action: str | EllipsisType, /, **fields: object) -> str:
     Each value must be the caller's own or real state. For any other, give `...`.
     """
     call = _with_blanks("", {"action": action, **fields})
-    return f"workspace_{tool} {json.dumps(call, ensure_ascii=False, separators=(',', ':'))}"
+    return f"{TOOL_PREFIX}{tool} {json.dumps(call, ensure_ascii=False, separators=(',', ':'))}"
 
 
 def _with_blanks(field: str, value: object) -> object:

@@ -72,7 +72,6 @@ def caveat(turn: Turn, ran: Evidence) -> str:
 
 def _due(turn: Turn, answer: Completion, ran: Evidence) -> Iterator[Nudge]:
     last = turn.last
-    error = last.envelope.get("error", {}) if last else {}
     if answer.looped:
         yield Nudge("repeated", "Your reply began to repeat itself, so it was stopped. Be brief, and do the next step.")
     elif answer.finish == "length":
@@ -83,12 +82,14 @@ def _due(turn: Turn, answer: Completion, ran: Evidence) -> Iterator[Nudge]:
         yield Nudge("empty", "Make the next tool call, or give your answer if the task is done.")
     if turn.held:
         yield Nudge("gave_up", "Your edit has not been made. Send it now, copying the text from the file.")
-    unplanned = error.get("details", {}).get("needs") == "plan"
-    if last and (unplanned or (error.get("code") in _MENDABLE and not last.operation.startswith("inspect"))):
-        again = f"Your last call was not done. Correct it and call the tool again.\n{last.text[:700]}"
-        yield Nudge("gave_up", again, "plan" if unplanned else "")
-    if error.get("code") in ("DENIED", "APPROVAL_REQUIRED", "DESTRUCTIVE_DISABLED", "NOT_ALLOWED"):
-        return  # Only the user can lift these.
+    if last and not last.ok:
+        refusal = last.refusal
+        unplanned = refusal.details.get("needs") == "plan"
+        if unplanned or (refusal.code in _MENDABLE and not last.operation.startswith("inspect")):
+            again = f"Your last call was not done. Correct it and call the tool again.\n{last.text[:700]}"
+            yield Nudge("gave_up", again, "plan" if unplanned else "")
+        if refusal.code in ("DENIED", "APPROVAL_REQUIRED", "DESTRUCTIVE_DISABLED", "NOT_ALLOWED"):
+            return  # Only the user can lift these.
     if turn.flaw and turn.edited:
         yield Nudge("flawed", f"{turn.flaw}\nMend that.")
     if turn.edited_code and last and (any(ran.exits.values()) or last.data.get("exitCode")):

@@ -15,11 +15,10 @@ from agentic_workspace.agent.conversation import Conversation, Message
 from agentic_workspace.agent.events import Listener, Rescued, Text, Thinking, Used
 from agentic_workspace.agent.guided import blocks
 from agentic_workspace.agent.turn import MAX_CALLS_A_REPLY
-from agentic_workspace.errors import Refusal
+from agentic_workspace.errors import TOOL_PREFIX, Refusal
 from agentic_workspace.llm import Completion, Connection, Garbled, Overflow, ToolCall, tokens, tool_specs
 from agentic_workspace.llm.failures import unless_refused
 
-PREFIX = "workspace_"
 MAX_OVERFLOWS = 3
 BROKEN = "broken"
 """As a completion's `finish`: it meant to call a tool, and no call could be read."""
@@ -79,7 +78,7 @@ class Requester:
     def _forced(self, conversation: Conversation, listing: printed.Listing, tool: str) -> Completion | None:
         """A reply held to one action's schema. Under tool_choice "required", llama.cpp lets a model talk on."""
         fitting = (each for each in self.forms if tool in ("*", each.tool) and each.schema)
-        forms = {f"{PREFIX}{each.tool} {each.action}": each for each in fitting}
+        forms = {f"{TOOL_PREFIX}{each.tool} {each.action}": each for each in fitting}
         if not forms:
             return None
         held: dict[str, Any] = {"tools": tool_specs(listing), "tool_choice": "none"}
@@ -153,7 +152,8 @@ class Requester:
 
     def only_reads(self, call: ToolCall) -> bool:
         action = (call.parsed() or {}).get("action")
-        return any((PREFIX + each.tool, each.action) == (call.name, action) for each in self.forms if each.reads_only)
+        reading = [(TOOL_PREFIX + each.tool, each.action) for each in self.forms if each.reads_only]
+        return (call.name, action) in reading
 
     def _retried(self, conversation: Conversation, listing: printed.Listing, broken: Completion) -> Completion | None:
         """One more try, held to a schema if the action is plain to see. No try's wreckage enters the history."""
@@ -208,13 +208,13 @@ def _in_reasoning(completion: Completion, listing: printed.Listing) -> printed.P
 def _by_tool(forms: Iterable[Form]) -> str:
     """A grammar only limits the choice. A model that is not shown it picks whatever it happens to begin."""
     tools = groupby(forms, key=lambda form: form.tool)
-    return "\n".join(f"{PREFIX}{tool}: {', '.join(form.action for form in its)}" for tool, its in tools)
+    return "\n".join(f"{TOOL_PREFIX}{tool}: {', '.join(form.action for form in its)}" for tool, its in tools)
 
 
 def _is_named(form: Form, attempt: str) -> bool:
-    return PREFIX + form.tool in attempt and bool(re.search(rf"action\W{{1,6}}{form.action}\b", attempt))
+    return TOOL_PREFIX + form.tool in attempt and bool(re.search(rf"action\W{{1,6}}{form.action}\b", attempt))
 
 
 def _schema(form: Form) -> dict[str, Any]:
-    name = {"type": "string", "enum": [PREFIX + form.tool]}
+    name = {"type": "string", "enum": [TOOL_PREFIX + form.tool]}
     return {"type": "object", "properties": {"name": name, "arguments": form.schema}, "required": ["name", "arguments"]}

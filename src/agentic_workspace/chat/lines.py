@@ -1,6 +1,7 @@
 """The one-line forms of calls and of the loop's own doings, for `chat` and `run` alike."""
 
 from agentic_workspace.agent.events import Compacted, Event, Noted, Nudged, Replied
+from agentic_workspace.errors import TOOL_PREFIX
 from agentic_workspace.llm import ToolCall
 from agentic_workspace.texts.words import clip
 
@@ -22,7 +23,7 @@ _NUDGES = {
 def call_label(call: ToolCall, action: str = "") -> str:
     fields = call.parsed() or {}
     subject = next((fields[key] for key in _SUBJECTS if fields.get(key)), "")
-    words = [call.name.removeprefix("workspace_"), action or fields.get("action") or ""]
+    words = [call.name.removeprefix(TOOL_PREFIX), action or fields.get("action") or ""]
     return clip(" ".join(map(str, [*words, *(subject if isinstance(subject, list) else [subject])])), 200)
 
 

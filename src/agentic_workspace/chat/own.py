@@ -17,7 +17,7 @@ from agentic_workspace.chat.interrupts import stoppable
 from agentic_workspace.chat.surface import Surface
 from agentic_workspace.chat.toolbox import ChatToolbox
 from agentic_workspace.dispatch import Session
-from agentic_workspace.errors import Refusal, command_line
+from agentic_workspace.errors import TOOL_PREFIX, Refusal, command_line
 from agentic_workspace.llm import ToolCall, tokens
 from agentic_workspace.settings import Source
 from agentic_workspace.settings.schema import ANY
@@ -148,7 +148,7 @@ def _drafted(chat: Chat, diff: str) -> str:
 
 
 def _shown(chat: Chat, screen: Surface, own: ChatToolbox, tool: str, fields: dict[str, Any]) -> Reply:
-    call = ToolCall.of(f"workspace_{tool}", fields)
+    call = ToolCall.of(TOOL_PREFIX + tool, fields)
     with screen.working():
         screen.show(Called(call))
         reply = stoppable(lambda: own.call(call.name, fields, cancelled=chat.cancelled), chat.cancelled)

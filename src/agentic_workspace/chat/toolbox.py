@@ -9,10 +9,10 @@ from typing import Any
 from agentic_workspace.actions import Reply
 from agentic_workspace.chat import hooks
 from agentic_workspace.chat.extras import Extras
-from agentic_workspace.dispatch import Session, listing, render, routing
+from agentic_workspace.dispatch import Session, render, routing
 from agentic_workspace.dispatch.coerce import parse_text
 from agentic_workspace.dispatch.repair import Repair, plain
-from agentic_workspace.errors import Refusal, io_refusal
+from agentic_workspace.errors import TOOL_PREFIX, Refusal, io_refusal
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, journal
 from agentic_workspace.texts.display import sendable
@@ -68,7 +68,7 @@ class ChatToolbox:
         with suppress(Refusal):  # The call path refuses it too.
             action, args = Repair(found, []).read(arguments, word)
             arguments = plain(action.name, args)
-        return listing.PREFIX + found.name, arguments
+        return TOOL_PREFIX + found.name, arguments
 
     def _unhooked(
         self, tool: str, arguments: Arguments, cancelled: threading.Event, progress: Callable[[str], None] | None

@@ -7,11 +7,10 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from agentic_workspace.actions import Action, Args, Form, Scope, Step, Tool, Unpublished
-from agentic_workspace.errors import setting_cure
+from agentic_workspace.errors import TOOL_PREFIX, setting_cure
 from agentic_workspace.settings import Settings
 
 Marker = TypeVar("Marker")
-PREFIX = "workspace_"
 CORE = ("inspect", "edit", "plan", "command")
 SMALL_PROFILES = {"core": CORE, "simple": (*CORE, "agent")}
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
@@ -33,7 +32,7 @@ def absence(tool: Tool, settings: Settings, scope: Scope) -> str:
 
 def publish(tool: Tool, full: bool) -> dict[str, Any]:
     schema = _object(tool, tool.actions.values(), full, described=True)
-    return {"name": PREFIX + tool.name, "description": tool.description, "inputSchema": schema}
+    return {"name": TOOL_PREFIX + tool.name, "description": tool.description, "inputSchema": schema}
 
 
 def form(tool: Tool, action: Action) -> Form:

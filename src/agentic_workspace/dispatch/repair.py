@@ -9,7 +9,7 @@ from agentic_workspace.dispatch import offers, routing
 from agentic_workspace.dispatch.binding import MARKUP, Unclear, bind, bound_names, lacking, spellings
 from agentic_workspace.dispatch.coerce import Unfit, coerce, is_blank, parse_text, squash
 from agentic_workspace.dispatch.listing import options
-from agentic_workspace.errors import Refusal, blank
+from agentic_workspace.errors import TOOL_PREFIX, Refusal, blank
 from agentic_workspace.texts.words import clip, nearest
 
 WRAPPERS = frozenset({"arguments", "args", "params", "parameters", "input", "kwargs", "properties", "payload"})
@@ -98,7 +98,7 @@ class Repair:
         return {key: value for key, value in sent.items() if not self._names_tool(key, value)}
 
     def _names_tool(self, key: str, value: object) -> bool:
-        return key in ("name", "tool") and value == f"workspace_{self.tool.name}"
+        return key in ("name", "tool") and value == TOOL_PREFIX + self.tool.name
 
     def _choose(self, actions: list[Action], sent: dict[str, Any], word: str, where: str = "") -> tuple[Action, str]:
         """Takes the keys that name the action, or ask for a dry run, out of `sent`."""

@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from agentic_workspace.actions import Action, ImpliesStep, Tool
+from agentic_workspace.actions import Action, Args, ImpliesStep, Tool
 from agentic_workspace.dispatch import flat
 from agentic_workspace.dispatch.binding import COMMENTARY, lacking, spellings
 from agentic_workspace.dispatch.coerce import is_blank, squash
 from agentic_workspace.dispatch.listing import marker
-from agentic_workspace.errors import Refusal
+from agentic_workspace.errors import TOOL_PREFIX, Refusal
 
 FAMILIAR = ("inspect", "edit", "command")
 
 
 def split_tool_name(name: str, tools: Sequence[Tool]) -> tuple[Tool | None, str]:
     """The tool, and the action when one was joined to its name. A host's prefix is dropped."""
-    rest = name[:200].strip().lower().replace("-", "_").rpartition("workspace_")[2]
+    rest = name[:200].strip().lower().replace("-", "_").rpartition(TOOL_PREFIX)[2]
     short, *action = re.split(r"[\W_]+", rest, maxsplit=1)
     if rest not in flat.BY_NAME and (tool := next((tool for tool in tools if tool.name == short), None)):
         return tool, "".join(action)
@@ -56,14 +57,22 @@ def meant(action: Action, steps: Iterable[Action], sent: Mapping[str, Any]) -> A
     filled = {squash(key) for key, value in sent.items() if not is_blank(value)}
     needed = set(map(squash, lacking(action.args, {}))) - {"path"} if action.step else set()
     for other in steps if needed else ():
-        for name in filter(None, map(spellings(other.args).get, filled)):
-            implied = marker(other.args.model_fields[name], ImpliesStep)
-            if implied and needed & filled and action.name in implied.rivals:
+        for spelling, name, implied in _implying(other.args):
+            if spelling not in filled:
+                continue
+            if needed & filled and action.name in implied.rivals:
                 ways = f"To change a part, set action to {other.name}. For the whole file, leave {name} out."
                 raise Refusal("INVALID_INPUT", f"{action.name} does not use {name}, so nothing was done. {ways}")
-            if implied and not needed & filled and not lacking(other.args, sent):
+            if not needed & filled and not lacking(other.args, sent):
                 return other
     return action
+
+
+@cache
+def _implying(model: type[Args]) -> list[tuple[str, str, ImpliesStep]]:
+    """Each spelling of a field that tells of this step, with the field's own name and its marker."""
+    markers = {name: marker(field, ImpliesStep) for name, field in model.model_fields.items()}
+    return [(spelling, name, implied) for spelling, name in spellings(model).items() if (implied := markers[name])]
 
 
 def takes_all(action: Action, sent: Mapping[str, Any]) -> bool:

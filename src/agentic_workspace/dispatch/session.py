@@ -22,7 +22,7 @@ from agentic_workspace.dispatch.aids import Aids
 from agentic_workspace.dispatch.guides import Guides
 from agentic_workspace.dispatch.loops import Loops
 from agentic_workspace.dispatch.repair import Repair, plain
-from agentic_workspace.errors import Changed, Refusal, hint, io_refusal
+from agentic_workspace.errors import TOOL_PREFIX, Changed, Refusal, hint, io_refusal
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings, Source
@@ -121,12 +121,12 @@ class Session:
         progress: Callable[[str], None] | None = None,
     ) -> Reply:
         call = Call(cancelled=cancelled or threading.Event(), progress=progress or Call.progress)
-        name = clip(tool.removeprefix(listing.PREFIX), 40)
+        name = clip(tool.removeprefix(TOOL_PREFIX), 40)
         state = _CallState(name)
         reply = self._answer(state, arguments, lambda state, store: self._act(state, store, tool, arguments, call))
         if not (state.store and self._is_simple(state.settings)):
             return reply
-        run = partial(self.call, f"{listing.PREFIX}command", cancelled=cancelled, progress=progress)
+        run = partial(self.call, f"{TOOL_PREFIX}command", cancelled=cancelled, progress=progress)
         try:
             return self._aids.added_to(reply, state.understood, self.workspace(), state.settings, run)
         except (Refusal, OSError):
@@ -183,10 +183,10 @@ class Session:
         tool, word = routing.split_tool_name(name, self.tools)
         if tool is None:
             right = offers.elsewhere(available, name, arguments if isinstance(arguments, Mapping) else {})
-            way = f"Call: {right}" if right else f"Use {', '.join(listing.PREFIX + each.name for each in available)}."
+            way = f"Call: {right}" if right else f"Use {', '.join(TOOL_PREFIX + each.name for each in available)}."
             raise Refusal("NOT_FOUND", f"There is no tool {clip(name, 40)}. {way}")
         if reason := listing.absence(tool, settings, self.scope):
-            raise Refusal("NOT_ALLOWED", f"{listing.PREFIX}{tool.name} is not available. {reason}")
+            raise Refusal("NOT_ALLOWED", f"{TOOL_PREFIX}{tool.name} is not available. {reason}")
         repair = Repair(tool, [other for other in available if other is not tool])
         state.operation, state.repairs = tool.name, repair.log
         try:
@@ -194,7 +194,7 @@ class Session:
         except Refusal:
             if not repair.meant_for:
                 raise
-            state.notes.append(f"That is an action of {listing.PREFIX}{repair.meant_for.name}, which answered.")
+            state.notes.append(f"That is an action of {TOOL_PREFIX}{repair.meant_for.name}, which answered.")
             return self._act(state, store, repair.meant_for.name, arguments, call)
         finally:
             if found := repair.action:
@@ -220,9 +220,7 @@ class Session:
 
         state.event = "mutation" if action.writes else None
         state.understood = plain(action.name, args)
-        result = self._settle(
-            state, store, prepare, {"tool": listing.PREFIX + tool.name, "arguments": state.understood}
-        )
+        result = self._settle(state, store, prepare, {"tool": TOOL_PREFIX + tool.name, "arguments": state.understood})
         with suppress(OSError):  # What was done must be told, whatever becomes of an extra.
             state.notes.append(self._guides.note(workspace, state.operation, result))
         return result
@@ -309,8 +307,8 @@ def _ids_in(value: object, depth: int = 4) -> list[str]:
 def _waiting(request: Request, root: Path, is_simple: bool) -> Result:
     tool, arguments = request.resume["tool"], dict(request.resume["arguments"])
     resume = "the same call again"
-    if tool.startswith(listing.PREFIX) and len(str(arguments)) < 200 and not is_simple:
-        resume = hint(tool.removeprefix(listing.PREFIX), arguments.pop("action"), **arguments)
+    if tool.startswith(TOOL_PREFIX) and len(str(arguments)) < 200 and not is_simple:
+        resume = hint(tool.removeprefix(TOOL_PREFIX), arguments.pop("action"), **arguments)
     summary = f"Not done yet: {request.id} waits for the user's approval ({request.title})."
     detail = f"{request.ask(root)}\nAfter they accept, send {resume}"
     return Result(summary, detail, data=request.waiting_data(), facts=[summary, detail], importance="critical")

@@ -11,7 +11,7 @@ from agentic_workspace.approvals import Request, rules
 from agentic_workspace.boards import Board
 from agentic_workspace.chat import lines
 from agentic_workspace.chat.engine import Chat
-from agentic_workspace.errors import Refusal
+from agentic_workspace.errors import TOOL_PREFIX, Refusal
 from agentic_workspace.llm import ToolCall
 from agentic_workspace.store import transactions
 from agentic_workspace.texts.display import fenced, sendable, visible, visible_line
@@ -42,7 +42,7 @@ def verbatim(words: str, language: str = "") -> schema.ContentToolCallContent:
 
 
 def started(id: str, call: ToolCall) -> schema.ToolCallStart:
-    kind: Any = _KINDS.get(call.name.removeprefix("workspace_"), "other")
+    kind: Any = _KINDS.get(call.name.removeprefix(TOOL_PREFIX), "other")
     title = visible_line(lines.call_label(call))
     return schema.ToolCallStart(tool_call_id=id, title=title, kind=kind, status="in_progress")
 

@@ -14,6 +14,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_for_filename
 from pygments.util import ClassNotFound
 
+from agentic_workspace.files.diffs import common_ends
 from agentic_workspace.texts.display import visible
 
 MAX_COLOURED_CHARS = 150_000
@@ -154,17 +155,10 @@ def _mark_changes(hunk: list[Row]) -> None:
         if (before[0].kind, after[0].kind) != ("removed", "added") or len(before) != len(after):
             continue
         for pair in zip(before, after, strict=True):
-            start = _common(*(row.text for row in pair))
-            end = _common(*(row.text[start:][::-1] for row in pair))
+            start, end = common_ends(pair[0].text, pair[1].text)
             if (start + end) * 3 >= max(len(row.text) for row in pair):
                 for row in pair:
                     row.pieces = _marked(row.pieces, start, len(row.text) - end)
-
-
-def _common(one: str, other: str) -> int:
-    """The length of their shared start."""
-    differences = (place for place, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
-    return next(differences, min(len(one), len(other)))
 
 
 def _marked(pieces: list[Piece], start: int, end: int) -> list[Piece]:

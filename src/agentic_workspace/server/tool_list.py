@@ -8,8 +8,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from agentic_workspace.actions import Tool
 from agentic_workspace.dispatch import Session, flat
-from agentic_workspace.dispatch.listing import PREFIX
-from agentic_workspace.errors import Refusal
+from agentic_workspace.errors import TOOL_PREFIX, Refusal
 from agentic_workspace.server.calls import Context
 from agentic_workspace.settings import Settings
 
@@ -28,7 +27,7 @@ class ToolList:
 
     async def list_tools(self, ctx: Context, params: object) -> types.ListToolsResult:
         await self.remember(ctx, params)
-        hints = {PREFIX + tool.name: annotations(tool) for tool in self._session.tools}
+        hints = {TOOL_PREFIX + tool.name: annotations(tool) for tool in self._session.tools}
         for tool in self._session.tools:
             hints |= {each.name: annotations(tool, each.action) for each in flat.TOOLS if each.tool == tool.name}
         listed = (each | {"annotations": hints[each["name"]]} for each in self._session.listing())

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from agentic_workspace.errors import Refusal
 from agentic_workspace.store import records
 from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.texts.words import clip
@@ -52,9 +51,9 @@ class Evidence:
 
 def current(store: StoreFolder) -> Evidence:
     try:
-        evidence = store.load(NAME, Evidence) or Evidence()
+        evidence = store.find(NAME, Evidence) or Evidence()
         evidence.failures = [each for each in evidence.failures if records.age_seconds(each.at) < STANDS_SECONDS]
-    except (Refusal, ValueError):
+    except ValueError:
         return Evidence()  # Damaged evidence proves nothing.
     return evidence
 

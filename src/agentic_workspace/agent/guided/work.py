@@ -14,7 +14,7 @@ from agentic_workspace.agent.check import Check
 from agentic_workspace.agent.events import CALL_LIMIT, Called, Noted, Outcome, Replied
 from agentic_workspace.agent.guided.progress import Progress, TestRun
 from agentic_workspace.commands import checks, jobs, output, runners
-from agentic_workspace.errors import command_line
+from agentic_workspace.errors import TOOL_PREFIX, command_line
 from agentic_workspace.llm import Cancelled, ToolCall
 from agentic_workspace.store import Store
 from agentic_workspace.suspects import tally, tracing
@@ -85,7 +85,7 @@ class GuidedWork:
 
     def call(self, tool: str, **arguments: Any) -> Reply:
         """It cannot be cancelled: it is quick, and may be the rollback that a cancellation needs."""
-        call = ToolCall.of(f"workspace_{tool}", arguments)
+        call = ToolCall.of(TOOL_PREFIX + tool, arguments)
         self.asker.emit(Called(call))
         reply = self.bench.call(call.name, arguments, cancelled=threading.Event())
         self.asker.emit(Replied(call, reply.text, reply.envelope))

@@ -1,7 +1,7 @@
 """The operations, each a transaction of its own, and `apply` and `preview` for several at once."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -42,22 +42,22 @@ class Apply(Args):
     expected_sha256: Annotated[str, Unpublished()] = Field("", description="Of the first operation's path.")
 
 
-def _propose(steps: Sequence[Args], *needs: Any) -> "Proposal":
+def _propose(
+    steps: Sequence[Args], workspace: Workspace, store: Store, settings: Settings, reads: Reads, call: Call
+) -> "Proposal":
     from agentic_workspace.edits import planning
 
-    workspace, store, settings, reads, call = needs
     return planning.propose(workspace, store, settings, reads, call, [cast(Operation, step).perform for step in steps])
 
 
-def _propose_past_guard(steps: Sequence[Args], workspace: Workspace, *needs: Any) -> tuple["Proposal", Bar | None]:
+def _past_guard(propose: Callable[[Workspace], "Proposal"], workspace: Workspace) -> tuple["Proposal", Bar | None]:
     """An edit of a client's config is worked out all the same, so that the person can see it and allow it."""
     try:
-        return _propose(steps, workspace, *needs), None
+        return propose(workspace), None
     except Refusal as refusal:
         if refusal.code == "PROTECTED_PATH":
             with suppress(Refusal):
-                bar = Bar(refusal.code, refusal.cause)
-                return _propose(steps, workspace.with_client_configs_open(), *needs), bar
+                return propose(workspace.with_client_configs_open()), Bar(refusal.code, refusal.cause)
         raise
 
 
@@ -83,7 +83,7 @@ def _change(
     bar = None
     try:
         if steps:
-            proposal, bar = _propose_past_guard(steps, workspace, store, settings, reads, call)
+            proposal, bar = _past_guard(lambda within: _propose(steps, within, store, settings, reads, call), workspace)
         else:
             proposal = planning.planned(workspace, store, settings, reads, id)
     except Refusal:

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from agentic_workspace.actions import Action, Aliases, Args, Result, Tool
 from agentic_workspace.dispatch import Session, offers, routing
-from agentic_workspace.errors import hint
+from agentic_workspace.errors import TOOL_PREFIX, hint
 from agentic_workspace.settings import Settings
 from agentic_workspace.tools.inspect import tool
 
@@ -30,7 +30,7 @@ def help(args: Help, settings: Settings, session: Session) -> Result:
         lines = (f"{action.name}({_fields(action)}): {action.help}" for action in named.actions.values())
         more = hint("inspect", "help", query=f"{named.name} {next(iter(named.actions))}")
         return Result(f"Actions of workspace_{named.name}:", "\n".join(lines), f"One action in full: {more}")
-    lines = (f"workspace_{each.name}: {', '.join(each.actions)}" for each in tools)
+    lines = (f"{TOOL_PREFIX}{each.name}: {', '.join(each.actions)}" for each in tools)
     return Result("Tools and their actions:", "\n".join(lines), f"One tool: {hint('inspect', 'help', query='edit')}")
 
 
