@@ -151,6 +151,19 @@ def test_a_run_is_evidence_unless_an_edit_overtook_it(project, call):
     assert call("command", "status").data["exitCode"] == 0 and not evidence.current(project.store).exits
 
 
+def test_what_an_overtaken_run_changes_voids_a_later_check(project, call):
+    gated(project, "open('made', 'w')")
+    project["check.py"] = ""
+    job = project.session(reply_seconds=1)("command", "run", command="python a.py").id("job")
+    assert eventually(lambda: "waiting" in jobs.tail(project.store, job, 100))
+    call("edit", "create", path="b.txt", content="b").ok()
+    call("command", "run", command="python check.py").ok()
+    assert evidence.current(project.store).passed
+    release(project)
+    assert "made" in call("command", "status", job_id=job).ok().text
+    assert not evidence.current(project.store).passed
+
+
 def test_progress_and_cancellation_cross_the_wire(project):
     gated(project)
     wire, heard = project.serve(), []

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from agentic_workspace.errors import Refusal
-from agentic_workspace.store import Store, transactions
+from agentic_workspace.store import Store, evidence, transactions
 from tests.store import disks
 from tests.store.disks import OPERATIONS, SCENARIOS, FailingDisk, Killed, QuickDisk, VolatileDisk, tree
 from tests.systems import windows_lacks
@@ -22,6 +22,7 @@ class Scene:
         self.base, self.numbers = base.resolve(), count()
         self.start = disks.populate(self.base / "start")
         prepare(self.start)
+        pass_a_check(Store(self.start))
         self.old, self.statuses = tree(self.start), statuses(self.start)
         self.act(done := self.copy(), QuickDisk())
         self.new, self.new_statuses = tree(done), statuses(done)
@@ -38,7 +39,14 @@ class Scene:
         Store(root, QuickDisk()).recover()
         assert (tree(root), statuses(root)) in ((self.old, self.statuses), (self.new, self.new_statuses))
         assert not Store(root).names("intents")
-        return tree(root) == self.new
+        stands = tree(root) == self.new
+        assert not (stands and evidence.current(Store(root)).passed), "a check of the old tree vouches for the new"
+        return stands
+
+
+def pass_a_check(store):
+    evidence.ran(store, evidence.CheckRun("pytest", 0, "pytest", []), evidence.current(store).last_edit)
+    assert evidence.current(store).passed
 
 
 def statuses(root):

@@ -170,6 +170,7 @@ def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appea
         findings.yield_to(store, transactions.committed_since(store, ticket.marker))
         if not findings.changes:
             return replace(job, changes="")
+        overtaken = evidence.current(store).last_edit != ticket.last_edit
         transaction = done_changes.record_done(
             store,
             ticket.settings,
@@ -179,6 +180,8 @@ def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appea
             only_ours=is_brief and not jobs.went_on(store, job.id),
             unrecorded=findings.left_out,
         )
+        if not overtaken:  # A run's own changes void what ran before it, but not the run itself.
+            ticket.last_edit = transaction.id
         line = findings.describe(transaction)
         with suppress(OSError):
             journal.add(store, "mutation", f"command.{job.kind}", f"{job.id}: {line}", ids=[job.id, transaction.id])
@@ -217,11 +220,6 @@ def _nanoseconds(seconds: float) -> int:
 
 
 def _witness(store: Store, ticket: Ticket, job: Job, ending: Ending | None) -> None:
-    """A run's own changes void what ran before it, but not the run itself."""
-    if evidence.current(store).last_edit != ticket.last_edit:
-        return
-    if job.transaction:
-        evidence.edited(store, job.transaction)
     empty = job.exit_code == 0 and len(job.commands) == 1 and output.found_no_tests(jobs.logs(store, job.id))
     if ending and ending.outcome != "cancelled" and not empty:
         codes = [step.exit_code for step in ending.steps]
@@ -232,7 +230,7 @@ def _witness(store: Store, ticket: Ticket, job: Job, ending: Ending | None) -> N
                 continue
             if check := runners.identify(command, declared=job.kind == "check"):
                 run = evidence.CheckRun(command, code, f"{check.runner} in {job.cwd}", check.targets)
-                evidence.ran(store, run, job.transaction or ticket.last_edit)
+                evidence.ran(store, run, ticket.last_edit)
 
 
 def _cause(error: OSError | Refusal) -> str:

@@ -57,6 +57,7 @@ def plan(
 def record(store: StoreFolder, settings: Settings, transaction: Transaction, blobs: Blobs) -> Transaction:
     """Adds changes that have already been made to the history."""
     with store.lock():
+        evidence.edited(store, transaction.id)
         transaction, _ = _keep(store, replace(transaction, status="committed"), blobs, None)
         versions.share(store, transaction.id, hashes(transaction.changes))
         quota.trim_after_commit(store, settings, transaction)
@@ -89,8 +90,6 @@ def commit(
             intents.clear(store, intent.id)
         except (OSError, Refusal) as error:
             raise _failure(store, intent, error) from error
-        with suppress(OSError, Refusal):  # It has happened, whatever else does. Missing evidence proves nothing.
-            evidence.edited(store, done.id)
         versions.share(store, done.id, hashes(done.changes))
         quota.trim_after_commit(store, settings, done)
     return done
@@ -141,6 +140,7 @@ def _run(
         unsynced.append(path.with_name("plan.json.new"))
     if answer:
         keys.save(store, answer)
+    evidence.edited(store, done.id)
     disk.sync_all([*unsynced, *_list(store, done), *landing.stage(done.changes, blobs)])
     landing.land(done.changes, unmoved)
     for path in plans:

@@ -59,7 +59,10 @@ def current(store: StoreFolder) -> Evidence:
 
 
 def edited(store: StoreFolder, transaction: str) -> None:
-    store.save(NAME, Evidence(transaction, failures=current(store).failures), durable=False)
+    """Call it before the change stands, so that no crash leaves a check of the old files to vouch for the new."""
+    before = current(store)
+    # Only what outdates a run needs a sync: if any other write is lost, the work is still not verified.
+    store.save(NAME, Evidence(transaction, failures=before.failures), durable=bool(before.exits))
 
 
 def ran(store: StoreFolder, run: CheckRun, after_edit: str) -> None:
