@@ -1,7 +1,10 @@
+import errno
+
 import pytest
 
 from agentic_workspace.commands.runners import identify
-from agentic_workspace.store import evidence
+from agentic_workspace.git.effects import forget_test_runs
+from agentic_workspace.store import commit, evidence
 
 
 @pytest.mark.parametrize(
@@ -44,4 +47,42 @@ def test_a_failure_stands_until_that_check_passes(project):
 def test_evidence_of_the_first_format_opens(project):
     project.session()("edit", "create", path="a", content="")
     project[".agentic/evidence.json"] = '{"last_edit": "tx_aaaaa", "exits": {"pytest": 0}}'
+    assert evidence.current(project.store).passed
+
+
+def test_the_last_edit_is_named_through_edits_and_previews(project):
+    call = project.session()
+    for name in "ab":
+        made = call("edit", "create", path=name, content="").id("tx")
+        call("edit", "create", path="c", content="", dry_run=True).ok()
+        assert evidence.current(project.store).last_edit == made
+
+
+def test_an_edit_follows_the_last_edit_that_the_first_format_names(project):
+    call = project.session()
+    call("edit", "create", path="a", content="").ok()
+    project[".agentic/evidence.json"] = '{"last_edit": "tx_aaaaa", "exits": {}}'
+    made = call("edit", "create", path="b", content="").id("tx")
+    assert evidence.current(project.store).last_edit == made
+
+
+def test_a_check_is_overtaken_by_a_second_change_of_the_same_name(project):
+    store = project.store
+    forget_test_runs(store, "git checkout")
+    started = evidence.current(store).moment
+    forget_test_runs(store, "git checkout")
+    evidence.ran(store, evidence.CheckRun("pytest", 0, "pytest", []), started)
+    assert not evidence.current(store).passed
+
+
+def test_a_check_whose_changes_are_recorded_at_the_second_try_still_counts(project, monkeypatch):
+    def full(*args):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    call = project.session()
+    call("edit", "create", path="test_a.py", content="open('made', 'w')").ok()
+    with monkeypatch.context() as patched:
+        patched.setattr(commit, "_keep", full)
+        assert "not recorded yet" in call("command", "run", command="python test_a.py").text
+    call("inspect", "list").ok()
     assert evidence.current(project.store).passed

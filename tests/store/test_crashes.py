@@ -45,7 +45,7 @@ class Scene:
 
 
 def pass_a_check(store):
-    evidence.ran(store, evidence.CheckRun("pytest", 0, "pytest", []), evidence.current(store).last_edit)
+    evidence.ran(store, evidence.CheckRun("pytest", 0, "pytest", []), evidence.current(store).moment)
     assert evidence.current(store).passed
 
 

@@ -38,6 +38,7 @@ class Ticket:
     job: Job
     marker: int
     last_edit: str
+    """The evidence's `moment`."""
     protected_patterns: tuple[str, ...]
     secret_patterns: tuple[str, ...]
     max_history_bytes: int
@@ -64,7 +65,7 @@ def begin(store: Store, settings: Settings, job: Job) -> None:
     """Call it just before the command starts. A command runs even if its changes cannot be recorded."""
     kept = settings.protected_patterns, settings.secret_patterns, settings.max_history_bytes
     with store.lock():  # An edit is in the index before it is in its files.
-        ticket = Ticket(job, transactions.marker(store), evidence.current(store).last_edit, *kept)
+        ticket = Ticket(job, transactions.marker(store), evidence.current(store).moment, *kept)
     ticket.guarded = _guarded(store, ticket)
     if job.kind != "start":
         try:
@@ -109,9 +110,9 @@ def settle(store: Store, id: str) -> None:
         job, ending = jobs.find(store, id) or ticket.job, jobs.ending_of(store, id)
         if job.settled:  # Whoever recorded it ended before removing the ticket.
             return baselines.forget(store.root, id)
-        appeared = _appeared(store, ticket)
+        appeared, started = _appeared(store, ticket), ticket.last_edit
         try:
-            job = _record(store, ticket, job, ending, appeared)
+            job, started = _record(store, ticket, job, ending, appeared)
         except (OSError, Refusal) as error:
             if isinstance(error, OSError) or error.code in ("IO_ERROR", "BUSY"):
                 waiting = f"Its changes are not recorded yet: {_cause(error)}. Each call tries again."
@@ -122,7 +123,7 @@ def settle(store: Store, id: str) -> None:
             job = replace(job, changes=f"Its changes were not recorded, so they have no undo: {_cause(error)}.")
         with store.lock():
             jobs.save(store, replace(_warned(job, appeared), settled=True))
-            _witness(store, ticket, job, ending)
+            _witness(store, job, ending, started)
         baselines.forget(store.root, id)
 
 
@@ -154,7 +155,8 @@ def _warned(job: Job, appeared: list[str]) -> Job:
     return replace(job, notes=[*(note for note in notes if isinstance(note, str)), *job.notes])
 
 
-def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appeared: list[str]) -> Job:
+def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appeared: list[str]) -> tuple[Job, str]:
+    """The job with its changes, and the moment at which its checks count as started."""
     if ticket.trouble:
         raise Refusal("UNAVAILABLE", ticket.trouble)
     store.recover()
@@ -164,13 +166,13 @@ def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appea
     if job.kind != "start":
         _compare(findings, ticket.job, end)
     if not (findings.changes or appeared):
-        return replace(job, changes="")
+        return replace(job, changes=""), ticket.last_edit
     with store.lock():
         findings.add_guarded(appeared)
         findings.yield_to(store, transactions.committed_since(store, ticket.marker))
         if not findings.changes:
-            return replace(job, changes="")
-        overtaken = evidence.current(store).last_edit != ticket.last_edit
+            return replace(job, changes=""), ticket.last_edit
+        overtaken = evidence.current(store).moment != ticket.last_edit
         transaction = done_changes.record_done(
             store,
             ticket.settings,
@@ -180,12 +182,12 @@ def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appea
             only_ours=is_brief and not jobs.went_on(store, job.id),
             unrecorded=findings.left_out,
         )
-        if not overtaken:  # A run's own changes void what ran before it, but not the run itself.
-            ticket.last_edit = transaction.id
+        # A run's own changes void what ran before it, but not the run itself.
+        started = ticket.last_edit if overtaken else evidence.current(store).moment
         line = findings.describe(transaction)
         with suppress(OSError):
             journal.add(store, "mutation", f"command.{job.kind}", f"{job.id}: {line}", ids=[job.id, transaction.id])
-    return replace(job, transaction=transaction.id, changes=line)
+    return replace(job, transaction=transaction.id, changes=line), started
 
 
 def _compare(findings: Findings, job: Job, end: float) -> None:
@@ -219,7 +221,7 @@ def _nanoseconds(seconds: float) -> int:
     return round(seconds * 1e9)
 
 
-def _witness(store: Store, ticket: Ticket, job: Job, ending: Ending | None) -> None:
+def _witness(store: Store, job: Job, ending: Ending | None, started: str) -> None:
     empty = job.exit_code == 0 and len(job.commands) == 1 and output.found_no_tests(jobs.logs(store, job.id))
     if ending and ending.outcome != "cancelled" and not empty:
         codes = [step.exit_code for step in ending.steps]
@@ -230,7 +232,7 @@ def _witness(store: Store, ticket: Ticket, job: Job, ending: Ending | None) -> N
                 continue
             if check := runners.identify(command, declared=job.kind == "check"):
                 run = evidence.CheckRun(command, code, f"{check.runner} in {job.cwd}", check.targets)
-                evidence.ran(store, run, ticket.last_edit)
+                evidence.ran(store, run, started)
 
 
 def _cause(error: OSError | Refusal) -> str:

@@ -57,7 +57,7 @@ def plan(
 def record(store: StoreFolder, settings: Settings, transaction: Transaction, blobs: Blobs) -> Transaction:
     """Adds changes that have already been made to the history."""
     with store.lock():
-        evidence.edited(store, transaction.id)
+        evidence.edited(store)
         transaction, _ = _keep(store, replace(transaction, status="committed"), blobs, None)
         versions.share(store, transaction.id, hashes(transaction.changes))
         quota.trim_after_commit(store, settings, transaction)
@@ -140,7 +140,7 @@ def _run(
         unsynced.append(path.with_name("plan.json.new"))
     if answer:
         keys.save(store, answer)
-    evidence.edited(store, done.id)
+    evidence.edited(store)
     disk.sync_all([*unsynced, *_list(store, done), *landing.stage(done.changes, blobs)])
     landing.land(done.changes, unmoved)
     for path in plans:

@@ -1,9 +1,10 @@
 """The one meaning of "verified": a check has passed since the last edit, and no check's failure stands."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agentic_workspace.store import records
 from agentic_workspace.store.folder import StoreFolder
+from agentic_workspace.store.index import Index
 from agentic_workspace.texts.words import clip
 
 NAME = "evidence.json"
@@ -34,8 +35,16 @@ class Evidence:
     """The last edit, the exit code of each check that started after it, and the failures that stand."""
 
     last_edit: str = ""
+    """On disk, empty stands for the newest transaction, so that edits in a row need not each write this record."""
     exits: dict[str, int] = field(default_factory=dict)
     failures: list[CheckRun] = field(default_factory=list)
+    other_changes: int = 0
+    """How many changes were no transaction. Two of them may have one name, such as "git checkout"."""
+
+    @property
+    def moment(self) -> str:
+        """Differs after each change to the files."""
+        return f"{self.last_edit} {self.other_changes}"
 
     @property
     def passed(self) -> bool:
@@ -50,26 +59,27 @@ class Evidence:
 
 
 def current(store: StoreFolder) -> Evidence:
-    try:
-        evidence = store.find(NAME, Evidence) or Evidence()
-        evidence.failures = [each for each in evidence.failures if records.age_seconds(each.at) < STANDS_SECONDS]
-    except ValueError:
-        return Evidence()  # Damaged evidence proves nothing.
-    return evidence
+    evidence = _stored(store)
+    return replace(evidence, last_edit=evidence.last_edit or Index(store).newest_commit())
 
 
-def edited(store: StoreFolder, transaction: str) -> None:
-    """Call it before the change stands, so that no crash leaves a check of the old files to vouch for the new."""
-    before = current(store)
-    # Only what outdates a run needs a sync: if any other write is lost, the work is still not verified.
-    store.save(NAME, Evidence(transaction, failures=before.failures), durable=bool(before.exits))
+def edited(store: StoreFolder, other_change: str = "") -> None:
+    """Call it before the change stands, so that no crash leaves a check of the old files to vouch for the new.
+
+    `other_change` names a change that is no transaction.
+    """
+    before = _stored(store)
+    after = Evidence(other_change, {}, before.failures, before.other_changes + bool(other_change))
+    if after != before:
+        # Only what outdates a run needs a sync: if any other write is lost, the work is still not verified.
+        store.save(NAME, after, durable=bool(before.exits))
 
 
-def ran(store: StoreFolder, run: CheckRun, after_edit: str) -> None:
-    """`after_edit` is `last_edit` as it was when the check started: a run that an edit overtook proves nothing."""
+def ran(store: StoreFolder, run: CheckRun, started: str) -> None:
+    """`started` is the `moment` at which the check started: a run that an edit overtook proves nothing."""
     run = CheckRun(clip(run.command), run.exit_code, run.runner, run.targets)
     with store.lock():
-        if (evidence := current(store)).last_edit != after_edit:
+        if (evidence := current(store)).moment != started:
             return
         outdated = {run.command, *(each.command for each in evidence.failures if run.covers(each))}
         earlier = [item for item in evidence.exits.items() if item[0] not in outdated]
@@ -77,3 +87,12 @@ def ran(store: StoreFolder, run: CheckRun, after_edit: str) -> None:
         standing = [each for each in evidence.failures if not run.covers(each)]
         evidence.failures = [*standing, run][-MAX_FAILURES:] if run.exit_code else standing
         store.save(NAME, evidence, durable=False)
+
+
+def _stored(store: StoreFolder) -> Evidence:
+    try:
+        evidence = store.find(NAME, Evidence) or Evidence()
+        evidence.failures = [each for each in evidence.failures if records.age_seconds(each.at) < STANDS_SECONDS]
+    except ValueError:
+        return Evidence()  # Damaged evidence proves nothing.
+    return evidence

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from agentic_workspace.errors import Refusal
@@ -56,6 +56,11 @@ class Index(Catalog):
 
     def total(self) -> int:
         return next((line.total for line in self.lines()), 0)
+
+    def newest_commit(self) -> str:
+        """Its id, or nothing. Previews add to no total, so a total of 0 ends the search."""
+        lines = takewhile(lambda line: line.total, islice(self.lines(), MAX_LINES_SEARCHED))
+        return next((line.id for line in lines if line.status == "committed"), "")
 
     def trimmed(self) -> Trimmed:
         found = self.store.find(TRIMMED, Trimmed)
