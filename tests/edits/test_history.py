@@ -85,6 +85,19 @@ def test_show_is_coloured_and_takes_a_plan(project, ids, monkeypatch):
     assert "\x1b[32m+3" in project.cli("show").stdout
 
 
+def test_a_changed_line_that_looks_like_a_header_keeps_its_colour(project, monkeypatch):
+    project["a.sql"], project["b.sql"] = "select 1;\n-- note", "old\n"
+    call = project.session()
+    operations = [
+        {"action": "replace", "path": "a.sql", "search": "-- note", "replace": "++ note"},
+        {"action": "replace", "path": "b.sql", "search": "old", "replace": "new"},
+    ]
+    call("edit", "apply", operations=operations).ok()
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    shown = project.cli("show").stdout
+    assert "\x1b[31m--- note" in shown and "\x1b[32m+++ note" in shown and "\x1b[1m--- a/b.sql" in shown
+
+
 def test_a_file_that_became_secret_is_no_longer_shown(project, ids):
     assert "+3" not in project.session(secret_patterns="a.txt")("edit", "show").ok().text
 

@@ -7,25 +7,23 @@ from itertools import accumulate, groupby
 
 from rich.text import Text
 
+from agentic_workspace.texts.diff_colours import colours
+
 MAX_COMPARED_CHARS = 500
 MAX_COMPARED_LINES = 50
 MIN_LIKENESS = 0.5
 """Below this the line is simply another one, and marks would be noise."""
-_STYLES = (("+++ ", "bold"), ("--- ", "bold"), ("+", "green"), ("-", "red"), ("@@", "cyan"))
 
 
 def coloured(lines: Sequence[str]) -> Iterator[Text]:
-    for _, run in groupby(lines, key=lambda line: _style(line) in ("green", "red")):
-        texts = [Text(line, _style(line)) for line in run]
+    styled = map(Text, lines, colours(lines))
+    for _, run in groupby(styled, key=lambda text: text.style in ("green", "red")):
+        texts = list(run)
         old, new = ([text for text in texts if text.style == style] for style in ("red", "green"))
         if len(old) == len(new) <= MAX_COMPARED_LINES:
             for pair in zip(old, new, strict=True):
                 _mark_changes(*pair)
         yield from texts
-
-
-def _style(line: str) -> str:
-    return next((style for start, style in _STYLES if line.startswith(start)), "")
 
 
 def _mark_changes(old: Text, new: Text) -> None:

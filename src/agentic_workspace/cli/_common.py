@@ -13,6 +13,7 @@ from agentic_workspace.files.rules import STORE
 from agentic_workspace.settings import Settings, Source
 from agentic_workspace.settings.layers import existing_folder
 from agentic_workspace.store import Store
+from agentic_workspace.texts.diff_colours import HEADER, colours
 from agentic_workspace.texts.display import visible
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -87,10 +88,10 @@ def say_json(value: object) -> None:
 
 
 def say_diff(diff: str) -> None:
-    colours = (("+++", None), ("---", None), ("+", "green"), ("-", "red"), ("@@", "cyan"))
+    plain = visible(diff).removesuffix("\n").split("\n")
     lines = [
-        click.style(line, fg=next((colour for start, colour in colours if line.startswith(start)), None))
-        for line in visible(diff).removesuffix("\n").split("\n")
+        click.style(line, bold=True) if colour == HEADER else click.style(line, fg=colour or None)
+        for line, colour in zip(plain, colours(plain), strict=True)
     ]
     forced = True if os.environ.get("FORCE_COLOR") else None
     click.echo("\n".join(lines), color=False if os.environ.get("NO_COLOR") else forced)

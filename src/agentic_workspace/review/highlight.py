@@ -15,11 +15,11 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.util import ClassNotFound
 
 from agentic_workspace.files.diffs import common_ends
+from agentic_workspace.texts.diff_colours import HUNK
 from agentic_workspace.texts.display import visible
 
 MAX_COLOURED_CHARS = 150_000
 MAX_COLOURED_LINE = 500
-_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _CLASSES = (
     (token.Comment, "comment"),
     (token.String, "string"),
@@ -60,7 +60,7 @@ def rows(diff: str) -> list[Row]:
             name, place = (line if following == "+++ /dev/null" else following)[4:], place + 1
         elif line.startswith("diff --git "):
             found.append(Row("file", [("", _heading_from(line, lines[place : place + 5]))]))
-        elif header := _HUNK.match(line):
+        elif header := HUNK.match(line):
             hunk = _hunk(header, lines, place)
             place += len(hunk)
             budget -= sum(len(row.text) for row in hunk)
