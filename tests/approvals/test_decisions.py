@@ -63,3 +63,12 @@ def test_a_path_limit_that_can_match_nothing_is_refused_and_an_idle_one_is_named
             decisions.accept(call.session.book(), id, only=[outside])
     assert "No file matches scr/** yet" in project.cli("accept", id, "--only", "scr/**").stdout
     assert f"In force: {id}" in project.cli("pending").stdout
+
+
+def test_the_model_is_shown_its_plan_with_the_users_note_and_limits(project):
+    call = project.session("plan")
+    plan = call("plan", "propose", title="Tidy", steps=["Sweep"]).ok().id("plan")
+    assert call("plan", "current").ok().data["status"] == "pending"
+    project.cli("accept", "--only", "src/**", plan, "gently")
+    shown = call("plan", "show", plan_id=plan).ok().text
+    assert all(part in shown for part in ("1. Sweep", "note: gently", "limited to: src/**", "Carry it out"))

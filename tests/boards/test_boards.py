@@ -74,7 +74,7 @@ def test_show_has_all_that_a_new_chat_needs(project, tasks):
 
 def test_a_claim_about_tests_meets_what_really_ran(project, tasks):
     assert "Not verified" in tasks("update", item_id=1, status="done", note="All tests pass").ok().text
-    evidence.ran(project.store, evidence.CheckRun("pytest", 1, "pytest", []), "")
+    evidence.ran(project.store, evidence.CheckRun("pytest", 1, "pytest", []), evidence.current(project.store).moment)
     assert "pytest" not in tasks("update", item_id=2, status="done").ok().text
     assert "`pytest` FAILED" in tasks("update", item_id=3, status="done").ok().text
 

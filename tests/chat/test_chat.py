@@ -187,3 +187,9 @@ def test_model_goes_to_a_provider_and_stays_there_if_the_next_is_wrong(chat, mod
         providers = {"far": {"url": far.url}, "wrong": {}}
         out = chat("/model", "/model far", "One", "/model wrong", "Two", providers=providers).out
     assert "default, far, wrong" in out and "From afar." in out and len(far.prompts) == 2 and not model.prompts
+
+
+def test_the_check_is_set_shown_and_turned_off(chat, model, project):
+    project["check.py"] = ""
+    out = chat("/check python3 check.py", "/check", "/check off").out
+    assert out.count("`python3 check.py` must pass") == 2 and "There is no check." in out

@@ -1,3 +1,4 @@
+import errno
 import json
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from agentic_workspace.edits import planning
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import quota
+from agentic_workspace.store.landing import Landing
 from agentic_workspace.store.opening import workspace_at
 
 
@@ -122,3 +124,16 @@ def test_the_only_copy_of_a_runs_work_outlives_previews(project, monkeypatch):
     with project.store.lock():
         assert quota.sweep(project.store, previews_before="9999") == 1
     call("edit", "apply", transaction_id=kept.id).ok()
+
+
+def test_a_key_whose_edit_failed_does_not_answer_for_it(project, monkeypatch):
+    def full(*args):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    call = project.session()
+    edit = {"path": "a.txt", "content": "one", "idempotency_key": "once"}
+    with monkeypatch.context() as patched:
+        patched.setattr(Landing, "stage", full)
+        call("edit", "create", **edit).refused("IO_ERROR")
+    assert "replayed" not in call("edit", "create", **edit).ok().data
+    assert project["a.txt"] == b"one"

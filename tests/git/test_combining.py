@@ -73,3 +73,11 @@ def test_a_file_in_lfs_is_changed_only_if_its_hash_is(repo, vcs):
     assert "nothing to commit" in vcs("status").text
     repo["a.png"] = "pixelz"
     assert "a.png" in vcs("status").text
+
+
+def test_a_tag_is_deleted_only_above_the_ceiling(repo, vcs):
+    repo.git("tag", "v1")
+    repo.session()("vcs", "tag", ref="v1", delete=True).refused("DESTRUCTIVE_DISABLED")
+    assert repo.git("rev-parse", "HEAD")[:10] in vcs("tag", ref="v1", delete=True).ok().text
+    assert not repo.git("tag")
+    vcs("tag", ref="v1", delete=True).refused("NOT_FOUND")

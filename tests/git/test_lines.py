@@ -107,3 +107,15 @@ def test_input_that_one_part_of_a_line_has_had_is_not_given_to_a_later_one(repo)
     call("command", "start", command="python ask.py A && git tag v1 && python ask.py B", until="ask A").ok()
     assert "A got yes" in call("command", "send", input="yes", until="ask B").ok().text
     assert "B got no" in call("command", "send", input="no", until="B got").ok().text
+
+
+def test_git_may_remove_and_move_only_what_the_model_made(repo):
+    call = repo.session()
+    for name in ("one.txt", "two.txt"):
+        call("edit", "create", path=name, content=name).ok()
+    repo.commit_all()
+    call("command", "run", command="git rm one.txt").ok()
+    call("command", "run", command="git mv two.txt three.txt").ok()
+    for line in ("git rm a.txt", "git rm '*.txt'", "git mv a.txt b.txt", "git mv -f three.txt a.txt"):
+        call("command", "run", command=line).refused("DESTRUCTIVE_DISABLED")
+    assert "a.txt" in repo and "three.txt" in repo and "one.txt" not in repo
