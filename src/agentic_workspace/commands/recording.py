@@ -38,7 +38,7 @@ class Ticket:
     job: Job
     marker: int
     last_edit: str
-    """The evidence's `moment`."""
+    """The `moment` of the evidence. The field keeps its name, so that tickets of earlier releases still open."""
     protected_patterns: tuple[str, ...]
     secret_patterns: tuple[str, ...]
     max_history_bytes: int
