@@ -54,7 +54,7 @@ def test_the_last_edit_is_named_through_edits_and_previews(project):
     call = project.session()
     for name in "ab":
         made = call("edit", "create", path=name, content="").id("tx")
-        call("edit", "create", path="c", content="", dry_run=True).ok()
+        call("edit", "preview", operations=[{"action": "create", "path": "c", "content": ""}]).ok()
         assert evidence.current(project.store).last_edit == made
 
 
