@@ -102,6 +102,16 @@ def test_a_run_that_found_nothing_searches_again(site, call):
     assert TIDES in call("research", "deep", query=QUESTION).ok().text
 
 
+def test_a_report_without_sources_offers_a_page_that_the_run_found_and_has_not_tried(site, call):
+    gone = [f"{site.url}/gone{number}" for number in range(deep.ATTEMPTS_PER_PAGE)]
+    site.searxng(*gone, untried := site.page("/a", article()))
+    call("research", "deep", query=QUESTION, max_results=1).refused("UNAVAILABLE")
+    refusal = call("research", "report").refused("NOT_FOUND")
+    assert untried in refusal.text
+    call.send(*refusal.calls[0]).ok()
+    call("research", "report").ok()
+
+
 def test_a_run_that_we_did_not_seal_is_never_resumed(project, site, call):
     id = call("research", "deep", query=QUESTION).refused("UNAVAILABLE").id("research")
     state = json.loads(states(project)[0].read_bytes())

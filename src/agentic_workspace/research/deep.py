@@ -5,7 +5,6 @@ import re
 import time
 from concurrent.futures import Future, as_completed
 from contextlib import suppress
-from itertools import zip_longest
 from threading import Event, Thread
 
 from agentic_workspace.errors import Refusal, io_refusal
@@ -73,12 +72,12 @@ class Worker:
 
     def _search(self) -> None:
         """One at a time: public providers refuse a burst."""
-        again = not any(search.urls for search in self.run.searches)
+        again = not self.run.found()
         for search in self.run.searches:
             if again or not search.done:
                 self._ask(search)
                 self._save()
-        if not any(search.urls for search in self.run.searches):
+        if not self.run.found():
             problems = [search.problem for search in self.run.searches if search.problem]
             raise Refusal("UNAVAILABLE", problems[0] if problems else "The searches found nothing. Try other words.")
 
@@ -95,11 +94,10 @@ class Worker:
             search.urls = [hit.url.text for hit in answer.hits]
 
     def _candidates(self) -> list[urls.Url]:
-        """Each search's best first, in turn, less what was tried or may not be reached."""
+        """Each page that was found, once, less what was tried or may not be reached."""
         guard, found = Guard.of(self.settings), dict[str, urls.Url]()
-        for rank in zip_longest(*(search.urls for search in self.run.searches)):
-            for url in map(urls.parse, filter(None, rank)):
-                found.setdefault(urls.identity(url), url)
+        for url in map(urls.parse, self.run.found()):
+            found.setdefault(urls.identity(url), url)
         tried = {visit.url for visit in self.run.visits}
         allowed = [url for url in found.values() if guard.lists(url.host)]
         return [url for url in (allowed or found.values()) if url.text not in tried]

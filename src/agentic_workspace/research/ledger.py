@@ -17,6 +17,8 @@ from agentic_workspace.texts.words import clip, count
 MAX_SOURCES = 200
 MAX_NOTES = 500
 """A research that has this many of either is followed by a new one."""
+MAX_OFFERED_CHARS = 300
+"""A found address of this length is left blank in an offered call."""
 
 
 @record("source", "research/sources/source_*.json")

@@ -6,7 +6,7 @@ from threading import Event
 from agentic_workspace.actions import Call, Result
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.research import passages
-from agentic_workspace.research.ledger import Ledger, Source
+from agentic_workspace.research.ledger import MAX_OFFERED_CHARS, Ledger, Source
 from agentic_workspace.settings import Settings
 from agentic_workspace.texts.fitting import first_lines
 from agentic_workspace.texts.words import clip, count
@@ -44,7 +44,7 @@ def search(
         return Result(f"No results from {answer.provider} ({research.id}). Try fewer or other words.", data=data)
     summary = f"{count(len(shown), 'result')} from {answer.provider} ({research.id})."
     first = shown[0].url.text
-    more = f"To cite one, fetch it: {hint('research', 'fetch', url=first if len(first) < 300 else ...)}"
+    more = f"To cite one, fetch it: {hint('research', 'fetch', url=first if len(first) < MAX_OFFERED_CHARS else ...)}"
     detail = "\n".join([*passed, untrusted.framed("\n".join(lines[: len(shown)]))])
     facts = [summary, *(clip(hit.url.text, 200) for hit in shown[:3])]
     return Result(summary, detail, more, data, {"results": results, "untrusted": True, "passed": passed}, facts)

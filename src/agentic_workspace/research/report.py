@@ -7,7 +7,7 @@ from agentic_workspace.actions import Artifact
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.research import quotes, runs
-from agentic_workspace.research.ledger import Ledger, Research, Source
+from agentic_workspace.research.ledger import MAX_OFFERED_CHARS, Ledger, Research, Source
 from agentic_workspace.store import now
 from agentic_workspace.texts.display import sendable
 from agentic_workspace.texts.words import clip
@@ -21,7 +21,7 @@ def write(ledger: Ledger, id: str, conclusion: str = "", title: str = "") -> Res
     with ledger.store.lock():
         research = ledger.get(id)
         if not research.sources:
-            way = hint("research", "fetch", url=...)
+            way = hint("research", "fetch", url=_untried(ledger, research.id) or ...)
             raise Refusal("NOT_FOUND", f"{research.id} has no sources to report on. Fetch a page first: {way}")
         for cited in _SOURCE_ID.findall(conclusion):
             research.cite(ledger.source(cited).id)
@@ -96,6 +96,14 @@ def _entry(number: int, source: Source) -> str:
     address = re.sub(r"[<>\s]", "", source.url)
     facts = _line(f"{source.id}, fetched {source.fetched[:19]}Z, SHA-256 {source.sha256[:12]}")
     return f"{number}. {_line(source.title) or 'Untitled'}: <{address}> ({facts})"
+
+
+def _untried(ledger: Ledger, id: str) -> str:
+    """The first address that a deep run found and has not tried, or nothing. A plain search stores none."""
+    if not (run := runs.find(ledger.store, id)):
+        return ""
+    tried = {visit.url for visit in run.visits}
+    return next((url for url in run.found() if url not in tried and len(url) < MAX_OFFERED_CHARS), "")
 
 
 def _check(ledger: Ledger, research: Research, conclusion: str) -> None:

@@ -5,6 +5,7 @@ its kernel lock: no process id or heartbeat can go stale.
 """
 
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Literal
 
 import filelock
@@ -55,6 +56,11 @@ class Run:
     synthesis_note: str = ""
     problem: str = ""
     seal: str = ""
+
+    def found(self) -> list[str]:
+        """The addresses that the searches gave: each search's best first, in turn."""
+        ranks = zip_longest(*(search.urls for search in self.searches))
+        return [url for rank in ranks for url in rank if url]
 
     def sources(self) -> list[str]:
         return [visit.source_id for visit in self.visits if visit.source_id]
