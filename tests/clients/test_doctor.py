@@ -77,6 +77,7 @@ def test_connect_never_starts_a_program_that_an_entry_in_the_project_names(proje
     assert "ran" not in project
 
 
-def test_a_password_in_an_address_is_not_printed(project):
-    project.cli("config", "set", "model_url", "https://me:hunter2@models.example/v1")
+@pytest.mark.parametrize("password", ["hunter2", "hunter2 and more"])
+def test_a_password_in_an_address_is_not_printed(project, password):
+    project.cli("config", "set", "model_url", f"https://me:{password}@models.example/v1")
     assert "hunter2" not in (report := project.cli("doctor").stdout) and "models.example" in report

@@ -21,6 +21,7 @@ from agentic_workspace.settings import Settings, Source, home, values
 from agentic_workspace.settings.layers import existing_folder
 from agentic_workspace.spawn import health as spawn_health
 from agentic_workspace.store import health as store_health
+from agentic_workspace.texts.display import without_login
 from agentic_workspace.texts.words import clip, count
 
 
@@ -83,7 +84,7 @@ def _settings(source: Source) -> Iterator[Finding]:
         # The tables of other servers may hold their tokens.
         value = tuple(value) if isinstance(value := getattr(settings, key), dict) else value
         # People paste this report into bug reports.
-        spelled = re.sub(r"//[^/\s]*@", "//", values.spell(value))
+        spelled = re.sub(r"//[^/\s]*@", "//", without_login(values.spell(value)))
         text = f"{key} = {clip(spelled, 200)} ({origins[key]})"
         if origins[key] == "environment":
             cure = user_command("config", "set", key, "VALUE")
