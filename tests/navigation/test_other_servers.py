@@ -121,3 +121,14 @@ def test_a_hung_server_costs_a_bounded_wait_and_is_replaced(scripts, monkeypatch
     monkeypatch.setattr("agentic_workspace.navigation.problems.RECEIPT_SECONDS", 0.2)
     call("edit", "append", path="main.ts", content="// more\n").ok()
     assert first.process.ended.is_set()
+
+
+def test_the_name_offered_for_a_method_of_a_generic_go_type_chooses_it(project):
+    project["kinds.go"] = (
+        "package kinds\n\nfunc (l *List[T]) Len() int { return 1 }\n\nfunc (s *Set[T]) Len() int { return 2 }\n\n"
+        "func (m Map[K, V]) Len() int { return 3 }\n"
+    )
+    call = project.session()
+    text = call("inspect", "definition", query="Len").ok().text
+    assert all(f"{owner}.Len in kinds.go" in text for owner in ("List", "Set", "Map")) and '"List.Len"' in text
+    assert "return 1" in call("inspect", "definition", query="List.Len", path="kinds.go").ok().text

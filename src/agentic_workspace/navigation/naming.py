@@ -109,7 +109,8 @@ class Lookup:
             source = self.sources.get(name)
             offset = next(source.occurrences(first.name, source.start_of(first.line)), None) if source else None
             if source and offset is not None:
-                owner = owners[-1].split()[-1].strip("(*") if owners[-1] else ".".join(owners[:-1])
+                receiver = owners[-1].partition("[")[0]  # Type parameters are no part of its name.
+                owner = receiver.split()[-1].strip("(*") if receiver else ".".join(owners[:-1])
                 spans = [(each.first, each.last) for each in (first, *others)]
                 yield Target(source, offset, spans, f"{owner}.{first.name}".lstrip("."))
 
