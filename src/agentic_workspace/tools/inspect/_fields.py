@@ -1,10 +1,10 @@
 """Fields that several inspect actions share."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
-from agentic_workspace.actions import Aliases, Args
+from agentic_workspace.actions import Aliases
 
 _PATH = Aliases(
     *("file", "file_path", "filename", "target_file", "absolute_path", "relative_path", "uri"),
@@ -21,8 +21,3 @@ Offset = Annotated[int, Aliases("skip"), Field(ge=0, description="How many resul
 Limit = Annotated[
     int, Aliases("max_results", "head_limit", "max", "top_k", "count"), Field(ge=1, description="Results on a page.")
 ]
-
-
-def given(args: Args) -> dict[str, Any]:
-    """The fields that differ from their defaults, to repeat in the call for the next page."""
-    return args.model_dump(exclude_defaults=True)

@@ -9,12 +9,10 @@ from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.reading import lines
-from agentic_workspace.search import paging
 from agentic_workspace.settings import Settings
-from agentic_workspace.texts import fitting
 from agentic_workspace.texts.words import clip, count
-from agentic_workspace.tools.inspect import tool
-from agentic_workspace.tools.inspect._fields import Glob, Offset, Within, given
+from agentic_workspace.tools.inspect import _paging, tool
+from agentic_workspace.tools.inspect._fields import Glob, Offset, Within
 from agentic_workspace.tools.inspect.outline import Outline, outline
 
 if TYPE_CHECKING:
@@ -126,7 +124,5 @@ def _candidates(action: str, args: ByName, targets: list["Target"]) -> Result:
 
 
 def _page(action: str, args: ByName | Diagnostics, summary: str, entries: list[str], call: Call) -> Result:
-    paging.check_offset(args.offset, len(entries))
-    shown = fitting.first_lines(entries[args.offset :], max(300, call.budget - 300 - len(args.query) - len(args.path)))
-    more = paging.onward(action, given(args), args.offset + len(shown), len(entries))
-    return Result(summary, "\n".join(shown), more, data={"total": len(entries)})
+    budget = max(300, call.budget - 300 - len(args.query) - len(args.path))
+    return _paging.page(action, args, summary, entries, args.offset, budget)

@@ -5,12 +5,11 @@ from pydantic import Field
 from agentic_workspace.actions import Aliases, Args, Call, Result
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search import paging
 from agentic_workspace.texts import fitting
 from agentic_workspace.texts.display import visible_line
 from agentic_workspace.texts.words import clip, count
-from agentic_workspace.tools.inspect import tool
-from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within, given
+from agentic_workspace.tools.inspect import _paging, tool
+from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within
 
 
 class List(Args):
@@ -40,14 +39,14 @@ def list_folder(args: List, workspace: Workspace, call: Call) -> Result:
     from agentic_workspace.search import finding
 
     if args.glob.strip("*"):
-        return find(Find(**given(args)), workspace, call)
+        return find(Find(**_paging.given(args)), workspace, call)
     place = workspace.existing(args.path)
     if not place.path.is_dir():
         return Result(f"{place.given} is a file. Read it: {hint('inspect', 'read', path=place.given)}")
     entries = finding.entries(workspace, place)
-    paging.check_offset(args.offset, len(entries))
+    _paging.check_offset(args.offset, len(entries))
     shown = fitting.first_lines(entries[args.offset : args.offset + args.limit], call.budget)
-    more = paging.onward("list", given(args), args.offset + len(shown), len(entries))
+    more = _paging.onward("list", args, args.offset + len(shown), len(entries))
     where = "The project" if place.name == "." else f"{place.given}/"
     summary = f"{where} has {count(len(entries), 'entry', 'entries')}{':' if entries else ' that are not ignored.'}"
     return Result(summary, "\n".join(shown), more, data={"path": place.name, "total": len(entries)})
@@ -67,7 +66,7 @@ def find(args: Find, workspace: Workspace, call: Call) -> Result:
     place = workspace.existing(args.path)
     start = place.name if place.path.is_dir() else place.name.rpartition("/")[0] or "."
     names, complete = finding.find(workspace, start, args.glob, args.query.strip(), call)
-    paging.check_offset(args.offset, len(names) * complete)
+    _paging.check_offset(args.offset, len(names) * complete)
     shown = fitting.first_lines(map(visible_line, names[args.offset : args.offset + args.limit]), call.budget)
     if not complete:
         message = f"Time ran out after {count(len(names), 'match', 'matches')}. Give a path to look in."
@@ -75,7 +74,7 @@ def find(args: Find, workspace: Workspace, call: Call) -> Result:
     if not names:
         summary = f"No file name matches {clip(args.query or args.glob)}."
         return Result(summary, finding.skipped(workspace, start), _instead(args), data={"total": 0})
-    more = paging.onward("find", given(args), args.offset + len(shown), len(names))
+    more = _paging.onward("find", args, args.offset + len(shown), len(names))
     return Result(f"{count(len(names), 'match', 'matches')}:", "\n".join(shown), more, data={"total": len(names)})
 
 

@@ -4,10 +4,9 @@ from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search import paging, request
-from agentic_workspace.texts import fitting
-from agentic_workspace.tools.inspect import _work, tool
-from agentic_workspace.tools.inspect._fields import Glob, Offset, Within, given
+from agentic_workspace.search import request
+from agentic_workspace.tools.inspect import _paging, _work, tool
+from agentic_workspace.tools.inspect._fields import Glob, Offset, Within
 
 FOLDER_CHARS = 3500
 
@@ -36,7 +35,4 @@ def outline(args: Outline, workspace: Workspace, call: Call) -> Result:
         found = _work.run("outline:of_folder", asked._replace(budget=min(asked.budget, FOLDER_CHARS)), call)
     else:
         found = _work.run("outline:of_file", asked, call)
-    paging.check_offset(args.offset, len(found.entries))
-    shown = fitting.first_lines(found.entries[args.offset :], asked.budget)
-    more = paging.onward("outline", given(args), args.offset + len(shown), len(found.entries))
-    return Result(found.summary, "\n".join(shown), more, data={"total": len(found.entries)})
+    return _paging.page("outline", args, found.summary, found.entries, args.offset, asked.budget)

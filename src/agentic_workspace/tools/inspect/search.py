@@ -7,11 +7,10 @@ from pydantic import Field
 from agentic_workspace.actions import Aliases, Args, Call, Result, Unpublished
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search import paging
 from agentic_workspace.search.request import Output, Page
 from agentic_workspace.texts.words import clip, count
-from agentic_workspace.tools.inspect import _work, tool
-from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within, given
+from agentic_workspace.tools.inspect import _paging, _work, tool
+from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within
 
 MAX_CONTEXT = 10
 
@@ -58,8 +57,8 @@ def search(args: Search, workspace: Workspace, call: Call) -> Result:
         skipped = finding.skipped(workspace, workspace.existing(args.path).name)
         return Result(f"No text matches {clip(args.query)}{where}.", skipped, named or _instead(args), data=data)
     total = page.hits if args.output == "content" else page.files
-    paging.check_offset(args.offset, total)
-    more = paging.onward("search", given(args), args.offset + page.shown, total)
+    _paging.check_offset(args.offset, total)
+    more = _paging.onward("search", args, args.offset + page.shown, total)
     return Result(f"{found}:", "\n".join(page.lines), "\n".join(filter(None, [named, more])), data=data)
 
 
@@ -92,7 +91,7 @@ def _named_so(args: Search, workspace: Workspace, call: Call, page: Page) -> str
 
 
 def _instead(args: Search) -> str:
-    fields = given(args)
+    fields = _paging.given(args)
     if not args.regex and re.search(r"\.[*+]|\\[\w.(]|\w\|\w|^\^|\$$", args.query) and len(args.query) < 200:
         return f"It was taken as plain text. As a regex: {hint('inspect', 'search', **fields | {'regex': True})}"
     if (args.glob or args.path != ".") and len(args.query) < 200:

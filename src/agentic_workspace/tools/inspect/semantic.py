@@ -5,14 +5,13 @@ from pydantic import Field
 from agentic_workspace.actions import Aliases, Args, Call, Result
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search import paging
 from agentic_workspace.search.request import Ranked
 from agentic_workspace.settings import home
 from agentic_workspace.texts import fitting
 from agentic_workspace.texts.display import visible_line
 from agentic_workspace.texts.words import clip, count
-from agentic_workspace.tools.inspect import _work, tool
-from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within, given
+from agentic_workspace.tools.inspect import _paging, _work, tool
+from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within
 
 MAX_FILES = 30
 
@@ -42,7 +41,7 @@ def semantic_search(args: SemanticSearch, workspace: Workspace, call: Call) -> R
     asked = _work.request(workspace, args.path, args.glob, args.query, call)
     asked = asked._replace(offset=args.offset, limit=min(args.limit, MAX_FILES))
     ranked: Ranked = _work.run("semantic:search", asked, call, home.cache_dir(), pool="index")
-    paging.check_offset(args.offset, ranked.total)
+    _paging.check_offset(args.offset, ranked.total)
     shown = fitting.first_lines(
         ("\n".join([visible_line(name), *lines]) for name, lines in ranked.matches), asked.budget
     )
@@ -53,5 +52,5 @@ def semantic_search(args: SemanticSearch, workspace: Workspace, call: Call) -> R
     data = {"paths": [match.name for match in ranked.matches[: len(shown)]], "complete": not ranked.building}
     if not shown:
         return Result(f"No file has the words of {clip(args.query)}. Try other words.", data=data)
-    more = paging.onward("semantic_search", given(args), args.offset + len(shown), ranked.total)
+    more = _paging.onward("semantic_search", args, args.offset + len(shown), ranked.total)
     return Result("The closest files, best first:", "\n".join(shown), more, data=data)
