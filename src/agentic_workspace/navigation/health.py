@@ -16,7 +16,7 @@ def findings(root: Path, settings: Settings) -> list[Finding]:
     if not settings.language_servers:
         return [Finding("code", "note", "Language servers are turned off.")]
     present = [kinds.kind_of(name) for name, _ in islice(walk(workspace_at(root, settings)), MAX_FILES)]
-    return [_finding(kind, root, settings) for kind in kinds.KINDS if any(kind is each for each in present)]
+    return [_finding(kind, root, settings) for kind in kinds.KINDS if kind in present]
 
 
 def _finding(kind: kinds.Kind, root: Path, settings: Settings) -> Finding:

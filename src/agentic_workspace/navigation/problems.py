@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -50,8 +50,7 @@ def in_files(
 ) -> tuple[list[Problem], int, list[str]]:
     """The errors, how many files were checked, and why others were not."""
     sources, found, checked, reasons = Sources(workspace), list[Problem](), 0, []
-    for _, group in groupby(sorted(names[:MAX_CHECKED], key=_server_title), _server_title):
-        alike = list(group)
+    for alike in _by_server(names[:MAX_CHECKED]):
         try:
             with pool.server_for(alike[0], workspace, settings, call) as server:
                 waiting = filter(None, map(sources.get, alike))
@@ -66,15 +65,13 @@ def in_files(
 def caused(workspace: Workspace, settings: Settings, call: Call, shown: Sequence[Shown]) -> list[Problem]:
     """By an edit that has landed. Nothing, unless both the state before and the state after are known in time."""
     call = replace(call, deadline=min(call.deadline, time.monotonic() + RECEIPT_SECONDS))
-    edited = [each for each in shown if _is_checked(each, workspace)]
+    edited = {each.change.path: each for each in shown if _is_checked(each, workspace)}
+    if len(edited) > MAX_EDITED:
+        return []
     found: list[Problem] = []
-    for _, group in groupby(sorted(edited, key=_edited_title), _edited_title) if len(edited) <= MAX_EDITED else ():
-        alike = list(group)
-        with (
-            suppress(Absent, Refusal, OSError),
-            pool.server_for(alike[0].change.path, workspace, settings, call) as server,
-        ):
-            found += _new(server, workspace, call, alike)
+    for alike in _by_server(edited):
+        with suppress(Absent, Refusal, OSError), pool.server_for(alike[0], workspace, settings, call) as server:
+            found += _new(server, workspace, call, [edited[name] for name in alike])
     return found[:MAX_NEW]
 
 
@@ -145,9 +142,9 @@ def _is_checked(shown: Shown, workspace: Workspace) -> bool:
     return bool(is_text and not shown.moved_from and kind_of(change.path) and not workspace.is_secret(change.path))
 
 
+def _by_server(names: Iterable[str]) -> list[list[str]]:
+    return [list(group) for _, group in groupby(sorted(names, key=_server_title), _server_title)]
+
+
 def _server_title(name: str) -> str:
     return kind.title if (kind := kind_of(name)) else ""
-
-
-def _edited_title(shown: Shown) -> str:
-    return _server_title(shown.change.path)
