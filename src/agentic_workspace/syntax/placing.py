@@ -40,7 +40,7 @@ def place(
         raise Refusal("INVALID_INPUT", "The new code holds no whole function or class. Send one from its first line.")
     placer = _Placer(name, text, code, new, near, keep_docstrings)
     changes = list(placer.changes([each for each in new if not each.parents], None, wanted))
-    changes += _imports(placer.old_lines, placer.new_lines, changes, name)
+    changes += placer.imports(changes)
     lines, reached = placer.old_lines, len(placer.old_lines)
     changes.sort(key=lambda change: change[:2])
     for start, end, replacement in reversed(changes):
@@ -90,6 +90,25 @@ class _Placer:
             asked_for = each.kind != "value" if wanted is None else _names(wanted, each.name)
             if asked_for or _names(others, each.name):
                 yield self._adding(each, holder, next(filter(None, twins.values()), None))
+
+    def imports(self, changes: list[LineEdit]) -> list[LineEdit]:
+        """Those that the file lacks and the placed code uses."""
+        placed = "\n".join(line for change in changes for line in change.lines)
+        module, known = self.name.rpartition("/")[2].partition(".")[0], set(self.old_lines)
+
+        def is_needed(line: str) -> bool:
+            words = set(re.findall(r"\w+", line)) - {"import", "from", "const", "let", "var", "as", "use"}
+            return module not in words and (line.startswith("#") or any(_names(placed, word) for word in words))
+
+        missing = [line for line in self.new_lines if _IMPORT.fullmatch(line) and line not in known and is_needed(line)]
+        if not (missing and changes):
+            return []
+        top = min(change.start for change in changes)
+        above = [number for number, line in enumerate(self.old_lines[:top], 1) if _IMPORT.fullmatch(line)]
+        if above:
+            return [LineEdit(above[-1], above[-1], missing)]
+        at = min([top, *(each.first - 1 for each in self.old)])
+        return [LineEdit(at, at, [*missing, "", *[""] * (language_of(self.name) == "python")])]
 
     def _twin(self, sent: Definition, holder: Definition | None) -> Definition | None:
         same = [each for each in self.old if each.name == sent.name and (not holder or each.parents[-1:] == (holder,))]
@@ -160,24 +179,3 @@ def _keywords(line: str) -> str:
 
 def _names(text: str, name: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
-
-
-def _imports(old: list[str], new: list[str], changes: list[LineEdit], name: str) -> list[LineEdit]:
-    """Those that the file lacks and the placed code uses."""
-    placed = "\n".join(line for change in changes for line in change.lines)
-    module, known = name.rpartition("/")[2].partition(".")[0], set(old)
-
-    def is_needed(line: str) -> bool:
-        words = set(re.findall(r"\w+", line)) - {"import", "from", "const", "let", "var", "as", "use"}
-        return module not in words and (line.startswith("#") or any(_names(placed, word) for word in words))
-
-    missing = [line for line in new if _IMPORT.fullmatch(line) and line not in known and is_needed(line)]
-    if not (missing and changes):
-        return []
-    top = min(change.start for change in changes)
-    above = [number for number, line in enumerate(old[:top], 1) if _IMPORT.fullmatch(line)]
-    if above:
-        return [LineEdit(above[-1], above[-1], missing)]
-    defined = [each.first - 1 for each in definitions(name, "\n".join(old))]
-    at = min([top, *defined])
-    return [LineEdit(at, at, [*missing, "", *[""] * (language_of(name) == "python")])]
