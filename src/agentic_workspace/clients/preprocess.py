@@ -10,6 +10,7 @@ from agentic_workspace.settings import Source
 from agentic_workspace.slash import slash, wording
 from agentic_workspace.slash.wording import Caller
 from agentic_workspace.texts.display import visible
+from agentic_workspace.texts.words import some
 
 MAX_PENDING = 5
 TOOL_LIST_TOKENS = 1600
@@ -110,8 +111,7 @@ def _mode_block(source: Source) -> str:
     elif settings.permission_mode == "plan":
         lines.append("plan: none; propose one before any edit or command")
     if pending := [request.id for request in book.pending()]:
-        more = f" and {len(pending) - MAX_PENDING} more" if len(pending) > MAX_PENDING else ""
-        lines.append(f"pending: {', '.join(pending[:MAX_PENDING])}{more}; only the user's /accept approves")
+        lines.append(f"pending: {some(pending, MAX_PENDING)}; only the user's /accept approves")
     return "\n".join(["<agentic-mode>", *lines, "</agentic-mode>"])
 
 

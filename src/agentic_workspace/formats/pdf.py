@@ -15,9 +15,7 @@ def is_pdf(start: bytes) -> bool:
     return start.lstrip()[:5] == b"%PDF-"
 
 
-def text_of(
-    data: bytes, *, seconds: float = 20, max_chars: int = MAX_CHARS, cancelled: threading.Event | None = None
-) -> str:
+def text_of(data: bytes, *, seconds: float, cancelled: threading.Event | None, max_chars: int = MAX_CHARS) -> str:
     """Each page under a `[page N of M]` line; a last line says so if time or `max_chars` ran out first.
 
     Refuses a file that is damaged, locked or without text (UNSUPPORTED), or too slow to give any (TIMEOUT).

@@ -70,9 +70,7 @@ def _order(kind: type[Kind], carry_out: Callable[[Kind], str]) -> Callable[[Requ
 def _answer(work: Callable[[], dict[str, Any]]) -> Response:
     try:
         return JSONResponse(_undisguised(work()))
-    except Refusal as refusal:
-        return _refused(refusal)
-    except OSError as error:
+    except (Refusal, OSError) as error:
         return _refused(io_refusal(error))
 
 

@@ -5,6 +5,7 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.walk import walk
@@ -78,9 +79,9 @@ def of_folder(request: Request) -> Outline:
             if (budget := budget - cost) < 0:
                 break
             chosen.setdefault(name, []).append(found)
-    lines = [
-        [visible_line(name), *map(_entry, sorted(its, key=lambda each: each.first))] for name, its in chosen.items()
-    ]
+    lines: list[str] = []
+    for name, its in chosen.items():
+        lines += [visible_line(name), *map(_entry, sorted(its, key=lambda each: each.first))]
     where, shown = "the project" if start == "." else start, sum(map(len, chosen.values()))
     if not ranked:
         return Outline(f"No definitions found in {where}. See its files: {hint('inspect', 'list', path=start)}", [])
@@ -88,7 +89,7 @@ def of_folder(request: Request) -> Outline:
     which = (
         count(shown, "definition") if shown == len(ranked) else f"The {shown} most used of {len(ranked):,} definitions"
     )
-    return Outline(f"{which} in {where}{part}:", [line for group in lines for line in group])
+    return Outline(f"{which} in {where}{part}:", lines)
 
 
 def _entry(found: Definition) -> str:
@@ -123,6 +124,7 @@ def _most_used(defined: dict[str, list[Definition]], words: dict[str, set[str]])
         for word in its_words & homes.keys():
             users[word].append(name)
 
+    @cache
     def uses(name: str, word: str) -> float:
         if word.startswith("_"):
             return -1
@@ -132,7 +134,5 @@ def _most_used(defined: dict[str, list[Definition]], words: dict[str, set[str]])
             return sum(module in words[user] for user in others) / (homes[word] * 4)
         return len(others) / homes[word]
 
-    scores = {(name, each.name): 0.0 for name, its in defined.items() for each in its}
-    scores = {key: uses(*key) for key in scores}
     pairs = [(name, each) for name, its in defined.items() for each in its]
-    return sorted(pairs, key=lambda pair: -scores[pair[0], pair[1].name])
+    return sorted(pairs, key=lambda pair: -uses(pair[0], pair[1].name))

@@ -27,7 +27,7 @@ class Hit(NamedTuple):
     column: int
 
 
-def hits(path: str, pattern: Pattern, deadline: float, named: bool = False) -> Iterator[Hit]:
+def hits(path: str, pattern: Pattern, deadline: float, named: bool) -> Iterator[Hit]:
     """Raises TimeoutError when the expression runs away or `deadline` passes. A file that cannot be read has none."""
     passed = found = 0
     for piece in pieces(path, named, pattern):
