@@ -2,9 +2,11 @@ import errno
 
 import pytest
 
+from agentic_workspace.commands import listing, recording
 from agentic_workspace.commands.runners import identify
 from agentic_workspace.git.effects import forget_test_runs
 from agentic_workspace.store import commit, evidence
+from tests.commands.helpers import script
 
 
 @pytest.mark.parametrize(
@@ -86,3 +88,24 @@ def test_a_check_whose_changes_are_recorded_at_the_second_try_still_counts(proje
         assert "not recorded yet" in call("command", "run", command="python test_a.py").text
     call("inspect", "list").ok()
     assert evidence.current(project.store).passed
+
+
+def test_a_run_whose_changes_cannot_be_seen_voids_earlier_checks_but_not_itself(project, call, monkeypatch):
+    monkeypatch.setattr(listing, "MAX_NAMES", 1)
+    project["a.py"] = project["test_a.py"] = ""
+    assert "not recorded" in call("command", "run", command="python test_a.py").text
+    assert evidence.current(project.store).passed
+    assert "not recorded" in script(call, "open('a.py', 'w').write('broken')").text
+    assert not evidence.current(project.store).passed
+
+
+def test_a_run_whose_changes_are_not_seen_yet_voids_earlier_checks(project, call, monkeypatch):
+    def full(*args):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    project["test_a.py"] = ""
+    call("command", "run", command="python test_a.py").ok()
+    assert evidence.current(project.store).passed
+    monkeypatch.setattr(recording, "_compare", full)
+    assert "not recorded yet" in script(call, "open('a.py', 'w')").text
+    assert not evidence.current(project.store).passed

@@ -7,7 +7,8 @@ does it. One that dies or fails half way leaves the ticket; the next leaves out 
 
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -38,7 +39,7 @@ class Ticket:
     job: Job
     marker: int
     last_edit: str
-    """The `moment` of the evidence. The field keeps its name, so that tickets of earlier releases still open."""
+    """The `moment` at which its checks count as started. The name stays, so that earlier releases' tickets open."""
     protected_patterns: tuple[str, ...]
     secret_patterns: tuple[str, ...]
     max_history_bytes: int
@@ -110,21 +111,39 @@ def settle(store: Store, id: str) -> None:
         job, ending = jobs.find(store, id) or ticket.job, jobs.ending_of(store, id)
         if job.settled:  # Whoever recorded it ended before removing the ticket.
             return baselines.forget(store.root, id)
-        appeared, started = _appeared(store, ticket), ticket.last_edit
+        appeared = _appeared(store, ticket)
         try:
-            job, started = _record(store, ticket, job, ending, appeared)
+            job = _record(store, ticket, job, ending, appeared)
         except (OSError, Refusal) as error:
             if isinstance(error, OSError) or error.code in ("IO_ERROR", "BUSY"):
-                waiting = f"Its changes are not recorded yet: {_cause(error)}. Each call tries again."
-                store.notices.append(f"{id}: {waiting}")
-                with suppress(OSError):
-                    jobs.save(store, replace(job, changes=waiting))
-                return
+                return _put_off(store, job, _cause(error))
             job = replace(job, changes=f"Its changes were not recorded, so they have no undo: {_cause(error)}.")
+            with _own_change(store, ticket):
+                evidence.edited(store, id)  # It may have changed any file.
         with store.lock():
             jobs.save(store, replace(_warned(job, appeared), settled=True))
-            _witness(store, job, ending, started)
+            _witness(store, job, ending, ticket.last_edit)
         baselines.forget(store.root, id)
+
+
+def _put_off(store: Store, job: Job, cause: str) -> None:
+    if not job.changes:  # Only the first try: what passes after that has seen the run's files.
+        with suppress(OSError, Refusal), store.lock():
+            evidence.edited(store)
+    waiting = f"Its changes are not recorded yet: {cause}. Each call tries again."
+    store.notices.append(f"{job.id}: {waiting}")
+    with suppress(OSError):
+        jobs.save(store, replace(job, changes=waiting))
+
+
+@contextmanager
+def _own_change(store: Store, ticket: Ticket) -> Iterator[None]:
+    """Holds the store's lock. A run's own changes void what ran before it, but not the run itself."""
+    with store.lock():
+        overtaken = evidence.current(store).moment != ticket.last_edit
+        yield
+        if not overtaken:
+            ticket.last_edit = evidence.current(store).moment
 
 
 def _ticket(store: Store, id: str) -> Ticket | None:
@@ -155,8 +174,8 @@ def _warned(job: Job, appeared: list[str]) -> Job:
     return replace(job, notes=[*(note for note in notes if isinstance(note, str)), *job.notes])
 
 
-def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appeared: list[str]) -> tuple[Job, str]:
-    """The job with its changes, and the moment at which its checks count as started."""
+def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appeared: list[str]) -> Job:
+    """The job with its changes."""
     if ticket.trouble:
         raise Refusal("UNAVAILABLE", ticket.trouble)
     store.recover()
@@ -166,13 +185,12 @@ def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appea
     if job.kind != "start":
         _compare(findings, ticket.job, end)
     if not (findings.changes or appeared):
-        return replace(job, changes=""), ticket.last_edit
-    with store.lock():
+        return replace(job, changes="")
+    with _own_change(store, ticket):
         findings.add_guarded(appeared)
         findings.yield_to(store, transactions.committed_since(store, ticket.marker))
         if not findings.changes:
-            return replace(job, changes=""), ticket.last_edit
-        overtaken = evidence.current(store).moment != ticket.last_edit
+            return replace(job, changes="")
         transaction = done_changes.record_done(
             store,
             ticket.settings,
@@ -182,12 +200,10 @@ def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appea
             only_ours=is_brief and not jobs.went_on(store, job.id),
             unrecorded=findings.left_out,
         )
-        # A run's own changes void what ran before it, but not the run itself.
-        started = ticket.last_edit if overtaken else evidence.current(store).moment
         line = findings.describe(transaction)
         with suppress(OSError):
             journal.add(store, "mutation", f"command.{job.kind}", f"{job.id}: {line}", ids=[job.id, transaction.id])
-    return replace(job, transaction=transaction.id, changes=line), started
+    return replace(job, transaction=transaction.id, changes=line)
 
 
 def _compare(findings: Findings, job: Job, end: float) -> None:
