@@ -47,11 +47,11 @@ def refuse_planted_commands(repo: Repository) -> None:
 def _begin(repo: Repository, verb: Verb, ref: str) -> GitChange:
     head, commit = refs.head(repo), refs.commit(repo, ref)
     parent = refs.find(repo, f"{commit}^") or refs.empty_tree(repo)
-    if in_the_way := branches.ignored_in_the_way(repo, parent if verb == "revert" else commit):
+    before, after = (commit, parent) if verb == "revert" else (parent, commit)
+    if in_the_way := branches.ignored_in_the_way(repo, after):
         raise Refusal("STALE", f"It could overwrite {paths.listed(in_the_way)}, which git has no copy of.")
-    title = {"merge": f"Merge {clip(ref)} into {head}", "rebase": f"Rebase {head} onto {clip(ref)}"}.get(
-        verb, f"{verb.capitalize()} {commit[:7]} on {head}"
-    )
+    titles = {"merge": f"Merge {clip(ref)} into {head}", "rebase": f"Rebase {head} onto {clip(ref)}"}
+    title = titles.get(verb, f"{verb.capitalize()} {commit[:7]} on {head}")
 
     def run() -> Result:
         message = ["--message", f"Merge {clip(ref)}"] * (verb == "merge")
@@ -59,7 +59,7 @@ def _begin(repo: Repository, verb: Verb, ref: str) -> GitChange:
 
     def preview() -> str:
         if verb in ("cherry-pick", "revert"):
-            return f"{title}.\n{patches.diff(repo, *[parent, commit][:: -1 if verb == 'revert' else 1]).preview()}"
+            return f"{title}.\n{patches.diff(repo, before, after).preview()}"
         base = repo.line("merge-base", head.commit, commit) or refs.empty_tree(repo)
         coming = refs.subjects(repo, commit, "--not", base, most=MAX_COMMITS_SHOWN)
         return "\n".join([f"{title}. It brings:", *coming, patches.diff(repo, base, commit).preview()])

@@ -99,7 +99,7 @@ def commit(repo: Repository, message: str, names: Sequence[str]) -> GitChange | 
         return Result(summary, detail, data={"commit": made.commit, "branch": made.branch, "files": len(real)})
 
     def shown() -> str:
-        scripts = ", ".join(hook.name for hook in hooks.installed(repo) if hook.name in _HOOKS)
+        scripts = ", ".join(_commit_hooks(repo))
         facts = [f"Commit on {head}", during and f"It goes on with a {during}.", scripts and f"Hooks: {scripts}"]
         return "\n".join([*filter(None, [*facts, warnings]), "", message, "", patch.preview()])
 
@@ -152,14 +152,17 @@ def _commit(repo: Repository, message: str, only: Sequence[str]) -> str:
         listing = Path(folder, "paths")
         listing.write_bytes(joined([paths.literal(name) for name in only]))
         options = ["--only", f"--pathspec-from-file={listing}", "--pathspec-file-nul"] if only else []
-        hooked = any(hook.name in _HOOKS for hook in hooks.installed(repo))
         done = repo.write(
             *("commit", "--quiet", "--cleanup=whitespace", "--file=-", *options),
             input=message.encode(errors="replace"),
             outcome="Nothing was committed; the files stay staged.",
-            code="NOT_ALLOWED" if hooked else "IO_ERROR",
+            code="NOT_ALLOWED" if _commit_hooks(repo) else "IO_ERROR",
         )
     return process.said(done)
+
+
+def _commit_hooks(repo: Repository) -> list[str]:
+    return [hook.name for hook in hooks.installed(repo) if hook.name in _HOOKS]
 
 
 def _nothing_to_commit(repo: Repository, message: str, names: Sequence[str], skipped: str) -> Result:

@@ -24,7 +24,7 @@ _VIEWED = {
 
 
 class GitHub:
-    def __init__(self, repo: Repository, remote: str = "") -> None:
+    def __init__(self, repo: Repository, remote: str) -> None:
         self.repo = repo
         self.program = process.program("gh", repo.root)
         self.head = refs.head(repo)

@@ -98,7 +98,7 @@ def show(repo: Repository, names: Sequence[str], ref: str) -> Result:
         return Result(f"{short} does not change {paths.listed(names, 3)}. The file as it was then: {whole}")
     if not patch.files and repo.prefix:
         return Result(f"{short} changes nothing in the workspace.", data={"commit": commit, "files": 0})
-    lead = message.strip()[:MESSAGE_CHARS] + "…" * (len(message.strip()) > MESSAGE_CHARS)
+    lead = patches.shortened(message.strip(), MESSAGE_CHARS)
     what = f"{short} by {clip(author)}{', a merge, against its first parent' if ' ' in parents else ''}"
     result = paged(repo, what, patch, "show", {"ref": short}, lead)
     result.data["commit"] = commit
@@ -107,14 +107,14 @@ def show(repo: Repository, names: Sequence[str], ref: str) -> Result:
 
 def blame(repo: Repository, raw: str, ref: str, first: int, last: int) -> Result:
     name, first, last = _lines_of(repo, raw, first, last)
-    revision = [refs.commit(repo, ref or "HEAD")]
-    if not repo.line("ls-tree", revision[0], "--", repo.prefix + name):
+    commit = refs.commit(repo, ref or "HEAD")
+    if not repo.line("ls-tree", commit, "--", repo.prefix + name):
         paths.check_known(repo, [name])
         raise Refusal("NOT_FOUND", f"{clip(name, 200)} is not in {clip(ref) or 'the last commit'}, so it has no blame.")
     # No more lines than this can fit, and git is spared the history of the rest.
     end = min(last or first + 500, first + 2000)
     options = ("--line-porcelain", "--no-textconv", "--ignore-revs-file=", f"-L{first},{end + 1}")
-    done = repo.ask("blame", *options, *(revision if ref else []), "--", repo.prefix + name)
+    done = repo.ask("blame", *options, *([commit] if ref else []), "--", repo.prefix + name)
     if done.exit_code or b"\0" in done.stdout:
         cause = clip(done.stderr.decode(errors="replace").removeprefix("fatal: "), 200) or "it is not text"
         raise Refusal("INVALID_INPUT", f"{clip(name, 200)} cannot be blamed: {cause}.")
@@ -177,4 +177,4 @@ def _lines_of(repo: Repository, raw: str, first: int, last: int) -> tuple[str, i
 
 
 def _numbered(number: int, line: str) -> str:
-    return codec.numbered(number, line if len(line) <= LINE_CHARS else f"{line[:LINE_CHARS]}…")
+    return codec.numbered(number, patches.shortened(line, LINE_CHARS))

@@ -91,7 +91,7 @@ def trial(repo: Repository, entries: Sequence[PathStatus]) -> Iterator[dict[str,
             shutil.copy2(repo.own / "index", index)  # git judges which entries to trust by the index's own time.
         borrow_objects(repo, objects)
         env = {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(objects)}
-        stage(repo, entries, lambda *words, input: repo.read(*words, input=input, env=env))
+        stage(repo, entries, partial(repo.read, env=env))
         yield env
 
 

@@ -37,7 +37,7 @@ class FilePatch(NamedTuple):
         return f"{shown(self.name)} ({self.about})"
 
     def text(self, line_chars: int = MAX_OUTPUT_BYTES) -> str:
-        lines = (line if len(line) <= line_chars else f"{line[:line_chars]}…" for line in self.hunks.split("\n"))
+        lines = (shortened(line, line_chars) for line in self.hunks.split("\n"))
         return "\n".join([f"=== {self.heading()}", *lines]).rstrip("\n")
 
 
@@ -122,6 +122,11 @@ def readable(data: bytes) -> str:
     return "\n".join(
         others[at].decode(encoding.name, "replace") if at in others else line for at, line in enumerate(lines)
     )
+
+
+def shortened(text: str, most: int) -> str:
+    """Unlike `clip`, it keeps the spacing."""
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
 def _side(hunks: bytes, sign: bytes) -> list[bytes]:

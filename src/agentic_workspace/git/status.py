@@ -74,7 +74,7 @@ def unfinished(repo: Repository) -> str:
     return next((what for name, what in _UNFINISHED.items() if (repo.own / name).exists()), "")
 
 
-def report(repo: Repository, names: Sequence[str], inner: Iterable[tuple[str, Repository, list[str]]] = ()) -> Result:
+def report(repo: Repository, names: Sequence[str], inner: Iterable[tuple[str, Repository, list[str]]]) -> Result:
     """`inner` are the submodules to look into."""
     branch, entries = read(repo, names, untracked="all" if names else "normal", renames=True)
     for folder, submodule, own in inner:
