@@ -166,6 +166,6 @@ def _through(proxy: Proxy) -> Any:
 
 
 def _finished(future: Any, call: Call) -> bool:
-    while not future.done() and call.remaining() and not call.cancelled.is_set():
+    while not future.done() and not call.must_stop():
         wait([future], timeout=min(0.1, call.remaining()))
     return bool(future.done())

@@ -34,9 +34,7 @@ def memory(store: Store) -> str:
 def read(store: Store, note: Note, version: int = 0) -> str:
     if (data := _bytes(store, _version_file(note, version) if version else note.file)) is None:
         raise _missing(store, note, version)
-    if (decoded := codec.decode(data)) is None:
-        raise Refusal("UNSUPPORTED", f"{note.name} is not text. Replace it with write; the old file is kept.")
-    return sendable(decoded.text).replace("\r\n", "\n")
+    return sendable(_decoded(note, data).text).replace("\r\n", "\n")
 
 
 def readable(store: Store) -> list[tuple[Note, str]]:
@@ -62,8 +60,7 @@ def append(store: Store, note: Note, content: str) -> Saved:
     """Adds in the file's own encoding and line ends. Where that encoding cannot hold the text, it becomes UTF-8."""
     with store.lock():
         old = _bytes(store, note.file) or b""
-        if (decoded := codec.decode(old)) is None:
-            raise Refusal("UNSUPPORTED", f"{note.name} is not text. Replace it with write; the old file is kept.")
+        decoded = _decoded(note, old)
         added = _ended(content)
         if decoded.text and not decoded.text.endswith("\n"):
             added = "\n" + added
@@ -121,6 +118,12 @@ def _bytes(store: Store, file: str) -> bytes | None:
             way = hint("inspect", "read", path=f"{STORE}/{file}")
             raise Refusal("TOO_LARGE", f"That note is over {MAX_NOTE_BYTES:,} bytes. Read it as a file: {way}")
     return store.read(file)
+
+
+def _decoded(note: Note, data: bytes) -> codec.Text:
+    if (decoded := codec.decode(data)) is None:
+        raise Refusal("UNSUPPORTED", f"{note.name} is not text. Replace it with write; the old file is kept.")
+    return decoded
 
 
 def _ended(content: str) -> str:

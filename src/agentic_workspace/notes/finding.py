@@ -28,7 +28,7 @@ def search(store: Store, query: str) -> tuple[list[Hit], int]:
     # A note's name counts as part of its first line, so that a search for the name finds the note once.
     firsts = {hit.note: index for index, hit in reversed(list(enumerate(lines)))}
     passages = [f"{hit.note} {hit.text}" if firsts[hit.note] == n else hit.text for n, hit in enumerate(lines)]
-    scores = {index: score for index, score in rank(query, passages) if score > 0}
+    scores = dict(rank(query, passages))
     wanted = query.strip().casefold()
     exact = {index for index, passage in enumerate(passages) if wanted in passage.casefold()}
     order = sorted(exact | scores.keys(), key=lambda index: (index not in exact, -scores.get(index, 0), index))

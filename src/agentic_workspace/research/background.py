@@ -24,11 +24,9 @@ def unfinished(ledger: Ledger, question: str, id: str) -> Run | None:
         if not (run := runs.find(ledger.store, id := ledger.get(id).id)) and not question:
             way = hint("research", "deep", query=...)
             raise Refusal("NOT_FOUND", f"{id} is no deep run that was started in this folder. Start one: {way}")
-        return run if run and question.casefold() in ("", run.question.casefold()) else None
+        return run if run and _asks(run, question) else None
     found = filter(None, (runs.find(ledger.store, id) for id in ledger.researches.recent(LOOK_BACK)))
-    return next(
-        (run for run in found if run.status != "done" and question.casefold() in ("", run.question.casefold())), None
-    )
+    return next((run for run in found if run.status != "done" and _asks(run, question)), None)
 
 
 def start(
@@ -112,6 +110,10 @@ def describe(ledger: Ledger, run: Run, budget: int) -> Result:
     result = Result(summary, untrusted.framed(f"{body}\n\n{listed}"), more, data | {"path": path}, importance="high")
     result.artifacts += report.stored(ledger, run.id)
     return result
+
+
+def _asks(run: Run, question: str) -> bool:
+    return question.casefold() in ("", run.question.casefold())
 
 
 def _is_running(ledger: Ledger, id: str) -> bool:

@@ -174,9 +174,9 @@ class Worker:
 
 
 def _cause(error: BaseException) -> str:
-    if isinstance(error, OSError):
+    if isinstance(error, OSError | Refusal):
         return io_refusal(error).message
-    return error.message if isinstance(error, Refusal) else f"{type(error).__name__}: {clip(str(error), 200)}"
+    return f"{type(error).__name__}: {clip(str(error), 200)}"
 
 
 def _phrases(text: str) -> set[int]:

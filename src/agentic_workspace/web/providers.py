@@ -35,10 +35,10 @@ class Answer(NamedTuple):
     """What became of each provider that was asked before."""
 
 
-def chain(settings: Settings, wanted: str = "") -> tuple[str, ...]:
+def chain(settings: Settings, wanted: str) -> tuple[str, ...]:
     """Who is asked, in order. A call may narrow the user's choice, but not send the query to someone else."""
     chosen: str = settings.web_search_provider
-    if wanted not in ("", "auto"):
+    if wanted != "auto":
         if chosen not in ("auto", wanted):
             raise Refusal("NOT_ALLOWED", f"The user chose {chosen} for searches. Send the call without provider.")
         chosen = wanted
