@@ -13,7 +13,7 @@ from rich.text import Text
 from agentic_workspace.agent import events
 from agentic_workspace.chat import lines
 from agentic_workspace.commands import jobs
-from agentic_workspace.errors import Refusal
+from agentic_workspace.errors import TOOL_PREFIX, Refusal
 from agentic_workspace.store import Store
 from agentic_workspace.texts.display import visible, visible_line
 from agentic_workspace.texts.words import clip, count
@@ -41,7 +41,7 @@ class Activity:
         elif isinstance(event, events.Drafting):
             self._size += len(event.text)
             self._draft = (self._draft + event.text)[-LIVE_CHARS:]
-            self._doing = f"Writing a call of {event.name.removeprefix('workspace_')}: {count(self._size, 'character')}"
+            self._doing = f"Writing a call of {event.name.removeprefix(TOOL_PREFIX)}: {count(self._size, 'character')}"
         elif isinstance(event, events.Called):
             self._begin(lines.call_label(event.call))
             # A job that ran before the call is somebody else's, unless the call asks about it.

@@ -63,7 +63,7 @@ class Batch:
 
         if task:
             return chat.request(task, chat.prompt_for(task), work)
-        if (request := chat.awaited()) and request.status == "pending":
+        if request := chat.still_awaited():
             return Outcome("waiting", waiting=request.id)
         return chat.ending(lambda: work(chat.news() or GO_ON, "note"))
 

@@ -12,6 +12,7 @@ from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import home
 from agentic_workspace.store import Store
 from agentic_workspace.texts import fitting
+from agentic_workspace.texts import text as codec
 
 INSTRUCTION_FILES = ("agents.md", "claude.md")
 
@@ -34,8 +35,6 @@ def user_memory() -> Path:
 
 def remember(fact: str) -> None:
     """Adds a line to the user's memory, in whatever encoding the file already has."""
-    from agentic_workspace.texts import text as codec
-
     path = user_memory()
     path.parent.mkdir(parents=True, exist_ok=True)
     old = codec.decode(path.read_bytes() if path.exists() else b"")

@@ -11,6 +11,7 @@ from agentic_workspace.chat.interrupts import stoppable
 from agentic_workspace.chat.log import Log, LogLine
 from agentic_workspace.chat.names import HELP, listed
 from agentic_workspace.chat.surface import Surface
+from agentic_workspace.commands import jobs
 from agentic_workspace.errors import Refusal, to_a_person, user_command
 from agentic_workspace.store import transactions
 from agentic_workspace.texts.display import visible
@@ -48,8 +49,6 @@ def tasks(chat: Chat, screen: Surface, rest: str) -> None:
 
 
 def jobs_(chat: Chat, screen: Surface, rest: str) -> None:
-    from agentic_workspace.commands import jobs
-
     verb, _, after = rest.partition(" ")
     if verb in ("start", "stop"):
         return own.job(chat, screen, verb, after.strip())
@@ -143,7 +142,7 @@ def recap(chat: Chat, screen: Surface) -> None:
             screen.prose(message.text)
         for call in message.calls:
             screen.note(f"· {lines.call_label(call)}")
-    if (request := chat.awaited()) and request.status == "pending":
+    if request := chat.still_awaited():
         screen.request(request)
 
 

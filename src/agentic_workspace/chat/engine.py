@@ -231,7 +231,8 @@ class Chat:
     def tell(self, text: str) -> None:
         """News that can wait for the model's next turn. Before its first, the overview says how things stand."""
         if self.log.messages():
-            self.log.add(LogLine("message", messages=(message := Message("note", text),)))
+            message = Message("note", text)
+            self.log.add_message(message)
             if self._loop:
                 self._loop.conversation.messages.append(message)
 
@@ -247,6 +248,11 @@ class Chat:
             with suppress(Refusal):
                 return self.book.get(waiting)
         return None
+
+    def still_awaited(self) -> Request | None:
+        """The same, if the user has yet to decide on it."""
+        request = self.awaited()
+        return request if request and request.status == "pending" else None
 
     def news(self) -> str:
         """What the model should hear of a decision that was made elsewhere."""
@@ -289,7 +295,7 @@ class Chat:
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Added):
-            self.log.add(LogLine("message", messages=(event.message,)))
+            self.log.add_message(event.message)
         elif isinstance(event, Compacted):
             self.log.add(LogLine("compacted", messages=event.messages))
         elif isinstance(event, Used) and self._loop:

@@ -90,6 +90,9 @@ class Log:
             _catalog(self.store).add(self.id)
             self._listed = True
 
+    def add_message(self, message: Message) -> None:
+        self.add(LogLine("message", messages=(message,)))
+
     def reserve(self) -> str:
         """The id that it will have, for a client that must know it before anything is written."""
         self._reserved = _catalog(self.store).unused_id()

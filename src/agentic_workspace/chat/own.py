@@ -16,9 +16,11 @@ from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.interrupts import stoppable
 from agentic_workspace.chat.surface import Surface
 from agentic_workspace.chat.toolbox import ChatToolbox
+from agentic_workspace.commands import checks
 from agentic_workspace.dispatch import Session
 from agentic_workspace.errors import TOOL_PREFIX, Refusal, command_line
 from agentic_workspace.llm import ToolCall, tokens
+from agentic_workspace.search import overview
 from agentic_workspace.settings import Source
 from agentic_workspace.settings.schema import ANY
 from agentic_workspace.store import evidence, transactions
@@ -99,9 +101,6 @@ def commit_if_verified(chat: Chat, outcome: Outcome) -> None:
 
 def init(chat: Chat, screen: Surface, rest: str) -> None:
     """The commands and folders are facts that we find. Only the description is the model's."""
-    from agentic_workspace.commands import checks
-    from agentic_workspace.search import overview
-
     workspace = chat.workspace
     if existing := overview.guide(workspace)[0]:
         raise Refusal("ALREADY_EXISTS", f"{existing} is there already. To change it, ask the model.")

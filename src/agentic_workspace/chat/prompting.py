@@ -13,6 +13,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.styles import Style
 
+from agentic_workspace.files.walk import walk
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import home
 from agentic_workspace.texts.display import visible_line
@@ -39,8 +40,6 @@ class Completions(Completer):
                 yield Completion(f'"{name}"' if " " in name else name, -len(found[1]), display=name)
 
     def _matching(self, word: str) -> list[str]:
-        from agentic_workspace.files.walk import walk
-
         if self.files is None:
             workspace = self._workspace()
             names = (name for name, _ in islice(walk(workspace), MAX_FILES))

@@ -56,8 +56,7 @@ class Repl:
 
     def _handle(self, line: str) -> None:
         self.screen.question = None
-        awaited = self.chat.awaited() if self.interactive and not line else None
-        if awaited and awaited.status == "pending":
+        if self.interactive and not line and (awaited := self.chat.still_awaited()):
             self.screen.request(awaited)
         else:
             self.talk.handle(line)

@@ -1,10 +1,13 @@
 """The commands that show or change how this chat is set up."""
 
+from typing import Any
+
 from agentic_workspace.chat import models
 from agentic_workspace.chat.engine import Chat
 from agentic_workspace.chat.surface import Surface
 from agentic_workspace.errors import Refusal, user_command
 from agentic_workspace.settings import Mode, values
+from agentic_workspace.slash.slash import MODES
 from agentic_workspace.spawn import sandbox
 from agentic_workspace.texts.display import without_login, without_passwords
 from agentic_workspace.texts.words import clip, count
@@ -22,8 +25,6 @@ def mode_name(chat: Chat) -> str:
 
 def next_mode(chat: Chat) -> None:
     """It holds from the next call, even in the middle of a turn."""
-    from agentic_workspace.slash.slash import MODES
-
     mode = chat.settings.permission_mode
     now = _MODES.index((mode, mode_name(chat) != mode))
     mode, accepts = _MODES[(now + 1) % len(_MODES)]
@@ -80,7 +81,7 @@ def system(chat: Chat, screen: Surface, rest: str) -> None:
 
 
 def tools(chat: Chat, screen: Surface, rest: str) -> None:
-    def does(tool: dict[str, dict[str, dict[str, dict[str, list[str]]]]]) -> str:
+    def does(tool: dict[str, Any]) -> str:
         actions = tool["inputSchema"].get("properties", {}).get("action", {}).get("enum", ())
         return ", ".join(map(str, actions)) or clip(str(tool.get("description", "")), 200)
 

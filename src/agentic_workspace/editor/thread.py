@@ -55,7 +55,7 @@ class Thread:
     def replay(self) -> None:
         for update in parts.history(transcript.messages(self.chat.log)):
             self._line.send(update)
-        if (request := self.chat.awaited()) and request.status == "pending":
+        if request := self.chat.still_awaited():
             self.view.warn(f"{request.id} still waits for you. /accept shows it.")
         if plan := self.chat.book.plan_in_force():
             self.view.warn(f"In force: {plan.id}. {plan.grants()} /deny ends it.")

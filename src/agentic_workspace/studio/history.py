@@ -59,7 +59,7 @@ def log_for(store: Store, earlier: Sequence[Exchange]) -> Log:
     for each in earlier[shared:]:
         log.add(LogLine("exchange", text=each.typed, ref=each.label))
         for message in each.messages():
-            log.add(LogLine("message", messages=(message,)))
+            log.add_message(message)
         for entry in left.get(each.label, ()):
             if entry.type == "changed":
                 log.add(entry)

@@ -78,7 +78,7 @@ def _reply(opening: Opening, talk: Talk, view: View) -> None:
         chat.attach_servers(stack, ())
         view.take(talk, typed)
     for note in chat.untold:
-        chat.log.add(LogLine("message", messages=(Message("note", note),)))  # The next reply is another process.
+        chat.log.add_message(Message("note", note))  # The next reply is another process.
 
 
 def _offer_undo(chat: Chat, view: View, discarded: Sequence[LogLine]) -> None:
