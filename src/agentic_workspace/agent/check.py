@@ -43,7 +43,7 @@ class Check:
                 break
             reply = toolbox.call(TOOL, {"action": "status", **job}, cancelled=cancelled)
             # Each status gives only what is new, so the failure may be in an earlier one.
-            if "\n" in reply.text or ended(reply):
+            if "\n" in reply.text or reply.data.get("status") != "running":
                 output = f"{output[-MAX_OUTPUT_CHARS:]}\n{reply.text}"
         reply = reply._replace(text=output)
         emit(Replied(call, reply.text, reply.envelope))
@@ -55,10 +55,6 @@ class Check:
         return (
             f"The task is not done: `{self.command}` must pass.\n{reply.text}\nFix the cause. Do not weaken the check."
         )
-
-
-def ended(reply: Reply) -> bool:
-    return reply.data.get("status") != "running"
 
 
 def passed(reply: Reply) -> bool:

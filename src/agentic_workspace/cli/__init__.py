@@ -54,9 +54,7 @@ def main() -> NoReturn:
         _fail(f"{error.format_message()}\nSee: {where} --help", WRONG_USAGE)
     except (click.Abort, KeyboardInterrupt):
         sys.exit(130)
-    except Refusal as refusal:
-        _fail(str(refusal))
-    except OSError as error:
+    except (Refusal, OSError) as error:
         _fail(str(io_refusal(error)))
     except Exception as error:
         if os.environ.get("AGENTIC_DEBUG"):

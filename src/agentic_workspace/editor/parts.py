@@ -8,7 +8,6 @@ from acp import schema
 
 from agentic_workspace.agent.conversation import Message
 from agentic_workspace.approvals import Request, rules
-from agentic_workspace.boards import Board
 from agentic_workspace.chat import lines
 from agentic_workspace.chat.engine import Chat
 from agentic_workspace.errors import TOOL_PREFIX, Refusal
@@ -96,10 +95,6 @@ def plan(steps: Iterable[tuple[str, str]]) -> schema.AgentPlanUpdate:
         for step, status in steps
     ]
     return schema.AgentPlanUpdate.model_validate({"entries": entries})
-
-
-def board(found: Board) -> schema.AgentPlanUpdate:
-    return plan((item.label(), item.status) for item in found.items)
 
 
 def history(messages: Iterable[Message]) -> Iterator[Any]:

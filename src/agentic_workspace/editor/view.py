@@ -23,7 +23,7 @@ class View(Window):
         self._line = line
 
     def board(self, board: Board) -> None:
-        self._line.send(parts.board(board))
+        self._line.send(parts.plan((item.label(), item.status) for item in board.items))
 
     def confirm(self, question: str) -> bool:
         call = schema.ToolCallUpdate(tool_call_id=_new_id(), title=visible_line(question))

@@ -65,7 +65,7 @@ def briefing(session: Caller, instructions: str) -> str:
     return f"<agentic-project>\n{instructions}\nThe project, as a tool describes it:\n{project}\n</agentic-project>"
 
 
-def handoff(session: Caller, task: str = "") -> str:
+def handoff(session: Caller, task: str) -> str:
     """A prompt that restarts the work in an empty chat, from what `workspace_inspect changes` finds on disk."""
     state = _looked_up(session, "changes")
     goal = f"Next: {task}" if task else "Go on with what is unfinished; if nothing is, ask what to do next."

@@ -6,6 +6,7 @@ from collections import Counter
 _ASSERTION = re.compile(r"\b(?:assert\w*|expect|raises|throws|t\.(?:Error|Fatal)f?|raise|throw|exit)\b")
 _SKIP = re.compile(r"(?i)\b(?:skip(?:if|test|unless)?|xfail|xit|todo|only)\s*[(:]|\.(?:skip|xfail)\b|#\[ignore")
 _DOCTEST = re.compile(r"(?m)^\s*>>> .*(?:\n[ \t]*[^\s\"'>].*)*")
+_IMPORT = re.compile(r"\b(?:import|require)\b")
 _RUST_TESTS = "#[cfg(test)]"
 
 
@@ -23,7 +24,7 @@ def of_users_tests(old: str, new: str, request: str) -> str:
     asked = set(re.findall(r"[A-Za-z_]\w*", request))
 
     def shapes(text: str) -> Counter[str]:
-        lines = (line for line in text.split("\n") if line.strip() and not re.search(r"\b(?:import|require)\b", line))
+        lines = (line for line in text.split("\n") if line.strip() and not _IMPORT.search(line))
         return Counter(re.sub(r"\w+", lambda word: "_" if word[0] in asked else word[0], line) for line in lines)
 
     return "it changes or drops an existing test" if shapes(old) - shapes(new) else _skips(old, new)
@@ -39,7 +40,7 @@ def count_assertions(text: str) -> int:
 
 
 def _assertions(text: str) -> Counter[str]:
-    lines = (line.strip() for line in text.split("\n") if not re.search(r"\b(?:import|require)\b", line))
+    lines = (line.strip() for line in text.split("\n") if not _IMPORT.search(line))
     return Counter(line for line in lines if _ASSERTION.search(line) and not line.startswith(("#", "//")))
 
 
