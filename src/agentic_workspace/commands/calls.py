@@ -141,8 +141,6 @@ def _settled(store: Store, job: Job) -> Job:
 def _sighting(log_search: waiting.LogSearch | None, until: str) -> str:
     if not log_search:
         return ""
-    return (
-        f"It printed: {clip(log_search.line or '', 120)}"
-        if log_search.look()
-        else f'It has not printed "{clip(until, 60)}".'
-    )
+    if log_search.look():
+        return f"It printed: {clip(log_search.line or '', 120)}"
+    return f'It has not printed "{clip(until, 60)}".'

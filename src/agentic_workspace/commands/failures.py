@@ -45,29 +45,33 @@ class Report(NamedTuple):
 
 
 def reports(text: str, root: Path, cwd: Path) -> Iterator[Report]:
-    for title, lines in _blocks([line[:LINE_CHARS] for line in text.split("\n")]):
+    for title, lines in _blocks(text):
         if title is not None:
             yield Report(title, lines, _frames(lines, root, cwd))
 
 
 def places(text: str, root: Path, cwd: Path) -> list[tuple[str, int]]:
     """For output in no form that we know."""
-    return _frames([line[:LINE_CHARS] for line in text.split("\n")], root, cwd)
+    return _frames(_lines(text), root, cwd)
 
 
 def parse(text: str, root: Path, cwd: Path) -> list[str]:
     """Only places that exist in the workspace count, which also keeps out whatever merely looks like one."""
     found: list[str] = []
-    for title, lines in _blocks([line[:LINE_CHARS] for line in text.split("\n")]):
+    for title, lines in _blocks(text):
         failure = _failure(title, lines, root, cwd) if title is not None else None
         found += [failure] if failure else _diagnostics(lines, root, cwd)
     return list(dict.fromkeys(found))
 
 
-def _blocks(lines: list[str]) -> Iterator[tuple[str | None, list[str]]]:
+def _lines(text: str) -> list[str]:
+    return [line[:LINE_CHARS] for line in text.split("\n")]
+
+
+def _blocks(text: str) -> Iterator[tuple[str | None, list[str]]]:
     title: str | None = None
     block: list[str] = []
-    for line in lines:
+    for line in _lines(text):
         header = _HEADER.match(line)
         if header or (line == _TRACEBACK and not title) or re.match(r"={3,} .* ={3,}$", line):
             printed = _take_comments(block) if line.lstrip().startswith("not ok") else []
@@ -96,15 +100,16 @@ def _frames(lines: list[str], root: Path, cwd: Path) -> list[tuple[str, int]]:
 
 
 def _failure(title: str, lines: list[str], root: Path, cwd: Path) -> str | None:
-    if not (place := next((f"{name}:{number}" for name, number in _frames(lines, root, cwd)), None)):
+    if not (frames := _frames(lines, root, cwd)):
         return None
+    name, number = frames[0]
     said = [match[match.lastindex or 0] for line in lines if (match := _MESSAGE.match(line))]
     if not any("==" in each or each.startswith("error: ") for each in said):
-        said = [f"{name}: {value}" for name, value in _COMPARED.findall("\n".join(lines))[:2]] or said
+        said = [f"{side}: {value}" for side, value in _COMPARED.findall("\n".join(lines))[:2]] or said
     said = said or [after for line, after in itertools.pairwise(lines) if "panicked at" in line]
     said += [match[1] for line in lines if title.startswith("error") and (match := _LABEL.match(line))]
     message = "; ".join(list(dict.fromkeys(said))[:3])
-    return f"{place}: {clip(': '.join(filter(None, (title, message))), MESSAGE_CHARS)}"
+    return f"{name}:{number}: {clip(': '.join(filter(None, (title, message))), MESSAGE_CHARS)}"
 
 
 def _diagnostics(lines: list[str], root: Path, cwd: Path) -> Iterator[str]:

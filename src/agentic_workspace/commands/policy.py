@@ -37,12 +37,9 @@ def judge(
         if any(is_denied(each, shlex.split(rule)) for each in found):
             message = f"The user has ruled out `{clip(rule)}` (the denied_commands setting), so nothing ran."
             raise Refusal("NOT_ALLOWED", f"{message} Do not try another spelling; ask the user to run it.")
-    fitting = [rule for rule in hazards.RULES if any(map(rule.fits, found))]
-    harmful = (
-        rule.destroys for rule in fitting for each in found if rule.destroys and rule.fits(each) and not spares(each)
-    )
-    destroys = next(harmful, "")
-    publishes = any(not rule.destroys for rule in fitting)
+    fitting = [(rule, each) for rule in hazards.RULES for each in found if rule.fits(each)]
+    destroys = next((rule.destroys for rule, each in fitting if rule.destroys and not spares(each)), "")
+    publishes = any(not rule.destroys for rule, _ in fitting)
     if publishes and any(re.match(r"(?i)remote\..*\.(mirror|push=[+:])", word) for word in words):
         destroys = "overwrite or delete a remote branch"
     return Verdict(found, destroys, publishes)

@@ -166,12 +166,13 @@ def _appeared(store: Store, ticket: Ticket) -> list[str]:
 def _warned(job: Job, appeared: list[str]) -> Job:
     repositories = [name for name in appeared if name.rpartition("/")[2] == ".git"]
     others = [name for name in appeared if name not in repositories]
-    notes = [
-        repositories
-        and f"A .git appeared while it ran ({some(repositories)}). Tell the user: git obeys it outside the sandbox.",
-        others and f"Protected files appeared while it ran: {some(others)}. Tell the user.",
-    ]
-    return replace(job, notes=[*(note for note in notes if isinstance(note, str)), *job.notes])
+    notes = []
+    if repositories:
+        where = some(repositories)
+        notes.append(f"A .git appeared while it ran ({where}). Tell the user: git obeys it outside the sandbox.")
+    if others:
+        notes.append(f"Protected files appeared while it ran: {some(others)}. Tell the user.")
+    return replace(job, notes=notes + job.notes)
 
 
 def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appeared: list[str]) -> Job:

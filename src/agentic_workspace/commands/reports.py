@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-from pathlib import Path
 from typing import Any
 
 from agentic_workspace.actions import Artifact, Result
@@ -89,8 +88,7 @@ def timed_out(job: Job, result: Result) -> Refusal:
         fields = {"command": job.command} | ({"cwd": job.cwd} if job.cwd != "." else {})
         way = f"If it needs longer, or is meant to keep running: {hint('command', 'start', **fields)}"
     said = "\n".join(filter(None, (result.detail, result.more)))
-    message = f"{job.id} reached its limit of {job.limit_seconds} s and was stopped. {way}"
-    return Refusal("TIMEOUT", message, output=said, details=facts(job))
+    return Refusal("TIMEOUT", f"{result.summary} {way}", output=said, details=facts(job))
 
 
 def _streams(summary: str, job: Job, parts: list[Excerpt]) -> Result:
@@ -108,18 +106,23 @@ def afterword(job: Job, ending: Ending | None) -> list[str]:
 def _where(job: Job, cut: list[Log]) -> list[str]:
     if not (cut := [log for log in cut if log.parts]):
         return []
-    first, *others = (f"{STORE}/jobs/{job.id}/{os.path.basename(log.parts[0][2])}" for log in cut)
+    first, *others = (_name(job, log) for log in cut)
     ends = [os.path.basename(log.parts[-1][2]) for log in cut if log.parts[1:]]
     beside = ", ".join([*map(os.path.basename, others), *(f"{name} (the end, past the cap)" for name in ends)])
     lead = "The whole output" if job.kind == "check" else "Output was shortened. All of it"
     return [f"{lead}: {hint('inspect', 'read', path=first)}{beside and f' and {beside}'}"]
 
 
+def _name(job: Job, log: Log) -> str:
+    """Of the log's first file, from the workspace's top."""
+    return f"{STORE}/jobs/{job.id}/{os.path.basename(log.parts[0][2])}"
+
+
 def _artifact(job: Job, log: Log) -> Artifact:
     _, size, path = log.parts[0]
     with open(path, "rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return Artifact(log.stream, f"{STORE}/jobs/{job.id}/{Path(path).name}", digest, size, f"The command's {log.stream}")
+    return Artifact(log.stream, _name(job, log), digest, size, f"The command's {log.stream}")
 
 
 def _check(store: Store, job: Job, ending: Ending, logs: list[Log], chars: int) -> tuple[Result, list[Log]]:

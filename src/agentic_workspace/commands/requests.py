@@ -83,16 +83,13 @@ def effect(request: Request, judge: Judge, run: Callable[[], Result]) -> Effect:
     lines += [f"In: {request.cwd}", *([f"Not confined: {unconfined}."] if unconfined else [])]
     lines += [f"With: {each}" for each in carried.describe(judge.variables)]
     lines += [f"Input:\n{request.input}"] if request.input else []
-    publishes, changes_git = (
-        any(each.verdict.publishes for each in commands),
-        any(each.changes_git for each in commands),
-    )
+    publishes = any(each.verdict.publishes for each in commands)
     also: list[Kind] = ["command"] if publishes else []
     destroys = next(
         (f"{each.verdict.destroys} ({clip(each.line, 60)})" for each in commands if each.verdict.destroys), ""
     )
     bar, digest = next((each.bar for each in commands if each.bar), None), request.digest
-    if changes_git:
+    if any(each.changes_git for each in commands):
         also.append("git")
         if settings.permission_mode == "manual" or settings.always_ask or publishes or destroys or bar:
             lines.append(judge.repository.preview(commands[0].git_verbs))

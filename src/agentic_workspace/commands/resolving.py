@@ -50,12 +50,11 @@ def plain(judge: Judge, words: Sequence[str], cwd: Path) -> Command:
     refused = judge.refused(words, [cwd])
     bar = judge.allowlist.bar(refused, judge.action, refused[0] == words and cwd == judge.root) if refused else None
     verdict, parts = judge.command(words, cwd, [cwd]), [Part(words, 0, 0, is_nested=False)]
-    command = Command(command_line(words), words, [], verdict, bar)
-    if judge.variables or (_changes_git(judge, parts) and judge.allowlist.is_confined):
+    command = Command(command_line(words), words, [], verdict, bar, _changes_git(judge, parts))
+    if judge.variables or (command.changes_git and judge.allowlist.is_confined):
         return _through_bash(judge, command, Line(shlex.join(words)), cwd)
     argv = [*_started(words[0], judge.root, cwd, bar), *words[1:]]
-    is_read = _reads_only(judge, parts, cwd)
-    return command._replace(steps=[Step(argv, cwd)], changes_git=_changes_git(judge, parts), reads_only=is_read)
+    return command._replace(steps=[Step(argv, cwd)], reads_only=_reads_only(judge, parts, cwd))
 
 
 def of_line(judge: Judge, line: Line, cwd: Path) -> Command:

@@ -38,9 +38,9 @@ def scan(root: Path) -> dict[str, Folder]:
     for prefix in queue:
         try:
             status = os.stat(base + prefix)
+            stamp = status.st_mtime_ns, status.st_ctime_ns
             folder = before.get(prefix)
-            if not folder or folder.stamp != (status.st_mtime_ns, status.st_ctime_ns):
-                stamp = status.st_mtime_ns, status.st_ctime_ns
+            if not folder or folder.stamp != stamp:
                 folder = _list(base, prefix, stamp if is_settled(max(stamp), now) else None)
         except OSError:
             continue

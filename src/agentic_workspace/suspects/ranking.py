@@ -77,15 +77,16 @@ def rank(sources: Sources, failure: Failure, request: str = "", scores: Scores |
         if not traced or spot in points:
             points[spot] += CALLED * weight
     named = [name for name in sources.named_in(request) if not is_test(name)]
-    for file in named or ([] if points else _newest(sources)[:3]):
+    newest = _newest(sources)
+    for file in named or ([] if points else newest[:3]):
         if not any(spot.file == file for spot in points):
             points |= dict.fromkeys(_functions(sources, file) or [Spot(file, 1, len(sources.lines(file)))], 0.0)
-    asked, newest = set(_WORD.findall(request)), _newest(sources)[:1]
+    asked = set(_WORD.findall(request))
     for spot in points:
         name = spot.title.rpartition(".")[2]
         points[spot] += IN_REQUEST * ((spot.file in named) + (name in asked and _looks_like_code(name, request)))
         points[spot] += IN_TEST_NAME * bool(name.strip("_") and name.strip("_").lower() in failure.title.lower())
-        points[spot] += NEWEST_FILE * (spot.file in newest)
+        points[spot] += NEWEST_FILE * (spot.file in newest[:1])
     best = sorted(points, key=lambda spot: -points[spot])[:MAX_SUSPECTS]
     return [replace(spot, hot=hot.get(spot, ())) for spot in best]
 
