@@ -31,7 +31,7 @@ class Control:
             isolation.check_possible(self.runs.store.root)
         return self._effect(run, f"Start a {run.kind} agent: {clip(run.task, 120)}", "")
 
-    def go_on(self, id: str, message: str = "") -> Effect | Result:
+    def go_on(self, id: str, message: str) -> Effect | Result:
         """Gives a live run the message, and sets one that has stopped going again."""
         run = self.runs.own(id)
         if not message and run.status in ("running", "done"):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from agentic_workspace.actions import Result
 from agentic_workspace.agent import events
 from agentic_workspace.agent.conversation import Message
-from agentic_workspace.errors import hint, user_command
+from agentic_workspace.errors import TOOL_PREFIX, hint, user_command
 from agentic_workspace.store import Store, transactions
 from agentic_workspace.subagents.runs import Run, Runs
 from agentic_workspace.texts.words import clip, count
@@ -59,7 +59,7 @@ def _lines(message: Message) -> list[str]:
         return []
     if message.origin == "tool":
         return [f"  -> {clip(message.facts or message.text, 160)}"]
-    calls = [f"  {call.name.removeprefix('workspace_')} {clip(call.arguments, 160)}" for call in message.calls]
+    calls = [f"  {call.name.removeprefix(TOOL_PREFIX)} {clip(call.arguments, 160)}" for call in message.calls]
     return [f"{message.origin}: {clip(message.text, 300)}", *calls] if message.text else calls
 
 

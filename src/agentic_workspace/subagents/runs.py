@@ -99,11 +99,11 @@ class Runs:
         """The run's lock, unless it is alive. Call with the store's lock held."""
         return locking.claim(self.store.path(f"runs/{id}/alive"))
 
-    def ask_to_stop(self, id: str, wanted: bool = True) -> None:
-        if wanted:
-            self.store.write(f"runs/{id}/cancel", b"", durable=False)
-        else:
-            self.store.remove(f"runs/{id}/cancel")
+    def ask_to_stop(self, id: str) -> None:
+        self.store.write(f"runs/{id}/cancel", b"", durable=False)
+
+    def clear_stop(self, id: str) -> None:
+        self.store.remove(f"runs/{id}/cancel")
 
     def must_stop(self, id: str) -> bool:
         """A run whose record was deleted stops too. On Windows its folder stays, for the lock that it holds."""

@@ -40,7 +40,7 @@ class Worker:
 
     def start(self, alive: filelock.BaseFileLock, on_end: Callable[[], None]) -> None:
         """Takes over the run's lock. The threads are daemons: a run never keeps a closing server alive."""
-        self.runs.ask_to_stop(self.run.id, False)
+        self.runs.clear_stop(self.run.id)
         self.run.status, self.run.model = "running", self.model.model.id
         self.run.answer = self.run.reason = self.run.waiting = ""
         self.runs.save(self.run)
