@@ -4,7 +4,9 @@ import json
 import re
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import EllipsisType
 from typing import Any, Literal, NamedTuple
@@ -36,6 +38,9 @@ Code = Literal[
 ]
 TOOL_PREFIX = "workspace_"
 _BLANK_WORDS = {"search": "old text", "replace": "new text", "content": "text", "ref": "name"}
+Hints = dict[str, tuple[str, dict[str, Any]]]
+"""The tool and the arguments of offered calls, by how each is spelled."""
+_hints: ContextVar[Hints] = ContextVar("hints")
 
 
 class Refusal(Exception):
@@ -56,6 +61,10 @@ class Refusal(Exception):
         self.message = message
         self.output = output
         self.details = details or {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For the way back from a worker. `Exception` would pickle what our constructor does not take."""
+        return Refusal, (self.code, self.message), vars(self)
 
 
 class Changed(Refusal):
@@ -92,10 +101,26 @@ def hint(tool: str, action: str | EllipsisType, /, **fields: object) -> str:
     Each value must be the caller's own or real state. For any other, give `...`.
     """
     call = _with_blanks("", {"action": action, **fields})
-    return f"{TOOL_PREFIX}{tool} {json.dumps(call, ensure_ascii=False, separators=(',', ':'))}"
+    spelled = f"{TOOL_PREFIX}{tool} {json.dumps(call, ensure_ascii=False, separators=(',', ':'))}"
+    note_hints({spelled: (tool, call)})
+    return spelled
 
 
-def _with_blanks(field: str, value: object) -> object:
+@contextmanager
+def noting_hints() -> Iterator[Hints]:
+    """Collects the calls that this thread offers meanwhile. Text that only looks like one is not among them."""
+    token = _hints.set(noted := Hints())
+    try:
+        yield noted
+    finally:
+        _hints.reset(token)
+
+
+def note_hints(hints: Hints) -> None:
+    _hints.get({}).update(hints)
+
+
+def _with_blanks(field: str, value: object) -> Any:
     if isinstance(value, dict):
         return {name: _with_blanks(name, its) for name, its in value.items()}
     if isinstance(value, list):

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import psutil
 import pytest
@@ -19,28 +20,30 @@ def is_gone(pid):
 
 
 def test_a_worker_is_kept_until_it_overruns_is_cancelled_or_dies():
+    run = partial(workers.run, overdue="Too slow.", pool="test")
+
     def pid():
-        return workers.run("os:getpid", seconds=60, pool="test")
+        return run("os:getpid", seconds=60)
 
     first, cancelled = pid(), threading.Event()
     with pytest.raises(FileNotFoundError):
-        workers.run("os:stat", "nowhere", seconds=60, pool="test")
+        run("os:stat", "nowhere", seconds=60)
     assert pid() == first != os.getpid()
-    with pytest.raises(workers.Overdue):
-        workers.run("time:sleep", 600, seconds=0.05, pool="test")
+    with pytest.raises(Refusal, match="TIMEOUT: Too slow"):
+        run("time:sleep", 600, seconds=0.05)
     assert eventually(lambda: is_gone(first))
     cancelled.set()
-    with pytest.raises(workers.Overdue):
-        workers.run("time:sleep", 600, seconds=600, cancelled=cancelled, pool="test")
+    with pytest.raises(Refusal, match="TIMEOUT: Too slow"):
+        run("time:sleep", 600, seconds=600, cancelled=cancelled)
     with pytest.raises(Refusal, match="UNAVAILABLE"):
-        workers.run("os:_exit", 1, seconds=60, pool="test")
+        run("os:_exit", 1, seconds=60)
     assert pid() != first
 
 
 def test_a_busy_worker_ends_when_its_server_is_killed(tmp_path):
     busy = f"open({str(tmp_path / 'busy')!r}, 'w').close(); "
     busy += "import regex; regex.search('^(a|aa)+$', 'a' * 99 + '!', concurrent=True)"
-    code = f"from agentic_workspace.spawn import workers; workers.run('builtins:exec', {busy!r}, seconds=600)"
+    code = f"from agentic_workspace.spawn.workers import run; run('builtins:exec', {busy!r}, seconds=600, overdue='')"
     with subprocess.Popen([sys.executable, "-c", code]) as server:
         try:
             assert eventually((tmp_path / "busy").exists)

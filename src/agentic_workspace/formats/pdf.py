@@ -20,12 +20,9 @@ def text_of(data: bytes, *, seconds: float, cancelled: threading.Event | None, m
 
     Refuses a file that is damaged, locked or without text (UNSUPPORTED), or too slow to give any (TIMEOUT).
     """
-    try:
-        return str(
-            workers.run(f"{__name__}:extract", data, seconds * 0.7, max_chars, seconds=seconds, cancelled=cancelled)
-        )
-    except workers.Overdue:
-        raise Refusal("TIMEOUT", f"The PDF gave no text within {seconds:.0f} seconds.") from None
+    arguments = data, seconds * 0.7, max_chars
+    overdue = f"The PDF gave no text within {seconds:.0f} seconds."
+    return str(workers.run(f"{__name__}:extract", *arguments, seconds=seconds, overdue=overdue, cancelled=cancelled))
 
 
 def extract(data: bytes, seconds: float, max_chars: int) -> str:

@@ -8,7 +8,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from agentic_workspace.actions import Call
-from agentic_workspace.errors import Refusal
 from agentic_workspace.files.walk import prefix_of
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.navigation import pool
@@ -67,12 +66,10 @@ class Lookup:
     def named(self) -> Named:
         seconds, ripgrep = self.call.remaining(), own_program("rg", self.workspace.root)
         asked = Request(self.workspace, ".", self.query, seconds=seconds / 3, ripgrep=ripgrep)
-        try:
-            found: Named = workers.run(DEFINED, asked, self._start, seconds=seconds, cancelled=self.call.cancelled)
-        except workers.Overdue:
-            raise Refusal(
-                "TIMEOUT", f"Time ran out while looking for {clip(self.query)}. Give its file as path."
-            ) from None
+        overdue = f"Time ran out while looking for {clip(self.query)}. Give its file as path."
+        found: Named = workers.run(
+            DEFINED, asked, self._start, seconds=seconds, overdue=overdue, cancelled=self.call.cancelled
+        )
         return found
 
     def server(self, name: str) -> AbstractContextManager[Server]:

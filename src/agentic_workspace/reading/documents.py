@@ -55,10 +55,8 @@ def _check_size(place: Place, title: str, size: int) -> None:
 
 
 def _in_a_worker(function: str, place: Place, call: Call, *arguments: object) -> Any:
-    try:
-        return workers.run(function, *arguments, seconds=call.remaining(), cancelled=call.cancelled)
-    except workers.Overdue:
-        raise Refusal("TIMEOUT", f"{place.given} could not be read in time.") from None
+    overdue = f"{place.given} could not be read in time."
+    return workers.run(function, *arguments, seconds=call.remaining(), overdue=overdue, cancelled=call.cancelled)
 
 
 def notebook(data: bytes) -> tuple[str, str] | None:

@@ -16,9 +16,9 @@ import threading
 import time
 from contextlib import suppress
 from pkgutil import resolve_name
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-from agentic_workspace.errors import Refusal
+from agentic_workspace.errors import Hints, Refusal, note_hints, noting_hints
 
 MAX_IDLE_WORKERS = 2
 IDLE_SECONDS = 600
@@ -27,20 +27,24 @@ _lock = threading.Lock()
 _idle: dict[str, list["_Worker"]] = {}
 
 
-class Overdue(Exception):
-    """The work was stopped, because its time ran out or the call was cancelled."""
+class _Answer(NamedTuple):
+    value: Any
+    failed: bool
+    hints: Hints
 
 
 def run(
     function: str,
     *arguments: object,
     seconds: float,
+    overdue: str,
     cancelled: threading.Event | None = None,
     pool: str = "",
 ) -> Any:
     """Calls `function`, given as "module:name" so that only the worker imports it. What it raises is raised here.
 
-    Calls that leave work running in their worker have a `pool` of their own.
+    `overdue` is the refusal's message if time runs out or the call is cancelled. Calls that leave work running in
+    their worker have a `pool` of their own.
     """
     with _lock:
         ready = _idle.setdefault(pool, [])
@@ -48,7 +52,9 @@ def run(
         kept = ready.pop() if ready else None
     worker = kept or _Worker()
     try:
-        failed, value = worker.ask(pickle.dumps((function, arguments)), time.monotonic() + seconds, cancelled)
+        answer = worker.ask(pickle.dumps((function, arguments)), time.monotonic() + seconds, cancelled)
+        if answer is None:
+            raise Refusal("TIMEOUT", overdue)
     except BaseException:
         worker.end()
         raise
@@ -56,9 +62,10 @@ def run(
         ready.append(worker)
         if len(ready) > MAX_IDLE_WORKERS:
             ready.pop(0).end()
-    if failed:
-        raise value
-    return value
+    note_hints(answer.hints)
+    if answer.failed:
+        raise answer.value
+    return answer.value
 
 
 def end_idle() -> None:
@@ -84,10 +91,10 @@ class _Worker:
             start_new_session=True,
         )
         self.alive = True
-        self._answers: queue.SimpleQueue[tuple[bool, Any]] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[_Answer] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def ask(self, request: bytes, deadline: float, cancelled: threading.Event | None) -> tuple[bool, Any]:
+    def ask(self, request: bytes, deadline: float, cancelled: threading.Event | None) -> _Answer | None:
         assert self._process.stdin
         with suppress(OSError, ValueError):  # The listener reports a worker that died.
             self._process.stdin.write(request)
@@ -95,7 +102,7 @@ class _Worker:
         while (left := deadline - time.monotonic()) > 0 and not (cancelled and cancelled.is_set()):
             with suppress(queue.Empty):
                 return self._answers.get(timeout=min(left, 0.1))
-        raise Overdue
+        return None
 
     def end(self) -> None:
         self.alive = False
@@ -109,7 +116,7 @@ class _Worker:
             _pump(self._process.stdout, self._answers)
             self.alive = False
         message = "The process that did this work ended early, perhaps for lack of memory. Try again, or with less."
-        self._answers.put((True, Refusal("UNAVAILABLE", message)))
+        self._answers.put(_Answer(Refusal("UNAVAILABLE", message), True, {}))
 
 
 def _kill_group(leader: int) -> None:
@@ -150,21 +157,10 @@ def serve() -> None:
 
 
 def _answer(function: str, arguments: tuple[object, ...]) -> bytes:
-    try:
-        return pickle.dumps((False, resolve_name(function)(*arguments)))
-    except Refusal as refusal:
-        return pickle.dumps((True, _Refused(refusal)))
-    except OSError as error:
-        return pickle.dumps((True, error))
-    except Exception as error:
-        return pickle.dumps((True, RuntimeError(f"{type(error).__name__}: {error}")))
-
-
-class _Refused:
-    """Unpickles as the refusal, whose own constructor does not take what `Exception` would pickle."""
-
-    def __init__(self, refusal: Refusal) -> None:
-        self.refusal = refusal
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Refusal, (self.refusal.code, self.refusal.message), vars(self.refusal)
+    with noting_hints() as hints:
+        try:
+            return pickle.dumps(_Answer(resolve_name(function)(*arguments), False, hints))
+        except (Refusal, OSError) as error:
+            return pickle.dumps(_Answer(error, True, hints))
+        except Exception as error:
+            return pickle.dumps(_Answer(RuntimeError(f"{type(error).__name__}: {error}"), True, hints))

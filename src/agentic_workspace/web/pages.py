@@ -41,10 +41,11 @@ def fetch(url: urls.Url, guard: Guard, limits: client.Limits, most: int, deadlin
         title, text = "", pdf.text_of(response.body, seconds=seconds, max_chars=most + 1, cancelled=limits.cancelled)
     else:
         arguments = response.body, response.content_type, response.url.text, most
+        overdue = f"The page gave no text within {seconds:.0f} s. Try another page."
         try:
-            title, text = workers.run(_EXTRACT, *arguments, seconds=seconds, cancelled=limits.cancelled, pool="web")
-        except workers.Overdue:
-            raise Refusal("TIMEOUT", f"The page gave no text within {seconds:.0f} s. Try another page.") from None
+            title, text = workers.run(
+                _EXTRACT, *arguments, seconds=seconds, overdue=overdue, cancelled=limits.cancelled, pool="web"
+            )
         except RuntimeError as error:  # How a worker reports a parser that gave up.
             message = f"The page is too malformed to read ({clip(str(error), 100)}). Try another page."
             raise Refusal("UNSUPPORTED", message) from None

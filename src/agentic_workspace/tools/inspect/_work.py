@@ -26,8 +26,8 @@ def run(function: str, asked: Request, call: Call, *more: object, pool: str = ""
     """`function` is in the `search` package, as "module:name"."""
     from agentic_workspace.spawn import workers
 
-    try:
-        name = f"agentic_workspace.search.{function}"
-        return workers.run(name, asked, *more, seconds=call.remaining(), cancelled=call.cancelled, pool=pool)
-    except workers.Overdue:
-        raise Refusal("TIMEOUT", "Time ran out. Give a path or a glob, so that there is less to look at.") from None
+    name = f"agentic_workspace.search.{function}"
+    overdue = "Time ran out. Give a path or a glob, so that there is less to look at."
+    return workers.run(
+        name, asked, *more, seconds=call.remaining(), overdue=overdue, cancelled=call.cancelled, pool=pool
+    )
