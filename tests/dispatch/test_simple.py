@@ -60,6 +60,34 @@ def test_an_offered_call_has_a_listed_name_and_a_files_text_is_left_alone(projec
     assert line in call.send("read_file", {"path": "doc.md"}).text
 
 
+@pytest.mark.parametrize(
+    "quoted", ['workspace_inspect {"action":"read","path":"a"}', 'See: workspace_vcs {"action":"log"}']
+)
+def test_what_only_quotes_a_call_is_left_alone(project, quoted):
+    call = project.session(tool_profile="simple")
+    project["doc.md"], project["show.py"] = f"{quoted}\n", "print(open('doc.md').read())\n"
+    assert quoted in call.send("run_command", {"command": "python show.py"}).text
+    missed = {"path": "doc.md", "old_string": quoted.replace("action", "other"), "new_string": "x"}
+    assert quoted in call.send("edit_file", missed).refused("NO_MATCH").text
+    added = {"path": "doc.md", "old_string": "}", "new_string": "}\n" + quoted}
+    assert quoted in call.send("edit_file", added).ok().text
+
+
+def test_a_call_that_a_worker_offers_has_a_listed_name(project):
+    project["empty/a.txt"] = "a"
+    outline = project.session(tool_profile="simple")("inspect", "outline", path="empty")
+    assert outline.text.endswith('read_file {"path": "empty"}')
+
+
+def test_the_call_for_the_next_page_is_not_written_into_a_file(project):
+    call = project.session(tool_profile="simple")
+    project["long.txt"] = "a line\n" * 5000
+    more = call.send("read_file", {"path": "long.txt"}).text.splitlines()[-1]
+    assert more.startswith("More: read_file ")
+    refusal = call.send("write_file", {"path": "copy.txt", "content": f"a line\n{more}\n"}).refused("INVALID_INPUT")
+    assert "a note from a tool's result" in refusal.text
+
+
 def test_no_unlisted_tool_is_offered(project):
     call = project.session(tool_profile="simple")
     assert call.send("grep", {"query": "zebra"}).text.strip() == "No text matches zebra."

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from agentic_workspace.actions import Reply
-from agentic_workspace.dispatch import flat
 from agentic_workspace.errors import hint
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings
@@ -12,8 +11,6 @@ from agentic_workspace.store import Store
 from agentic_workspace.texts.display import sendable
 
 MAX_SUSPECT_CHARS = 2500
-_CONTENT = ("inspect.read", "inspect.search", "edit.show")
-"""Their text quotes files, in which nothing may be respelled."""
 
 
 class Aids:
@@ -31,13 +28,9 @@ class Aids:
         elif reply.operation.startswith("edit.") and reply.data.get("status") == "committed" and self._failing:
             would_ask = settings.permission_mode == "manual" or "command" in settings.always_ask
             extra = "" if would_ask or reply.syntax_errors else f"The tests were run again. {run(self._failing).text}"
-        if settings.result_format == "envelope":
+        if not extra or settings.result_format == "envelope":
             return reply
-        text = f"{reply.text}\n{extra}"[: settings.max_result_chars] if extra else reply.text
-        if reply.ok and reply.operation in _CONTENT:
-            body, _, last = text.rpartition("\n")
-            return reply._replace(text=f"{body}\n{flat.respelled(last)}" if body and not last[:1].isdigit() else text)
-        return reply._replace(text=flat.respelled(text))
+        return reply._replace(text=f"{reply.text}\n{extra}"[: settings.max_result_chars])
 
     def _after_command(self, reply: Reply, sent: dict[str, Any], workspace: Workspace) -> str:
         from agentic_workspace.commands import runners

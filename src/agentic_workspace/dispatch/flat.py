@@ -1,13 +1,12 @@
 """The `simple` profile's tools: one action each, under the names that models were trained on."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from agentic_workspace.actions import Tool
+from agentic_workspace.errors import Hints
 
-_HINT = re.compile(r'workspace_(\w+) (?=\{"action":)')
 _LISTS = ("steps",)
 
 
@@ -83,33 +82,27 @@ def listing(available: Sequence[Tool]) -> list[dict[str, Any]]:
     return [flat.published() for flat in TOOLS if flat.tool in names]
 
 
-def respelled(text: str) -> str:
-    """With each offered call under its flat name, since a host passes on only the tools that it was shown.
-
-    A sentence that only offers a call, and one with no flat name, is left out.
-    """
-    pieces: list[str] = []
-    done = 0
-    for start in _HINT.finditer(text):
-        try:
-            sent, end = json.JSONDecoder().raw_decode(text, start.end())
-        except (ValueError, RecursionError):
-            continue
-        if start.start() < done:
-            continue
-        before = text[done : start.start()]
-        if call := _flat_call(start[1], sent):
-            pieces += before, call
-        elif before.endswith(": ") and text[end : end + 1] in ("", "\n"):
-            sentence = max(before.rfind("\n"), before.rfind(". ") + 1, 0)
-            pieces.append(before[:sentence])
-        else:
-            pieces.append(text[done:end])
-        done = end
-    return "".join([*pieces, text[done:]])
+def respelled(text: str, hints: Hints) -> str:
+    """With each of `hints` under its flat name, since a host passes on only the tools that it was shown."""
+    for spelled, (tool, arguments) in hints.items():
+        call = _flat_call(tool, arguments)
+        text = text.replace(spelled, call) if call else _without_offer(text, spelled)
+    return text
 
 
-def _flat_call(tool: str, sent: dict[str, Any]) -> str:
+def _without_offer(text: str, spelled: str) -> str:
+    """Leaves out the last sentence of a line, if it only offers this call."""
+    lines = []
+    for line in text.split("\n"):
+        if not line.endswith(f": {spelled}"):
+            lines.append(line)
+        elif earlier := line.removesuffix(spelled).rpartition(". ")[0]:
+            lines.append(f"{earlier}.")
+    return "\n".join(lines)
+
+
+def _flat_call(tool: str, arguments: Mapping[str, Any]) -> str:
+    sent = dict(arguments)
     action = sent.pop("action")
     if (tool, action) == ("inspect", "list"):
         action, sent = "read", {"path": sent.get("path", ".")}

@@ -22,7 +22,7 @@ from agentic_workspace.dispatch.aids import Aids
 from agentic_workspace.dispatch.guides import Guides
 from agentic_workspace.dispatch.loops import Loops
 from agentic_workspace.dispatch.repair import Repair, plain
-from agentic_workspace.errors import TOOL_PREFIX, Changed, Refusal, hint, io_refusal
+from agentic_workspace.errors import TOOL_PREFIX, Changed, Refusal, hint, io_refusal, noting_hints
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.settings import Settings, Source
@@ -123,14 +123,16 @@ class Session:
         call = Call(cancelled=cancelled or threading.Event(), progress=progress or Call.progress)
         name = clip(tool.removeprefix(TOOL_PREFIX), 40)
         state = _CallState(name)
-        reply = self._answer(state, arguments, lambda state, store: self._act(state, store, tool, arguments, call))
-        if not (state.store and self._is_simple(state.settings)):
+        with noting_hints() as hints:
+            reply = self._answer(state, arguments, lambda state, store: self._act(state, store, tool, arguments, call))
+            if not (state.store and self._is_simple(state.settings)):
+                return reply
+            run = partial(self.call, f"{TOOL_PREFIX}command", cancelled=cancelled, progress=progress)
+            with suppress(Refusal, OSError):  # What was done must be told, whatever becomes of an extra.
+                reply = self._aids.added_to(reply, state.understood, self.workspace(), state.settings, run)
+        if state.settings.result_format == "envelope":
             return reply
-        run = partial(self.call, f"{TOOL_PREFIX}command", cancelled=cancelled, progress=progress)
-        try:
-            return self._aids.added_to(reply, state.understood, self.workspace(), state.settings, run)
-        except (Refusal, OSError):
-            return reply  # What was done must be told, whatever becomes of an extra.
+        return reply._replace(text=flat.respelled(reply.text, hints))
 
     def perform(self, tool: str, arguments: Mapping[str, Any], effect: Effect) -> Reply:
         """Gates, runs, journals and renders an effect that no action of ours prepared: another server's tool."""

@@ -31,8 +31,9 @@ _CODE = (
     "sql",
     "vue",
 )
+_READ = r'(?:workspace_inspect \{"action":"read",|read_file \{)"path": ?"'
 _NOTES = (
-    r"""[^\n"'`#/]{0,160}workspace_inspect \{"action":"read","path":"[^\n]{1,400}"(?:start_line|offset)":\d.*""",
+    r"""[^\n"'`#/]{0,160}""" + _READ + r'[^\n]{1,400}"(?:start_line|offset)": ?\d.*',
     r"\[[\d,]+ characters left out to fit the context\]",
 )
 _HEADING = r"(?: \([^\n]{1,40}\))?, lines? \d+(?:-\d+)? of \d+(?:, [^\n]{1,60})?:"
@@ -78,7 +79,7 @@ def clean(name: str, old: str, new: str, notes: list[str], line: int = 0) -> str
 
 def _tool_note(name: str, old: str, new: str) -> str:
     """A line with which we head, continue or cut a read."""
-    if not any(sign in new for sign in ("workspace_inspect {", " left out ", ", line")):
+    if not any(sign in new for sign in ("workspace_inspect {", "read_file {", " left out ", ", line")):
         return ""
     notes = re.findall(rf"(?m)^({'|'.join([*_NOTES, re.escape(name) + _HEADING])})\r?$", new)
     known = set(map(str.strip, old.splitlines())) if notes else set()
