@@ -121,3 +121,14 @@ def test_a_folders_table_holds_under_any_spelling_that_the_disk_accepts(project)
     config_file.save("reply_seconds", 7, project.root)
     other = project.root.with_name(project.root.name.upper())
     assert Source(other).settings().reply_seconds == (7 if other.exists() else 25)
+
+
+def test_a_change_holds_where_a_folder_has_two_tables(project):
+    first, second = (json.dumps(f"{project.root}{end}") for end in ("", "/."))
+    write_config(f"[folders.{first}]\nreply_seconds = 7\n[folders.{second}]\nreply_seconds = 8\n")
+    source = Source(project.root)
+    assert source.settings().reply_seconds == source.stored("reply_seconds") == 8
+    config_file.save("reply_seconds", 9, project.root)
+    assert source.settings().reply_seconds == 9
+    config_file.remove("reply_seconds", project.root)
+    assert source.settings().reply_seconds == 25

@@ -82,14 +82,17 @@ def _change(key: str, folder: Path | None, change: Callable[[Any], object]) -> N
     with filelock.FileLock(home.state_dir() / "config.lock", timeout=10):
         raw = read(path)
         parse(raw, path)
-        table: Any = (document := tomlkit.parse(_decode(raw)))
+        document = tomlkit.parse(_decode(raw))
+        tables: list[Any] = [document]
         if folder:
-            tables = document.setdefault(FOLDERS, tomlkit.table(is_super_table=True))
-            name = next((name for name in tables if same_folder(name, folder)), str(folder))
-            table = tables.setdefault(name, tomlkit.table())
-        for respelled in [name for name in table if name != key and name.lower().replace("-", "_") == key]:
-            del table[respelled]
-        change(table)
+            folders = document.setdefault(FOLDERS, tomlkit.table(is_super_table=True))
+            # A folder may have a table under each of two spellings, and both are read.
+            names = [name for name in folders if same_folder(name, folder)] or [str(folder)]
+            tables = [folders.setdefault(name, tomlkit.table()) for name in names]
+        for table in tables:
+            for respelled in [name for name in table if name != key and name.lower().replace("-", "_") == key]:
+                del table[respelled]
+            change(table)
         draft = path.with_name(path.name + ".new")
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
             file.write(tomlkit.dumps(document))

@@ -48,7 +48,7 @@ class Source:
         """A value by the config alone, and by its top level alone when there is no `folder`."""
         top, tables = self._read(config_file.read(self._file))
         own = [table for name, table in tables.items() if self.folder and config_file.same_folder(name, self.folder)]
-        return next((layer[key] for layer in (*own, top) if key in layer), getattr(Settings(), key))
+        return next((layer[key] for layer in (*reversed(own), top) if key in layer), getattr(Settings(), key))
 
     def load(self) -> Loaded:
         raw = config_file.read(self._file)
