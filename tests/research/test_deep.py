@@ -112,6 +112,15 @@ def test_a_report_without_sources_offers_a_page_that_the_run_found_and_has_not_t
     call("research", "report").ok()
 
 
+def test_a_report_without_sources_offers_the_first_result_of_a_search(site, call):
+    site.searxng(first := site.page("/a", article()), site.page("/b", article()))
+    call("research", "search", query=QUESTION).ok()
+    refusal = call("research", "report").refused("NOT_FOUND")
+    assert first in refusal.text
+    call.send(*refusal.calls[0]).ok()
+    call("research", "report").ok()
+
+
 def test_a_run_that_we_did_not_seal_is_never_resumed(project, site, call):
     id = call("research", "deep", query=QUESTION).refused("UNAVAILABLE").id("research")
     state = json.loads(states(project)[0].read_bytes())

@@ -63,6 +63,8 @@ class Research:
     notes: list[Note] = field(default_factory=list)
     conclusion: str = ""
     reported: str = ""
+    first_result: str = ""
+    """The address that led its last search."""
 
     def line(self) -> str:
         held = f"{count(len(self.sources), 'source')}, {count(len(self.notes), 'note')}"

@@ -26,13 +26,15 @@ def search(
     ledger: Ledger, settings: Settings, call: Call, query: str, names: tuple[str, ...], most: int, research_id: str
 ) -> Result:
     answer = providers.search(query, names, settings, limits(settings, call.remaining(), call.cancelled), call.deadline)
+    guard = Guard.of(settings)
+    hits = sorted(answer.hits, key=lambda hit: not guard.lists(hit.url.host))[:most]
+    first = hits[0].url.text if hits and len(hits[0].url.text) < MAX_OFFERED_CHARS else ""
     with ledger.changing(research_id, new_question=True) as research:
         research.title = research.title or query
         research.queries = list(dict.fromkeys([*research.queries, query]))[-MAX_QUERIES:]
-    guard = Guard.of(settings)
+        research.first_result = first or research.first_result
     passed = [clip(text, 200) for text in answer.passed]
     room = call.budget - untrusted.FRAME_CHARS - sum(map(len, passed))
-    hits = sorted(answer.hits, key=lambda hit: not guard.lists(hit.url.host))[:most]
     lines = []
     for number, hit in enumerate(hits, 1):
         barred = "" if guard.lists(hit.url.host) else " (not an allowed domain)"
@@ -43,8 +45,7 @@ def search(
     if not shown:
         return Result(f"No results from {answer.provider} ({research.id}). Try fewer or other words.", data=data)
     summary = f"{count(len(shown), 'result')} from {answer.provider} ({research.id})."
-    first = shown[0].url.text
-    more = f"To cite one, fetch it: {hint('research', 'fetch', url=first if len(first) < MAX_OFFERED_CHARS else ...)}"
+    more = f"To cite one, fetch it: {hint('research', 'fetch', url=first or ...)}"
     detail = "\n".join([*passed, untrusted.framed("\n".join(lines[: len(shown)]))])
     facts = [summary, *(clip(hit.url.text, 200) for hit in shown[:3])]
     return Result(summary, detail, more, data, {"results": results, "untrusted": True, "passed": passed}, facts)

@@ -21,7 +21,7 @@ def write(ledger: Ledger, id: str, conclusion: str = "", title: str = "") -> Res
     with ledger.store.lock():
         research = ledger.get(id)
         if not research.sources:
-            way = hint("research", "fetch", url=_untried(ledger, research.id) or ...)
+            way = hint("research", "fetch", url=_untried(ledger, research.id) or research.first_result or ...)
             raise Refusal("NOT_FOUND", f"{research.id} has no sources to report on. Fetch a page first: {way}")
         for cited in _SOURCE_ID.findall(conclusion):
             research.cite(ledger.source(cited).id)
@@ -99,7 +99,7 @@ def _entry(number: int, source: Source) -> str:
 
 
 def _untried(ledger: Ledger, id: str) -> str:
-    """The first address that a deep run found and has not tried, or nothing. A plain search stores none."""
+    """The first address that a deep run found and has not tried, or nothing."""
     if not (run := runs.find(ledger.store, id)):
         return ""
     tried = {visit.url for visit in run.visits}
