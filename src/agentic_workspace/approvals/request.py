@@ -47,6 +47,11 @@ class Request:
         return self.kind == "plan"
 
     @property
+    def shows_diff(self) -> bool:
+        """Whether its preview may hold one."""
+        return self.kind in ("edit", "git", "publish")
+
+    @property
     def is_undecided(self) -> bool:
         return self.status in ("pending", "offered")
 

@@ -64,7 +64,7 @@ def _run_one(command: str, stdin: bytes, root: Path, settings: Settings, cancell
     except OSError as error:
         return Said(False, f"{name} could not start: {error.strerror}.")
     out, err = (stream.decode("utf-8", "replace").strip() for stream in (done.stdout, done.stderr))
-    if done.timed_out or done.cancelled:
+    if done.stopped:
         return Said(False, f"{name} was stopped{f' after {TIMEOUT_SECONDS} s' if done.timed_out else ''}.")
     if done.exit_code:
         return Said(False, f"{name} failed (exit {done.exit_code}). {err or out}".rstrip())

@@ -171,7 +171,7 @@ class Screen:
         self.question = request
         self._print(Group("", _rule(f"{request.id} waits for you")))
         self.say(visible_line(request.title), "bold")
-        if request.kind in ("edit", "git", "publish"):
+        if request.shows_diff:
             self.diff(request.preview)
         elif request.is_plan and self.console.is_terminal:
             self._plan(request)

@@ -16,7 +16,7 @@ def show_request(request: Request, most_lines: int | None = None) -> None:
     click.secho(heading(request), bold=True)
     lines = request.preview.rstrip("\n").split("\n")
     shown = lines[:most_lines]
-    if request.kind in ("edit", "git", "publish"):
+    if request.shows_diff:
         say_diff("\n".join(shown))
     else:
         say("\n".join(f"    {line}" for line in shown))

@@ -87,17 +87,17 @@ class Session:
         return self._reads.outdated(self._root) if self._root else []
 
     def forms(self) -> list[Form]:
-        tools = self.available(self._listed_settings())
+        tools = self.available(self.listed_settings())
         return [listing.form(tool, action) for tool in tools for action in tool.actions.values()]
 
     def published(self) -> list[Tool]:
         """A chat app may never ask for the list again, and its user changes folder and mode in mid-chat."""
-        settings = self._listed_settings()
+        settings = self.listed_settings()
         if not self.source.folder and not {"workspace", "permission_mode"} & set(self.source.flags):
             settings = replace(settings, permission_mode="plan")
         return self.available(settings)
 
-    def _listed_settings(self) -> Settings:
+    def listed_settings(self) -> Settings:
         try:
             return self.source.settings()
         except Refusal:
@@ -107,7 +107,7 @@ class Session:
         return settings.tool_profile == "simple" and self.scope.tools is None
 
     def listing(self) -> list[dict[str, Any]]:
-        settings = self._listed_settings()
+        settings = self.listed_settings()
         if self._is_simple(settings):
             return flat.listing(self.published())
         return [listing.publish(tool, settings.tool_profile == "full") for tool in self.published()]

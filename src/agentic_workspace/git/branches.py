@@ -133,7 +133,6 @@ def _destination(repo: Repository, ref: str) -> tuple[str, list[str], str]:
 def _switch(repo: Repository, wanted: str, options: list[str]) -> str:
     """Gives what the hook said. git reports a failing post-checkout hook as its own failure, after it has switched."""
     done = repo.attempt("switch", "--quiet", "--no-overwrite-ignore", *options)
-    stopped = done.timed_out or done.cancelled
-    if done.exit_code and not stopped and wanted == ((now := refs.head(repo)).branch or now.commit):
+    if done.exit_code and not done.stopped and wanted == ((now := refs.head(repo)).branch or now.commit):
         return f"The post-checkout hook failed:\n{process.said(done)}"
     return process.said(process.check(done, "git switch"))[-500:]

@@ -34,7 +34,7 @@ class GitHub:
     def auth(self) -> Result:
         host = self.name.partition("/")[0]
         done = self._start(["auth", "status", f"--hostname={host}"])
-        if done.timed_out or done.cancelled:
+        if done.stopped:
             process.check(done, "gh auth status")
         # Its output holds a part of the token, so only the account's name is taken from it.
         account = re.search(rb"Logged in to \S+ (?:as|account) ([\w\[\]-]+)", done.stdout + done.stderr)

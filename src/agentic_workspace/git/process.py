@@ -70,7 +70,7 @@ def own_environment(root: Path, settings: Settings) -> dict[str, str]:
 
 def check(done: Finished, what: str, outcome: str = "", code: Code = "IO_ERROR") -> Finished:
     """`outcome` says what a failure left behind, and `code` is for one whose cause is not known."""
-    if not (done.exit_code or done.timed_out or done.cancelled):
+    if not (done.exit_code or done.stopped):
         return done
     output = said(done)
     if done.cancelled:

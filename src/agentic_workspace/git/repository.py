@@ -89,7 +89,7 @@ class Repository:
     def ask(self, *words: str, input: bytes | None = None, env: Mapping[str, str] | None = None) -> Finished:
         """A read whose exit code is part of the answer."""
         done = self._run(words, _READING | hooks.switched_off(self.config), {**_READING_ENV, **(env or {})}, input)
-        stopped = done.timed_out or done.cancelled or b"dubious ownership" in done.stderr
+        stopped = done.stopped or b"dubious ownership" in done.stderr
         return process.check(done._replace(stdout=b""), f"git {words[0]}") if stopped else done
 
     def read(self, *words: str, input: bytes | None = None, env: Mapping[str, str] | None = None) -> Finished:

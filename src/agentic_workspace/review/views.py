@@ -81,7 +81,7 @@ def _request_detail(store: Store, settings: Settings, id: str) -> Data:
         shown["caution"] = stale
     if request.is_plan:
         return shown | {"summary": request.objective, "steps": request.steps, "grants": request.grants()}
-    if request.kind in ("edit", "git", "publish"):
+    if request.shows_diff:
         return shown | _diff(request.preview, id, store)
     may_keep = request.kind == "command" and bool(request.argv) and not request.destructive
     rule = rules.rule_for(request) if may_keep else ""

@@ -8,9 +8,8 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from agentic_workspace.actions import Tool
 from agentic_workspace.dispatch import Session, flat
-from agentic_workspace.errors import TOOL_PREFIX, Refusal
+from agentic_workspace.errors import TOOL_PREFIX
 from agentic_workspace.server.calls import Context
-from agentic_workspace.settings import Settings
 
 POLL_SECONDS = 0.5
 MAX_PEERS = 100
@@ -55,11 +54,7 @@ class ToolList:
 
     def _shape(self) -> object:
         """All that the list depends on."""
-        try:
-            settings = self._session.source.settings()
-        except Refusal:
-            settings = Settings()
-        return [tool.name for tool in self._session.published()], settings.tool_profile
+        return [tool.name for tool in self._session.published()], self._session.listed_settings().tool_profile
 
 
 def annotations(tool: Tool, only: str = "") -> types.ToolAnnotations:

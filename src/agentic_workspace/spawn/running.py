@@ -20,6 +20,10 @@ class Finished(NamedTuple):
     truncated: bool = False
     """There was more on stdout."""
 
+    @property
+    def stopped(self) -> bool:
+        return self.timed_out or self.cancelled
+
 
 def run(
     argv: Sequence[str],
