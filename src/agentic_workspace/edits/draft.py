@@ -113,7 +113,7 @@ class Draft:
             return
         if (seen := self.known(name)) and seen.sha256 == before:
             blocks = diffs.Diff(document.text, text.apply(document.text, spans)).blocks
-            self.seen[name] = seen.edited(self.overlay.state(name).sha256, blocks, document.lines)
+            self.seen[name] = seen.edited(self.overlay.state(name).sha256, blocks, document.text)
 
     def write_new(self, name: str, content: str) -> None:
         try:

@@ -204,6 +204,6 @@ def _starts(text: str, needle: str, step: int) -> Iterator[int]:
 def _occurrences(text: str, needle: str) -> list[tuple[int, int]]:
     """One more than `MAX_MATCHES` at most. They are apart, unless a lone one is overlapped by a second."""
     starts = list(islice(_starts(text, needle, len(needle)), MAX_MATCHES + 1))
-    if len(starts) == 1 and (second := text.find(needle, starts[0] + 1)) > 0:
+    if len(starts) == 1 and (second := text.find(needle, starts[0] + 1, starts[0] + 2 * len(needle))) > 0:
         starts.append(second)
     return [(start, start + len(needle)) for start in starts]

@@ -8,7 +8,6 @@ from typing import Any
 
 from agentic_workspace.actions import Effect, Result, digest_of
 from agentic_workspace.edits import receipt
-from agentic_workspace.edits.draft import count_lines
 from agentic_workspace.edits.notebooks import is_notebook
 from agentic_workspace.edits.texts import shrinkage
 from agentic_workspace.errors import Changed, Refusal, hint
@@ -134,6 +133,6 @@ class Proposal:
             if name in self.seen or after.kind != "file":
                 continue
             if (known := self.reads.get(name)) and known.sha256 == before.sha256 and each.diff and each.old:
-                self.reads.put(name, known.edited(after.sha256, each.diff.blocks, count_lines(each.old.text)))
+                self.reads.put(name, known.edited(after.sha256, each.diff.blocks, each.old.text))
             elif not before.exists and not each.moved_from and self.saved:
                 self.reads.put(name, Seen.written(after.sha256))

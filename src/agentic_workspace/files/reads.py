@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace.files.diffs import Block
+from agentic_workspace.texts.text import line_break
 
 MAX_FILES = 20_000
 MAX_WATCHED = 100
@@ -38,13 +39,18 @@ class Seen(NamedTuple):
                 merged.append((start, end))
         return self._replace(ranges=tuple(merged))
 
-    def edited(self, sha256: str, blocks: Sequence[Block], old_lines: int) -> "Seen":
+    def edited(self, sha256: str, blocks: Sequence[Block], old_text: str) -> "Seen":
         """What is still known after an edit: the lines above the first shift, and the lines that it wrote."""
         shifts = (block for block in blocks if block.old_end - block.old_start != block.new_end - block.new_start)
         limit = next((block.old_start for block in shifts), sys.maxsize)
         kept = [(start, min(end, limit)) for start, end in self.ranges]
         wrote = [(block.new_start + 1, block.new_end) for block in blocks]
-        return Seen(sha256, (), self.whole or self.covers(1, old_lines)).adding(*kept, *wrote)
+        return Seen(sha256, (), self.whole or self._covers_all(old_text)).adding(*kept, *wrote)
+
+    def _covers_all(self, text: str) -> bool:
+        """Counts lines no further than they were seen, since the file may be long."""
+        known = self.ranges[0][1] if self.covers(1, 1) else 0
+        return not any(text.split(line_break(text), known)[known:])
 
 
 class Reads:

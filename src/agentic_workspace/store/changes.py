@@ -73,9 +73,9 @@ class Change:
         return self.before.exists and (folders or not self.after.exists)
 
 
-def file_state(data: bytes, mode: int | None, blobs: Blobs) -> State:
-    """The state of a file that holds `data`, which is added to `blobs`."""
-    digest = hashlib.sha256(data).hexdigest()
+def file_state(data: bytes, mode: int | None, blobs: Blobs, likely: str = "") -> State:
+    """The state of a file that holds `data`, which is added to `blobs`. Being the `likely` blob spares it a hash."""
+    digest = likely if blobs.get(likely) == data else hashlib.sha256(data).hexdigest()
     blobs[digest] = data
     return State("file", digest, len(data), None if mode is None else mode & 0o7777)
 

@@ -76,7 +76,7 @@ def commit(
 ) -> Transaction:
     """`statuses` of other transactions, and the `answer` to an idempotency key, land with it or not at all."""
     with store.lock():
-        stamps = verify(store.root, transaction.changes)
+        stamps = verify(store.root, transaction.changes, blobs)
         others = [found for id in statuses or () if (found := transactions.find(store, id))]
         earlier = {other.id: other.status for other in others}
         if planned := transactions.find(store, transaction.id):
@@ -95,7 +95,7 @@ def commit(
     return done
 
 
-def verify(root: Path, changes: Sequence[Change]) -> dict[str, object]:
+def verify(root: Path, changes: Sequence[Change], blobs: Blobs | None = None) -> dict[str, object]:
     """Raises `Changed` unless every path is as it was before. Returns a stamp of each file."""
     tree, after = Tree(root), {change.path: change.after for change in changes}
     leaving = {fold(change.path) for change in changes if change.removes}
@@ -107,7 +107,11 @@ def verify(root: Path, changes: Sequence[Change]) -> dict[str, object]:
         homeless = after[parent].kind != "folder" if parent in after else not tree.is_folder(parent)
         twin = tree.folds and tree.spelling(name) != name and fold(name) not in leaving
         filled = change.removes and any(f"{name}/{entry}" not in after for entry in tree.entries(name))
-        if twin or filled or (homeless and change.after.exists) or not tree.state(name).same(change.before):
+        if twin or filled or (homeless and change.after.exists):
+            raise _changed(name)
+        old = change.before.sha256
+        known = {old: blobs[old]} if blobs and old in blobs else {}
+        if not tree.state(name, known, likely=old).same(change.before):
             raise _changed(name)
     return stamps
 

@@ -37,7 +37,7 @@ class StoreFolder(ABC):
         self.disk = disk or Disk()
         self.notices: list[str] = []
         """What the caller should be told, such as what a recovery did."""
-        self._made = False
+        self._made = self._has_format = False
         self._checked: set[Path] | None = None
         """While the lock is held, the paths that are known to be no links."""
 
@@ -75,12 +75,8 @@ class StoreFolder(ABC):
     def make(self, folder: str = "") -> Path:
         """Makes the store, and `folder` in it."""
         if not self._made:
-            self._mkdir(self.path())
-            if not self.check_format():
-                self.disk.replace(self.path(".gitignore"), b"*\n", durable=False)
-                self.disk.replace(self.path("format"), b"%d\n" % FORMAT)
-            elif not self.exists(".gitignore"):
-                self.disk.replace(self.path(".gitignore"), b"*\n", durable=False)
+            if not (self._has_format and self.exists(".gitignore")):
+                self._set_up()
             self._made = True
         path = self.path(folder)
         self._mkdir(path)
@@ -95,6 +91,7 @@ class StoreFolder(ABC):
         if int(text) > FORMAT:
             message = f"{self.path()} has format {int(text)}, and this version reads up to {FORMAT}."
             raise Refusal("UNSUPPORTED", f"{message} Upgrade agentic-workspace.")
+        self._has_format = True
         return True
 
     def read(self, name: str) -> bytes | None:
@@ -171,6 +168,14 @@ class StoreFolder(ABC):
                     rest = b""
             if rest.strip():
                 yield rest.strip()
+
+    def _set_up(self) -> None:
+        self._mkdir(self.path())
+        is_new = not self.check_format()
+        if is_new or not self.exists(".gitignore"):
+            self.disk.replace(self.path(".gitignore"), b"*\n", durable=False)
+        if is_new:
+            self.disk.replace(self.path("format"), b"%d\n" % FORMAT)
 
     def _mkdir(self, path: Path) -> None:
         if os.path.isdir(path):

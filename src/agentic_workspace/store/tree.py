@@ -76,8 +76,8 @@ class Tree:
     def entries(self, folder: str) -> list[str]:
         return os.listdir(os.path.join(self.root, folder)) if self.is_folder(folder) else []
 
-    def state(self, name: str, blobs: Blobs | None = None) -> State:
-        """A file's contents are added to `blobs`."""
+    def state(self, name: str, blobs: Blobs | None = None, likely: str = "") -> State:
+        """A file's contents are added to `blobs`, which may already have them under the hash `likely`."""
         if (status := self.status(name)) is None:
             return ABSENT
         path = os.path.join(self.root, name)
@@ -93,7 +93,7 @@ class Tree:
         # Windows has one permission, and makes up the others from the file's name.
         mode = status.st_mode & 0o666 if sys.platform == "win32" else status.st_mode
         with open_plain(path) as file:
-            return file_state(file.read(), mode, {} if blobs is None else blobs)
+            return file_state(file.read(), mode, {} if blobs is None else blobs, likely)
 
 
 def is_link(status: os.stat_result) -> bool:
