@@ -98,7 +98,8 @@ def blank(field: str) -> str:
 def hint(tool: str, action: str | EllipsisType, /, **fields: object) -> str:
     """A call for the model to copy. Tests find calls by this spelling, so every suggested call comes from here.
 
-    Each value must be the caller's own or real state. For any other, give `...`.
+    Each value must be the caller's own or real state. For any other, give `...`. Make it during the call that
+    offers it, so that `noting_hints` sees it.
     """
     call = _with_blanks("", {"action": action, **fields})
     spelled = f"{TOOL_PREFIX}{tool} {json.dumps(call, ensure_ascii=False, separators=(',', ':'))}"

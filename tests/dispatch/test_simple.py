@@ -1,5 +1,9 @@
+import ast
+from pathlib import Path
+
 import pytest
 
+import agentic_workspace
 from agentic_workspace import tools
 from agentic_workspace.approvals import decisions
 from agentic_workspace.dispatch import flat
@@ -77,6 +81,17 @@ def test_a_call_that_a_worker_offers_has_a_listed_name(project):
     project["empty/a.txt"] = "a"
     outline = project.session(tool_profile="simple")("inspect", "outline", path="empty")
     assert outline.text.endswith('read_file {"path": "empty"}')
+
+
+def test_no_offered_call_is_a_constant():
+    """One that is made while its module loads is not noted by the calls that offer it."""
+    constants = [
+        f"{path.name}:{node.lineno}"
+        for path in Path(agentic_workspace.__file__).parent.rglob("*.py")
+        for node in ast.parse(path.read_text("utf-8")).body
+        if isinstance(node, ast.Assign | ast.AnnAssign) and "hint(" in ast.unparse(node)
+    ]
+    assert not constants
 
 
 def test_the_call_for_the_next_page_is_not_written_into_a_file(project):

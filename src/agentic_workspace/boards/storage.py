@@ -7,7 +7,9 @@ from agentic_workspace.boards.board import Board
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.store import Catalog, Store, now
 
-CREATE = hint("tasks", "create", title=..., items=[...])
+
+def create_hint() -> str:
+    return hint("tasks", "create", title=..., items=[...])
 
 
 def catalog(store: Store) -> Catalog:
@@ -27,10 +29,10 @@ def get(store: Store, id: str) -> Board:
     """The newest when `id` is empty."""
     boards = catalog(store)
     if not boards.recent(1) and not boards.has(id):
-        raise Refusal("NOT_FOUND", f"There is no board yet. Make one: {CREATE}")
+        raise Refusal("NOT_FOUND", f"There is no board yet. Make one: {create_hint()}")
     board = store.load(boards.name(id := boards.pick(id)), Board)
     if not board or board.id != id or any(item.number != n for n, item in enumerate(board.items, 1)):
-        raise Refusal("IO_ERROR", f"The board {id} is damaged, so it cannot be used. Make another: {CREATE}")
+        raise Refusal("IO_ERROR", f"The board {id} is damaged, so it cannot be used. Make another: {create_hint()}")
     return board
 
 

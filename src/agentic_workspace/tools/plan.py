@@ -14,7 +14,6 @@ tool = Tool(
     {"title": "", "steps": ""},
 )
 EXAMPLE = {"title": "Fix the bug", "steps": ["Edit the file", "Run the tests"]}
-PROPOSE = hint("plan", "propose", title=..., steps=[...])
 Line = Annotated[str, Field(max_length=2000)]
 
 
@@ -65,7 +64,7 @@ def propose(args: Propose, store: Store, book: Book) -> Result:
 def current(args: Args, store: Store, book: Book) -> Result:
     if plan := book.plan():
         return _shown(plan, store)
-    return Result(f"There is no plan in force. To change anything: {PROPOSE}")
+    return Result(f"There is no plan in force. To change anything: {hint('plan', 'propose', title=..., steps=[...])}")
 
 
 @tool.action("show", "Show one plan.", aliases=("get", "view", "read"))
@@ -81,7 +80,9 @@ def show(args: Which, store: Store, book: Book) -> Result:
 )
 def complete(args: Which, store: Store, book: Book) -> Result:
     if not book.plans.recent(1):
-        raise Refusal("NOT_FOUND", f"No plan has been proposed. First: {PROPOSE}")
+        raise Refusal(
+            "NOT_FOUND", f"No plan has been proposed. First: {hint('plan', 'propose', title=..., steps=[...])}"
+        )
     id = book.plans.pick(args.plan_id)
     with book.store.lock():
         if (plan := book.get(id)).status == "pending":

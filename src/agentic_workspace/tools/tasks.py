@@ -97,7 +97,7 @@ class Checkpoint(Which):
 )
 def create(args: Create, store: Store, workspace: Workspace) -> Result:
     if not (args.title.strip() or args.items):
-        raise Refusal("INVALID_INPUT", f"A board needs a title or items. Send: {storage.CREATE}")
+        raise Refusal("INVALID_INPUT", f"A board needs a title or items. Send: {storage.create_hint()}")
     with storage.creating(store, args.title) as board:
         added = _add(board, args.items, changes.ItemUpdate())
         board.title = clip(args.title, 200) or (clip(added[0].text) if added else "Tasks")
@@ -166,7 +166,7 @@ def checkpoint(args: Checkpoint, store: Store, workspace: Workspace) -> Result:
 @tool.action("show", "Show a board.", aliases=("get", "read", "view", "status", "current", "next"))
 def show(args: Which, store: Store, call: Call) -> Result:
     if not args.board_id and not storage.catalog(store).recent(1):
-        return Result(f"No boards yet. Make one: {storage.CREATE}")
+        return Result(f"No boards yet. Make one: {storage.create_hint()}")
     board, more = storage.get(store, args.board_id), ""
     if len(text := board.text()) > call.budget:
         path = f"{STORE}/{storage.catalog(store).name(board.id)}"
@@ -184,7 +184,7 @@ def _add(board: Board, rows: Sequence[str | Row], shared: changes.ItemUpdate) ->
     added = []
     for row in (Row(text=row) if isinstance(row, str) else row for row in rows):
         if not (text := ": ".join(filter(None, [row.text, row.description]))) and any(row.change()):
-            raise Refusal("INVALID_INPUT", f"An item has no text, so none was added. Send: {storage.CREATE}")
+            raise Refusal("INVALID_INPUT", f"An item has no text, so none was added. Send: {storage.create_hint()}")
         for item in changes.add(board, text, shared):
             changes.apply(item, row.change())
             added.append(item)
