@@ -103,6 +103,7 @@ class Repair:
     def _choose(self, actions: list[Action], sent: dict[str, Any], word: str, where: str = "") -> tuple[Action, str]:
         """Takes the keys that name the action, or ask for a dry run, out of `sent`."""
         words = [word] if word else []
+        action_keys = ACTION_KEYS - self._shape.own.keys()
         for key, value in list(sent.items()):
             name = squash(key)
             if name in DRY_RUN_KEYS and name not in self._shape.fields:
@@ -110,7 +111,7 @@ class Repair:
                     self.dry_run |= not is_blank(sent.pop(key)) and coerce(value, bool, {}, self._nested)
                 except Unfit:
                     self.dry_run = True
-            elif name == "action" or (name in ACTION_KEYS - self._shape.own.keys() and routing.named(actions, value)):
+            elif name == "action" or (name in action_keys and routing.named(actions, value)):
                 del sent[key]
                 words += [str(each) for each in (value if isinstance(value, list) else [value]) if not is_blank(each)]
         if any(MARKUP.search(each) for each in words):

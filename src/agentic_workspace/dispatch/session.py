@@ -31,6 +31,7 @@ from agentic_workspace.store.opening import workspace_at
 from agentic_workspace.texts.words import clip
 
 _ID = re.compile(r"(?:tx|plan|approval|job|todo|research|source|run)_[a-z0-9]{5}")
+_DEFAULTS = Settings()
 
 
 @dataclass
@@ -38,7 +39,7 @@ class _CallState:
     """What is known of one call so far; a refusal can come at any point."""
 
     operation: str
-    settings: Settings = field(default_factory=Settings)
+    settings: Settings = _DEFAULTS
     store: Store | None = None
     book: Book | None = None
     notes: list[str] = field(default_factory=list)
@@ -101,7 +102,7 @@ class Session:
         try:
             return self.source.settings()
         except Refusal:
-            return Settings()  # The tools stay listed, so that a call can say what is wrong.
+            return _DEFAULTS  # The tools stay listed, so that a call can say what is wrong.
 
     def _is_simple(self, settings: Settings) -> bool:
         return settings.tool_profile == "simple" and self.scope.tools is None

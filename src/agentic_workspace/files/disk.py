@@ -29,7 +29,8 @@ class Disk:
         system.sync(path)
 
     def sync_all(self, paths: Iterable[Path]) -> None:
-        for path in system.presync(list(dict.fromkeys(paths))):
+        unique = list(dict.fromkeys(paths))
+        for path in system.presync(unique) if len(unique) > 1 else unique:
             self.sync(path)
 
     def rename(self, source: Path, target: Path) -> None:

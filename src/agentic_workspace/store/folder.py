@@ -142,7 +142,7 @@ class StoreFolder(ABC):
         self.make(name.rpartition("/")[0])
         path = self.path(name)
         try:
-            with open(path, "rb") as file:
+            with open(path, "rb", buffering=0) as file:
                 size = file.seek(0, os.SEEK_END)
                 file.seek(max(0, size - 1))
                 torn = file.read(1) not in (b"", b"\n")

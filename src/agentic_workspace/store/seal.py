@@ -11,6 +11,7 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.settings import home
 from agentic_workspace.store import records
+from agentic_workspace.system import sharing
 
 KEY_BYTES = 32
 
@@ -64,6 +65,8 @@ def _key() -> bytes:
         with filelock.FileLock(path.with_suffix(".lock"), timeout=10):
             if not path.exists():
                 Disk().replace(path, secrets.token_bytes(KEY_BYTES), mode=0o600)
-    if len(key := path.read_bytes()) != KEY_BYTES:
+    with sharing.opened(path) as file:
+        key = file.read()
+    if len(key) != KEY_BYTES:
         raise Refusal("IO_ERROR", f"The key {path} is damaged. Delete it; open approvals must then be given again.")
     return key

@@ -12,6 +12,7 @@ from pathlib import Path
 from agentic_workspace.errors import Refusal
 from agentic_workspace.store.changes import Blobs
 from agentic_workspace.store.folder import StoreFolder
+from agentic_workspace.system.plain_files import open_plain
 
 FOLDER = "transactions/versions"
 BLOCK_BYTES = 4096
@@ -30,7 +31,7 @@ def cost(store: StoreFolder, blobs: Blobs, digests: Iterable[str]) -> int:
 def write(store: StoreFolder, path: Path, data: bytes) -> None:
     """Only its owner may read a snapshot, since the original may be as private as that."""
     with suppress(OSError):
-        if (known := _find(store, path.name)) and known.stat().st_size == len(data) and known.read_bytes() == data:
+        if (known := _find(store, path.name)) and _holds(known, data):
             return store.disk.hard_link(path, known)
         if known:
             store.disk.remove(known)  # Damaged, and must not be handed on.
@@ -72,3 +73,8 @@ def _find(store: StoreFolder, digest: str) -> Path | None:
     with suppress(Refusal):
         return path if os.path.isfile(path := store.path(f"{FOLDER}/{digest}")) else None
     return None
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    with open_plain(path) as file:
+        return file.read(len(data) + 1) == data

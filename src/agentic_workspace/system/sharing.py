@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from io import BufferedReader
+from io import FileIO
 
 TYPE_CHECKING = False  # Every command's supervisor imports this file, and `typing` is slow to import.
 if TYPE_CHECKING:
@@ -35,6 +35,6 @@ def replace(source: str | os.PathLike[str], target: str | os.PathLike[str]) -> N
     patiently(lambda: os.replace(source, target))
 
 
-def opened(path: os.PathLike[str]) -> BufferedReader:
-    """For reading, which is refused while the file is being replaced."""
-    return patiently(lambda: open(path, "rb"))
+def opened(path: os.PathLike[str]) -> FileIO:
+    """For reading it whole, which is refused while the file is being replaced."""
+    return patiently(lambda: FileIO(path))
