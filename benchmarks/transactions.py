@@ -12,6 +12,7 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, commit, transactions
+from agentic_workspace.store.changes import ABSENT, FOLDER, Change
 from benchmarks.common import Client, Figure, interleave, ratio, scratch, serve
 
 METHOD = "    def method_{0}(self, value):\n        total = self.base + value * {0}\n        return total\n\n"
@@ -58,7 +59,7 @@ def add_history(root: Path, length: int) -> None:
     store, settings = Store(root, UnsyncedDisk()), Settings()
     with store.lock():
         for number in range(length):
-            change = transactions.Change(f"old{number}", transactions.ABSENT, transactions.FOLDER)
+            change = Change(f"old{number}", ABSENT, FOLDER)
             commit.record(store, settings, transactions.Transaction(f"tx_old{number}", "old", [change]), {})
     if sync := getattr(os, "sync", None):
         sync()  # Or the first timed commits would pay for all of this.

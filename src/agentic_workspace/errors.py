@@ -11,9 +11,6 @@ from pathlib import Path
 from types import EllipsisType
 from typing import Any, Literal, NamedTuple
 
-# Release 1.0 had these here.
-from agentic_workspace.texts.words import clip, count, nearest, some  # noqa: F401
-
 Code = Literal[
     "INVALID_INPUT",
     "NOT_FOUND",

@@ -123,12 +123,3 @@ def test_a_script_that_is_not_there_is_no_failed_test(project):
     call = project.session(tool_profile="simple")
     assert call.send("run_command", {"command": "python tests.py"}).envelope["data"]["exitCode"]
     assert not evidence.current(project.store).failures
-    assert "run again" not in call.send("write_file", {"path": "a", "content": "a"}).text
-
-
-def test_a_failed_test_shows_the_suspect_and_an_edit_runs_it_again(project):
-    call = project.session(tool_profile="simple")
-    assert "def double(x):\n    return x + 2" in call.send("run_command", {"command": "python test_calc.py"}).text
-    receipt = call.send("replace_function", {"path": "calc.py", "code": "def double(x):\n    return x * 2"}).ok().text
-    assert "run again. Exit 0" in receipt
-    assert "run again" not in call.send("write_file", {"path": "a", "content": "a"}).text

@@ -4,7 +4,7 @@ import pytest
 
 from agentic_workspace.settings import Settings
 from agentic_workspace.store import done_changes, quota, transactions, versions
-from agentic_workspace.store.transactions import ABSENT, UNKEPT, Change, file_state
+from agentic_workspace.store.changes import ABSENT, UNKEPT, Change, file_state
 
 
 def create(call, number, action="apply"):

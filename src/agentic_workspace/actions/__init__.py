@@ -3,9 +3,6 @@ from agentic_workspace.actions.declare import Action, Aliases, Args, ImpliesStep
 from agentic_workspace.actions.effects import Bar, Effect, Kind, digest_of
 from agentic_workspace.actions.results import Artifact, Reply, Result
 
-Telling = ImpliesStep
-"""Its name in release 1.0."""
-
 __all__ = [
     "Action",
     "Aliases",
@@ -21,7 +18,6 @@ __all__ = [
     "Result",
     "Scope",
     "Step",
-    "Telling",
     "Tool",
     "Toolbox",
     "Unpublished",

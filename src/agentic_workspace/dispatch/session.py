@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,6 @@ from agentic_workspace.approvals.request import ANY_CLIENT
 from agentic_workspace.commands import leftovers
 from agentic_workspace.commands.shell.carried import Carried
 from agentic_workspace.dispatch import flat, listing, offers, render, routing
-from agentic_workspace.dispatch.aids import Aids
 from agentic_workspace.dispatch.guides import Guides
 from agentic_workspace.dispatch.loops import Loops
 from agentic_workspace.dispatch.repair import Repair, plain
@@ -48,7 +46,6 @@ class _CallState:
     mutating: bool = False
     polls: bool = False
     decided: list[Request] = field(default_factory=list)
-    understood: dict[str, Any] = field(default_factory=dict)
 
 
 class Session:
@@ -61,7 +58,6 @@ class Session:
         self._reads = Reads()
         self.carried = Carried()
         self._loops = Loops()
-        self._aids = Aids()
         self._guides = Guides()
         self.chat = ANY_CLIENT
         """The id of the chat whose calls these are."""
@@ -126,12 +122,7 @@ class Session:
         state = _CallState(name)
         with noting_hints() as hints:
             reply = self._answer(state, arguments, lambda state, store: self._act(state, store, tool, arguments, call))
-            if not (state.store and self._is_simple(state.settings)):
-                return reply
-            run = partial(self.call, f"{TOOL_PREFIX}command", cancelled=cancelled, progress=progress)
-            with suppress(Refusal, OSError):  # What was done must be told, whatever becomes of an extra.
-                reply = self._aids.added_to(reply, state.understood, self.workspace(), state.settings, run)
-        if state.settings.result_format == "envelope":
+        if not (state.store and self._is_simple(state.settings)) or state.settings.result_format == "envelope":
             return reply
         return reply._replace(text=flat.respelled(reply.text, hints))
 
@@ -222,8 +213,8 @@ class Session:
             return outcome
 
         state.event = "mutation" if action.writes else None
-        state.understood = plain(action.name, args)
-        result = self._settle(state, store, prepare, {"tool": TOOL_PREFIX + tool.name, "arguments": state.understood})
+        understood = plain(action.name, args)
+        result = self._settle(state, store, prepare, {"tool": TOOL_PREFIX + tool.name, "arguments": understood})
         with suppress(OSError):  # What was done must be told, whatever becomes of an extra.
             state.notes.append(self._guides.note(workspace, state.operation, result))
         return result

@@ -10,8 +10,8 @@ from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.git import index, patches, paths, refs, status
 from agentic_workspace.git.effects import GitChange
 from agentic_workspace.git.repository import Repository, joined
-from agentic_workspace.store import Store, done_changes, transactions
-from agentic_workspace.store.changes import Blobs, Change, State
+from agentic_workspace.store import Store, done_changes
+from agentic_workspace.store.changes import ABSENT, UNKEPT, Blobs, Change, State, file_state, link_state
 from agentic_workspace.texts.words import clip
 
 MAX_KEPT_BYTES = 50_000_000
@@ -88,9 +88,9 @@ def _check_replaceable(repo: Repository, names: Sequence[str], too_many: bool) -
 def _state(repo: Repository, name: str, blobs: Blobs) -> State:
     path = repo.root / name
     if not os.path.lexists(path):
-        return transactions.ABSENT
+        return ABSENT
     if stat.S_ISLNK((found := os.lstat(path)).st_mode):
-        return transactions.link_state(os.readlink(path))
+        return link_state(os.readlink(path))
     if not stat.S_ISREG(found.st_mode) or found.st_size > MAX_KEPT_BYTES:
-        return transactions.UNKEPT
-    return transactions.file_state(path.read_bytes(), found.st_mode, blobs)
+        return UNKEPT
+    return file_state(path.read_bytes(), found.st_mode, blobs)

@@ -12,21 +12,13 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.files.rules import nested_repository
 from agentic_workspace.store import records, seal, showing
 from agentic_workspace.store.changes import (
-    ABSENT,
-    FOLDER,
-    UNKEPT,
     Blobs,
     Change,
-    State,
-    file_state,
     hashes,
-    link_state,
 )
 from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.index import Index
 from agentic_workspace.texts.words import clip, count, some
-
-__all__ = ["ABSENT", "FOLDER", "UNKEPT", "Blobs", "Change", "State", "Transaction", "file_state", "link_state"]
 
 Status = Literal["planned", "committed", "undone", "interrupted"]
 
