@@ -7,10 +7,10 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from agentic_workspace.edits.replacing import replacements
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Refusal
+from agentic_workspace.features.edits.replacing import replacements
 from agentic_workspace.files.disk import Disk
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, commit, transactions
 from agentic_workspace.store.changes import ABSENT, FOLDER, Change
 from benchmarks.common import Client, Figure, interleave, ratio, scratch, serve

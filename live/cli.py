@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
+from agentic_workspace.base.settings import Source
+from agentic_workspace.base.texts.display import visible
+from agentic_workspace.base.texts.text import decode
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Connection, ModelServer
 from agentic_workspace.llm.failures import TOKEN_VARIABLE
-from agentic_workspace.settings import Source
-from agentic_workspace.texts.display import visible
-from agentic_workspace.texts.text import decode
-from agentic_workspace.texts.words import clip
 from live import report, runner, suites
 from live.drivers import DRIVERS, OLD_NAMES
 from live.scenarios import SCENARIOS

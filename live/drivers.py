@@ -9,12 +9,12 @@ from contextlib import redirect_stdout
 from typing import Any, Protocol
 
 from agentic_workspace.agent import events
-from agentic_workspace.chat.batch import Batch
-from agentic_workspace.chat.engine import Demands
+from agentic_workspace.agent.subagents import runs
+from agentic_workspace.apps.chat.engine import Demands
+from agentic_workspace.apps.terminal.batch import Batch
+from agentic_workspace.base.settings import Source, config_file, home
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Connection, Usage, tool_specs
-from agentic_workspace.settings import Source, config_file, home
-from agentic_workspace.subagents import runs
 from live.meter import Meter
 from live.stage import Stage
 

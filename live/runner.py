@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from agentic_workspace import tools
-from agentic_workspace.commands import jobs
+from agentic_workspace.apps.slash import slash
+from agentic_workspace.base.settings import Source
 from agentic_workspace.dispatch import Session
 from agentic_workspace.errors import Refusal
+from agentic_workspace.features.commands import jobs
 from agentic_workspace.llm import Connection, Unreachable
-from agentic_workspace.settings import Source
-from agentic_workspace.slash import slash
 from live.drivers import DRIVERS, Driver
 from live.meter import Meter
 from live.scenarios.base import Scenario

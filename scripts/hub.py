@@ -9,7 +9,7 @@ import json
 import sys
 from pathlib import Path
 
-from agentic_workspace.clients import lmstudio
+from agentic_workspace.apps.setup import lmstudio
 
 
 def write(parent: Path, owner: str, source: str) -> list[Path]:

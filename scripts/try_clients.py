@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from agentic_workspace.clients import launch
+from agentic_workspace.apps.setup import launch
 from agentic_workspace.spawn import programs, running
 from scripts.scripted_apis import Model
 

@@ -15,7 +15,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from agentic_workspace.clients import launch
+from agentic_workspace.apps.setup import launch
 from agentic_workspace.spawn.programs import SCRIPTS
 from scripts.try_clients import check
 

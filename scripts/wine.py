@@ -1,7 +1,7 @@
 """Runs the tests, or any Python, as a Windows program under Wine. For Debian or Ubuntu on x86-64.
 
 python3 scripts/wine.py                      the whole test suite
-python3 scripts/wine.py -m pytest tests/git  or any other arguments for python.exe
+python3 scripts/wine.py -m pytest tests/features/git  or any other arguments for python.exe
 
 It needs root, mmdebstrap, bubblewrap, micromamba, npm and uv. All that it installs (3 GB) is in .cache/wine: a small
 Debian 13 for its Wine 10 and Chromium, conda-forge's Python and Node for Windows, and git's Windows port built from

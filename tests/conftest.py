@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from agentic_workspace.navigation import pool
+from agentic_workspace.features.navigation import pool
 from tests.scripted import ScriptedModel
 from tests.support import Project
 

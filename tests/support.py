@@ -14,9 +14,9 @@ from anyio.from_thread import start_blocking_portal
 
 from agentic_workspace import tools
 from agentic_workspace.actions.results import PROTOCOL
+from agentic_workspace.base.settings import Source
 from agentic_workspace.dispatch import Session
 from agentic_workspace.dispatch.repair import Repair
-from agentic_workspace.settings import Source
 from agentic_workspace.store import Store
 from tests.systems import WINDOWS, windows_lacks
 

@@ -13,8 +13,8 @@ from agentic_workspace import __version__
 @pytest.mark.parametrize(
     "name",
     [
-        *("clients/plugin/src/index.ts", "clients/plugin/manifest.json", "review/static/index.html"),
-        *("clients/agent_plugin/src/index.ts", "clients/agent_plugin/manifest.json", "chat/skills/debug.md"),
+        *("apps/setup/plugin/src/index.ts", "apps/setup/plugin/manifest.json", "apps/review_page/static/index.html"),
+        *("apps/setup/agent_plugin/src/index.ts", "apps/setup/agent_plugin/manifest.json", "apps/chat/skills/debug.md"),
     ],
 )
 def test_what_is_not_python_is_shipped(name):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agentic_workspace.settings import Source
+from agentic_workspace.base.settings import Source
 from agentic_workspace.store.folder import FORMAT
 from tests.fixtures.stores.make import ORIGINAL
 

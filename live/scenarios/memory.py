@@ -1,4 +1,4 @@
-from agentic_workspace import boards, notes
+from agentic_workspace.features import boards, notes
 from live.scenarios.base import Checks, User
 from live.stage import Stage
 

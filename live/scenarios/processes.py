@@ -1,4 +1,4 @@
-from agentic_workspace.commands import jobs
+from agentic_workspace.features.commands import jobs
 from live.scenarios.base import MATH, Checks, User
 from live.stage import Stage
 

@@ -13,8 +13,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
-from agentic_workspace.texts.words import clip
 from live.scenarios.base import Checks, Scenario, User
 from live.stage import Exercise, Stage
 from live.suites.base import Part, give_pytest

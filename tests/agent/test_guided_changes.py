@@ -130,7 +130,7 @@ def test_a_change_is_shown_what_it_calls_and_its_packages_rules(guided, project,
 
 
 def test_with_no_tests_a_draft_with_a_type_error_is_written_again(guided, project, model, monkeypatch):
-    monkeypatch.setattr("agentic_workspace.navigation.problems.RECEIPT_SECONDS", 20)
+    monkeypatch.setattr("agentic_workspace.features.navigation.problems.RECEIPT_SECONDS", 20)
     replies = block("print(os.sep)"), block("import os\n\nprint(os.sep)")
     loop = guided(*replies, kind="write", files=["a.py"], forbids="running", language_servers="on")
     assert loop.run("Print the separator").reason == "Not verified: no test ran."

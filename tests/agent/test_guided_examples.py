@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentic_workspace.agent.guided.example_tests import Example, example_in, expecting, node_tests, python_tests
-from agentic_workspace.commands import runners
+from agentic_workspace.features.commands.checks import runners
 from tests.agent.calc import block
 from tests.support import needs
 

@@ -1,7 +1,7 @@
 import pytest
 
 from agentic_workspace.agent.guided import blocks, fairness, merging
-from agentic_workspace.suspects.ranking import Spot
+from agentic_workspace.agent.suspects.ranking import Spot
 
 TEXT = "import os\n\nRATE = 2\n\n\ndef f(x):\n    y = x + 1\n    return y * RATE\n\n\nprint(f(1))\n"
 WHOLE = Spot("a.py", 1, 11)

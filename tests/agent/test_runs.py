@@ -4,10 +4,10 @@ import shutil
 import psutil
 import pytest
 
-from agentic_workspace.commands import jobs
-from agentic_workspace.git import worktrees
+from agentic_workspace.agent.subagents import control, isolation, report, runs
+from agentic_workspace.features.commands import jobs
+from agentic_workspace.features.git import worktrees
 from agentic_workspace.store import Store
-from agentic_workspace.subagents import control, isolation, report, runs
 from tests.scripted import Silence
 from tests.support import eventually
 

@@ -6,8 +6,8 @@ import pytest
 
 from agentic_workspace import tools
 from agentic_workspace.actions import Args, Result, Tool
+from agentic_workspace.base.settings import Source
 from agentic_workspace.dispatch import Session
-from agentic_workspace.settings import Source
 from agentic_workspace.store import journal
 from tests.support import Caller
 from tests.systems import needs_links

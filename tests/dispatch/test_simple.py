@@ -5,8 +5,8 @@ import pytest
 
 import agentic_workspace
 from agentic_workspace import tools
-from agentic_workspace.approvals import decisions
 from agentic_workspace.dispatch import flat
+from agentic_workspace.dispatch.approvals import decisions
 from agentic_workspace.store import evidence
 
 TEST = "from calc import double\n\nassert double(5) == 10\n"

@@ -5,7 +5,7 @@ import unicodedata
 
 import pytest
 
-from agentic_workspace.settings import home
+from agentic_workspace.base.settings import home
 from agentic_workspace.store import seal
 from tests.support import Project
 

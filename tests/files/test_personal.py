@@ -3,7 +3,7 @@
 import pytest
 
 from agentic_workspace.files import personal
-from tests.commands.helpers import script
+from tests.features.commands.helpers import script
 from tests.support import needs
 
 LOGINS = [

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agentic_workspace.base.texts import text
+from agentic_workspace.base.texts.text import Span
 from agentic_workspace.files import diffs
-from agentic_workspace.texts import text
-from agentic_workspace.texts.text import Span
 
 SAMPLES = {
     "cp1252": ["café", "# Größe: 5 € – “gut”", "São João não", "¿Qué?", "# Les élèves sont à l'école"],

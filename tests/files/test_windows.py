@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentic_workspace.commands import output, words
+from agentic_workspace.base.settings import home
+from agentic_workspace.base.system import names, sharing
 from agentic_workspace.errors import Refusal, command_line, windows_word
+from agentic_workspace.features.commands import output, words
 from agentic_workspace.files.disk import Disk
-from agentic_workspace.settings import home
 from agentic_workspace.store import Store
-from agentic_workspace.system import names, sharing
 
 windows = pytest.mark.skipif(sys.platform != "win32", reason="only Windows does this")
 SHARE = "//nobody.invalid/share"

@@ -2,10 +2,10 @@ import unicodedata
 
 import pytest
 
+from agentic_workspace.base.settings import Settings, home
+from agentic_workspace.base.texts.display import sendable, visible
 from agentic_workspace.errors import Refusal
-from agentic_workspace.settings import Settings, home
 from agentic_workspace.store.opening import workspace_at
-from agentic_workspace.texts.display import sendable, visible
 from tests.systems import needs_links
 
 

@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from agentic_workspace import tools
+from agentic_workspace.base.settings import Source, config_file
 from agentic_workspace.dispatch import Session
-from agentic_workspace.settings import Source, config_file
 from live import cli, report, runner
 from live.scenarios import SCENARIOS
 from tests.scripted import ScriptedModel

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentic_workspace import llm
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import server, tokens
 from agentic_workspace.llm.stream import Assembly
-from agentic_workspace.settings import Settings
 from tests.scripted import Raw, Reasoning, ScriptedModel, Silence, events
 
 HELLO = [{"role": "user", "content": "Hello"}]

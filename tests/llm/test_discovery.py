@@ -1,9 +1,9 @@
 import pytest
 
 from agentic_workspace import llm
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import health
-from agentic_workspace.settings import Settings
 from tests.scripted import Raw
 
 

@@ -4,9 +4,9 @@ import pytest
 
 import agentic_workspace
 from agentic_workspace import llm
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.llm import tokens
 from agentic_workspace.llm.repeats import Watch
-from agentic_workspace.settings import Settings
 from tests import scripted
 
 PARAGRAPH = " ".join(f"Step {word} is to look at it." for word in ("one", "two", "three", "four", "five", "six"))
@@ -26,7 +26,9 @@ def test_a_reply_that_repeats_itself_is_stopped_within_200_tokens(passage, field
 
 
 def test_real_code_and_a_grid_of_zeros_do_not_repeat_themselves():
-    sources = [path.read_text(encoding="utf-8") for path in Path(agentic_workspace.__file__).parent.glob("e*/*.py")]
+    sources = [
+        path.read_text(encoding="utf-8") for path in Path(agentic_workspace.__file__).parent.glob("features/e*/*.py")
+    ]
     for text in [*sources, sources[3] * 2, "[0, 0, 0, 0, 0, 0, 0, 0, 0],\n" * 20]:
         watch = Watch()
         assert not any(watch.repeats(text[at : at + 4]) for at in range(0, len(text), 4))

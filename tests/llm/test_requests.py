@@ -5,9 +5,9 @@ import json
 import pytest
 
 from agentic_workspace import llm
+from agentic_workspace.base.settings import Settings, Source, home
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import families
-from agentic_workspace.settings import Settings, Source, home
 from tests.scripted import Raw, Reasoning, ScriptedModel, events
 
 HELLO = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello"}]

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from agentic_workspace import llm
+from agentic_workspace.base.settings import Settings, home
 from agentic_workspace.llm import health
-from agentic_workspace.settings import Settings, home
 from tests.model_servers import puppet
 from tests.support import eventually, needs
 

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from agentic_workspace.clients import lmstudio
-from agentic_workspace.settings import config_file
+from agentic_workspace.apps.setup import lmstudio
+from agentic_workspace.base.settings import config_file
 from scripts import hub
 from tests.outside.studio import SDKS, Studio, build, text_message
 from tests.scripted import Reasoning, Silence

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from agentic_workspace.clients import launch
-from tests.server.serving import http_server
+from agentic_workspace.apps.setup import launch
+from tests.apps.mcp.serving import http_server
 
 pytestmark = pytest.mark.outside
 SCENARIOS = (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from agentic_workspace.settings import Settings
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.spawn import running, sandbox, seatbelt, shims
 from agentic_workspace.spawn.environment import environment
 from agentic_workspace.spawn.layout import Layout

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from agentic_workspace.settings import Settings
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.spawn import bubblewrap, health, programs, sandbox, self_check
 from agentic_workspace.spawn.layout import Confinement
 from tests.systems import windows_lacks

@@ -5,11 +5,11 @@ import os
 import stat
 
 from agentic_workspace.actions import Call
-from agentic_workspace.edits import history, paths, planning, texts
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.features.edits import history, paths, planning, texts
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
 
 OPERATIONS = ("create", "append", "sync", "rename", "remove", "mkdir", "rmdir", "link", "hard_link", "chmod")

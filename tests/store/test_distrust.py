@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from agentic_workspace.settings import Settings
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.store import health
 from tests.systems import needs_links
 

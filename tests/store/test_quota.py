@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from agentic_workspace.settings import Settings
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.store import done_changes, quota, transactions, versions
 from agentic_workspace.store.changes import ABSENT, UNKEPT, Change, file_state
 

@@ -3,7 +3,7 @@
 from typing import Protocol, runtime_checkable
 
 from agentic_workspace.actions import Form, Toolbox
-from agentic_workspace.approvals import Book
+from agentic_workspace.dispatch.approvals import Book
 from agentic_workspace.files.workspace import Workspace
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agentic_workspace.actions import Reply, Toolbox
 from agentic_workspace.agent.events import Called, Listener, Replied
-from agentic_workspace.commands import runners
+from agentic_workspace.features.commands.checks import runners
 from agentic_workspace.llm import Cancelled, ToolCall
 
 TOOL = "workspace_command"

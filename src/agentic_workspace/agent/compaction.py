@@ -14,9 +14,9 @@ from typing import Any, Literal
 from agentic_workspace.agent.budget import Budget, weight
 from agentic_workspace.agent.conversation import Message
 from agentic_workspace.agent.events import Compacted
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.llm import ToolCall, tokens
-from agentic_workspace.texts.words import clip
 
 BULKY_CHARS = 200
 SHORTEST_SUMMARY_CHARS = 40

@@ -33,11 +33,11 @@ from agentic_workspace.agent.guide import Guide, is_small
 from agentic_workspace.agent.guided.progress import paused
 from agentic_workspace.agent.requesting import BROKEN, Requester
 from agentic_workspace.agent.turn import MAX_CALLS_A_REPLY, MAX_IDLE_ROUNDS, Turn
+from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Cancelled, Completion, Connection, ToolCall, tool_specs
 from agentic_workspace.store import Store, evidence
 from agentic_workspace.store.evidence import Evidence
-from agentic_workspace.texts.words import clip, count
 
 MAX_READERS = 4
 

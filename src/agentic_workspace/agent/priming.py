@@ -10,8 +10,8 @@ from pathlib import Path
 
 from agentic_workspace.actions import Reply, Toolbox
 from agentic_workspace.agent.conversation import Message
+from agentic_workspace.agent.suspects.sources import file_names
 from agentic_workspace.llm import ToolCall
-from agentic_workspace.suspects.sources import file_names
 
 MAX_FILES = 2
 MAX_BYTES = 5000

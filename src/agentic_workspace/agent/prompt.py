@@ -5,8 +5,8 @@ from pathlib import Path
 
 from agentic_workspace.actions import Toolbox
 from agentic_workspace.agent.conversation import Message
-from agentic_workspace.commands import checks
 from agentic_workspace.errors import command_line
+from agentic_workspace.features.commands.checks import detection
 from agentic_workspace.llm import tokens
 
 _ROLE = "You are a {} agent in the user's project folder. Act by calling tools, one call at a time."
@@ -31,7 +31,7 @@ def for_run(kind: str, tools: Collection[str], *, held: bool) -> str:
 
 def test_command(root: Path) -> str:
     """For `Loop.tests`: how this project runs its tests, or nothing."""
-    return next(map(command_line, checks.test_commands(root)), "")
+    return next(map(command_line, detection.test_commands(root)), "")
 
 
 def overview(toolbox: Toolbox, context: int, *, with_notes: bool = True) -> Message | None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from agentic_workspace.actions import Reply
 from agentic_workspace.agent.events import Replied
+from agentic_workspace.agent.suspects.sources import PROSE
 from agentic_workspace.agent.wishes import Wish
 from agentic_workspace.llm import ToolCall
-from agentic_workspace.suspects.sources import PROSE
 
 MAX_CALLS_A_REPLY = 12
 MAX_IDLE_ROUNDS = 5

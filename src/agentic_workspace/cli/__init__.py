@@ -10,9 +10,9 @@ from typing import NoReturn
 import click
 
 from agentic_workspace import __version__
+from agentic_workspace.base.texts.display import visible
+from agentic_workspace.base.texts.words import nearest
 from agentic_workspace.errors import Refusal, io_refusal, to_a_person
-from agentic_workspace.texts.display import visible
-from agentic_workspace.texts.words import nearest
 
 WRONG_USAGE = 64
 

@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 import click
 
-from agentic_workspace.commands import leftovers
+from agentic_workspace.base.settings import Settings, Source
+from agentic_workspace.base.settings.layers import existing_folder
+from agentic_workspace.base.texts.diff_colours import HEADER, colours
+from agentic_workspace.base.texts.display import visible
+from agentic_workspace.features.commands.undo import leftovers
 from agentic_workspace.files.rules import STORE
-from agentic_workspace.settings import Settings, Source
-from agentic_workspace.settings.layers import existing_folder
 from agentic_workspace.store import Store
-from agentic_workspace.texts.diff_colours import HEADER, colours
-from agentic_workspace.texts.display import visible
 
 F = TypeVar("F", bound=Callable[..., Any])
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -2,9 +2,9 @@
 
 import click
 
-from agentic_workspace.approvals import Book, Request, decisions
+from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.cli._common import say, say_diff
-from agentic_workspace.texts.display import visible_line
+from agentic_workspace.dispatch.approvals import Book, Request, decisions
 
 
 def heading(request: Request) -> str:

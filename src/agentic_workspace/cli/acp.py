@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
+from agentic_workspace.base.settings import Source
 from agentic_workspace.cli._common import flags_from, setting_flags
-from agentic_workspace.settings import Source
 from agentic_workspace.spawn.guard import refuse_under_command
 
 
@@ -15,6 +15,6 @@ def command(**given: Any) -> None:
     refuse_under_command()
     flags = Source(flags=flags_from(**given)).flags
 
-    from agentic_workspace.editor.agent import serve
+    from agentic_workspace.apps.acp.agent import serve
 
     asyncio.run(serve(flags))

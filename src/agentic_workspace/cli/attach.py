@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
+from agentic_workspace.apps.setup import configs, known, launch, lmstudio
+from agentic_workspace.base.settings import Source, config_file, values
+from agentic_workspace.base.settings.layers import existing_folder
+from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.cli._common import flags_from, say, setting_flags, working_folder
-from agentic_workspace.clients import configs, known, launch, lmstudio
 from agentic_workspace.errors import Refusal, user_command
-from agentic_workspace.settings import Source, config_file, values
-from agentic_workspace.settings.layers import existing_folder
 from agentic_workspace.spawn import sandbox
 from agentic_workspace.spawn.guard import refuse_under_command
-from agentic_workspace.texts.words import clip, count
 
 
 @click.command("attach", epilog=f"CLIENT is one of: {', '.join(known.NAMES)}. Settings given here go to the config.")

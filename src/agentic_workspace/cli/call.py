@@ -4,10 +4,10 @@ from typing import Any
 import click
 
 from agentic_workspace import tools
+from agentic_workspace.base.settings import Source
+from agentic_workspace.base.texts.display import visible
 from agentic_workspace.cli._common import flags_from, say, say_json, setting_flags, working_folder
 from agentic_workspace.dispatch import Session
-from agentic_workspace.settings import Source
-from agentic_workspace.texts.display import visible
 
 
 @click.command("call")

@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
+from agentic_workspace.base.settings import Source
 from agentic_workspace.cli._agent import agent_flags, attempts_given
 from agentic_workspace.cli._common import flags_from, working_folder
-from agentic_workspace.settings import Source
 from agentic_workspace.spawn import sandbox
 from agentic_workspace.spawn.guard import refuse_under_command
 
@@ -21,7 +21,7 @@ def command(
     if notice := sandbox.first_notice():
         click.echo(notice, err=True)
 
-    from agentic_workspace.chat.engine import Demands
-    from agentic_workspace.chat.repl import Repl
+    from agentic_workspace.apps.chat.engine import Demands
+    from agentic_workspace.apps.terminal.repl import Repl
 
     sys.exit(Repl(source, Demands(check, supervise, repairs, max_rounds, attempts_given())).run(resume, mcp))

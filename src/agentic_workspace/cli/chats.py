@@ -3,7 +3,7 @@ from itertools import islice
 
 import click
 
-from agentic_workspace.chat import log, transcript
+from agentic_workspace.apps.chat import log, transcript
 from agentic_workspace.cli._common import json_option, open_store, say, say_json
 from agentic_workspace.spawn.guard import refuse_under_command
 

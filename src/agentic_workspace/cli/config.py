@@ -1,8 +1,8 @@
 import click
 
+from agentic_workspace.base.settings import Source, config_file, home, values
+from agentic_workspace.base.settings.layers import existing_folder
 from agentic_workspace.cli._common import json_option, say, say_json, working_folder
-from agentic_workspace.settings import Source, config_file, home, values
-from agentic_workspace.settings.layers import existing_folder
 from agentic_workspace.spawn.guard import refuse_under_command
 
 here_option = click.option("--here", is_flag=True, help="For this folder alone.")

@@ -1,8 +1,8 @@
 import click
 
-from agentic_workspace.approvals import Book, decisions
 from agentic_workspace.cli._common import open_store
 from agentic_workspace.cli._requests import say_decided
+from agentic_workspace.dispatch.approvals import Book, decisions
 
 
 @click.command("deny")

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
+from agentic_workspace.apps.setup import known, lmstudio
+from agentic_workspace.apps.setup.configs import ConfigFile
+from agentic_workspace.base.settings.layers import existing_folder
 from agentic_workspace.cli._common import say, working_folder
-from agentic_workspace.clients import known, lmstudio
-from agentic_workspace.clients.configs import ConfigFile
-from agentic_workspace.settings.layers import existing_folder
 from agentic_workspace.spawn.guard import refuse_under_command
 
 

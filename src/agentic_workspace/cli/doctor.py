@@ -2,12 +2,12 @@ import sys
 
 import click
 
+from agentic_workspace.apps.setup import doctor
+from agentic_workspace.base.settings import Source
+from agentic_workspace.base.texts.display import visible_line
+from agentic_workspace.base.texts.words import count
 from agentic_workspace.cli._common import given_folder, json_option, say_json, working_folder
-from agentic_workspace.clients import doctor
 from agentic_workspace.errors import to_a_person
-from agentic_workspace.settings import Source
-from agentic_workspace.texts.display import visible_line
-from agentic_workspace.texts.words import count
 
 COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 

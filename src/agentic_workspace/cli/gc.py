@@ -2,10 +2,10 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
+from agentic_workspace.base.texts.words import count
 from agentic_workspace.cli._common import open_store, say
 from agentic_workspace.spawn.guard import refuse_under_command
 from agentic_workspace.store import journal, quota
-from agentic_workspace.texts.words import count
 
 
 @click.command("gc")

@@ -3,9 +3,9 @@ from itertools import islice
 
 import click
 
+from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.cli._common import json_option, open_store, say, say_json
 from agentic_workspace.store import journal, transactions
-from agentic_workspace.texts.display import visible_line
 
 
 @click.command("log")

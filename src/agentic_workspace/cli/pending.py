@@ -2,9 +2,9 @@ import time
 
 import click
 
-from agentic_workspace.approvals import Book, decisions
 from agentic_workspace.cli._common import json_option, open_store, say, say_json
 from agentic_workspace.cli._requests import heading, say_decided, show_request
+from agentic_workspace.dispatch.approvals import Book, decisions
 from agentic_workspace.errors import Refusal
 
 PREVIEW_LINES = 30

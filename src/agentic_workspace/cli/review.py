@@ -14,8 +14,8 @@ def command(port: int, open_browser: bool | None) -> None:
     """Open the page for approvals, history, jobs, boards and settings."""
     refuse_under_command()
 
-    from agentic_workspace.review import serving
-    from agentic_workspace.review.backend import Backend
+    from agentic_workspace.apps.review_page import serving
+    from agentic_workspace.apps.review_page.backend import Backend
 
     backend = Backend(enclosing_folder(), working_folder())
     root = backend.open()[0].root

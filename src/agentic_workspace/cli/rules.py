@@ -1,7 +1,7 @@
 import click
 
-from agentic_workspace.approvals import rules
 from agentic_workspace.cli._common import followed_folder, json_option, say, say_json
+from agentic_workspace.dispatch.approvals import rules
 
 
 @click.command("rules")

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from agentic_workspace.base.settings import Source
 from agentic_workspace.cli._agent import agent_flags, attempts_given
 from agentic_workspace.cli._common import flags_from, working_folder
 from agentic_workspace.errors import Refusal
-from agentic_workspace.settings import Source
 from agentic_workspace.spawn.guard import refuse_under_command
 
 MAX_SECONDS = 7 * 24 * 3600
@@ -48,8 +48,8 @@ def command(task: str, output: str, seconds: float, resume: str | None, mcp: tup
         raise click.UsageError(refusal.message) from None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
-    from agentic_workspace.chat.batch import Batch
-    from agentic_workspace.chat.engine import Demands
+    from agentic_workspace.apps.chat.engine import Demands
+    from agentic_workspace.apps.terminal.batch import Batch
 
     task = task or ("Finish the task board." if resume is None else "")
     sys.exit(Batch(output).run(source, Demands(**demanded, attempts=attempts_given()), task, resume, mcp, seconds))

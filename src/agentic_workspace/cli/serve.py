@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from agentic_workspace.base.settings import Source
+from agentic_workspace.base.settings.layers import existing_folder
 from agentic_workspace.cli._common import flags_from, given_folder, setting_flags
 from agentic_workspace.errors import user_command
-from agentic_workspace.settings import Source
-from agentic_workspace.settings.layers import existing_folder
 
 
 @click.command("serve")
@@ -25,8 +25,8 @@ def command(folder: str | None, address: str | None, **flags: Any) -> None:
     # What the imports make lives as long as the process, so looking for garbage in it would only cost time.
     gc.disable()
     from agentic_workspace import tools
+    from agentic_workspace.apps.mcp import stdio
     from agentic_workspace.dispatch import Session
-    from agentic_workspace.server import stdio
 
     session = Session(tools.load(), source)
     gc.freeze()
@@ -34,6 +34,6 @@ def command(folder: str | None, address: str | None, **flags: Any) -> None:
     if address is None:
         stdio.serve(session)
     else:
-        from agentic_workspace.server import http
+        from agentic_workspace.apps.mcp import http
 
         http.serve(session, address, partial(click.echo, err=True))

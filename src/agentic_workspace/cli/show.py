@@ -1,11 +1,11 @@
 import click
 
-from agentic_workspace.approvals import Book
+from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.cli._common import json_option, open_store, say, say_diff, say_json
 from agentic_workspace.cli._requests import show_request
+from agentic_workspace.dispatch.approvals import Book
 from agentic_workspace.store import transactions
 from agentic_workspace.store.opening import workspace_at
-from agentic_workspace.texts.display import visible_line
 
 
 @click.command("show")
@@ -25,7 +25,7 @@ def command(id: str | None, since: str | None, as_json: bool) -> None:
         return say(f"Status: {request.status}" + (f" ({request.note})" if request.note else ""))
     workspace, found = workspace_at(store.root, settings), transactions.get(store, since or id)
     if since:
-        from agentic_workspace.edits import history
+        from agentic_workspace.features.edits import history
 
         heading, diff = f"Since before {found.id}", history.net_diff(store, found.id, workspace.is_secret)
     else:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from agentic_workspace.apps.lmstudio import preprocess
+from agentic_workspace.base.settings import Source
 from agentic_workspace.cli._common import given_folder
-from agentic_workspace.clients import preprocess
 from agentic_workspace.errors import Refusal
-from agentic_workspace.settings import Source
 
 if TYPE_CHECKING:
     from agentic_workspace.actions import Tool

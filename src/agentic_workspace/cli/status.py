@@ -1,11 +1,11 @@
 import click
 
-from agentic_workspace.approvals import Book
-from agentic_workspace.chat import models
+from agentic_workspace.apps.chat import models
+from agentic_workspace.base.settings import Source
+from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.cli._common import json_option, open_store, say, say_json
+from agentic_workspace.dispatch.approvals import Book
 from agentic_workspace.errors import Refusal
-from agentic_workspace.settings import Source
-from agentic_workspace.texts.display import visible_line
 
 
 @click.command("status")

@@ -12,6 +12,6 @@ def command() -> None:
         raise click.UsageError("The LM Studio plugin runs this. To install it: agentic-workspace attach lmstudio")
     refuse_under_command()
 
-    from agentic_workspace.studio import line, turn
+    from agentic_workspace.apps.lmstudio import line, turn
 
     turn.take(line.Line())

@@ -3,7 +3,7 @@ import os
 import click
 
 from agentic_workspace.cli._common import open_store, say
-from agentic_workspace.edits import history
+from agentic_workspace.features.edits import history
 from agentic_workspace.spawn.guard import refuse_under_command
 from agentic_workspace.store.opening import workspace_at
 

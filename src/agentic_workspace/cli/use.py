@@ -1,8 +1,8 @@
 import click
 
+from agentic_workspace.base.settings import config_file
+from agentic_workspace.base.settings.layers import existing_folder
 from agentic_workspace.cli._common import say
-from agentic_workspace.settings import config_file
-from agentic_workspace.settings.layers import existing_folder
 from agentic_workspace.spawn.guard import refuse_under_command
 
 

@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from agentic_workspace.actions import Aliases, Args, Verbatim
+from agentic_workspace.base.texts.words import clip, nearest
 from agentic_workspace.dispatch.coerce import Nested, Unfit, coerce, is_blank, squash
 from agentic_workspace.dispatch.listing import is_marked, options
 from agentic_workspace.errors import blank
-from agentic_workspace.texts.words import clip, nearest
 
 COMMENTARY = frozenset(
     {"description", "reason", "reasoning", "explanation", "thought", "thoughts", "comment", "purpose", "rationale"}

@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import Any, Literal, get_args, get_origin
 
 from agentic_workspace.actions import Args, Step
+from agentic_workspace.base.texts.words import SWITCHES
 from agentic_workspace.dispatch.listing import options
 from agentic_workspace.errors import Refusal
-from agentic_workspace.texts.words import SWITCHES
 
 MAX_PYTHON_CHARS = 1_000_000
 MAX_OPERATIONS = 5000

@@ -21,7 +21,7 @@ class Guides:
             return ""
         names = [result.data["path"]] if "path" in result.data else result.data.get("files", [])[:MAX_FILES]
         for folder in self._unvisited(names):
-            from agentic_workspace.search import overview
+            from agentic_workspace.features.search import overview
 
             self._visited.add(folder)
             name, text = overview.guide(workspace, f"{folder}/")

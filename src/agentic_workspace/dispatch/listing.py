@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from agentic_workspace.actions import Action, Args, Form, Scope, Step, Tool, Unpublished
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import TOOL_PREFIX, setting_cure
-from agentic_workspace.settings import Settings
 
 Marker = TypeVar("Marker")
 CORE = ("inspect", "edit", "plan", "command")

@@ -6,12 +6,12 @@ from typing import Any
 
 from agentic_workspace.actions import Reply, Result
 from agentic_workspace.actions.results import PROTOCOL
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts.display import sendable
+from agentic_workspace.base.texts.fitting import without_middle
+from agentic_workspace.base.texts.words import count
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, artifacts
-from agentic_workspace.texts.display import sendable
-from agentic_workspace.texts.fitting import without_middle
-from agentic_workspace.texts.words import count
 
 RESULT_CHARS = 5900
 REFUSAL_CHARS = 690

@@ -5,12 +5,12 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from agentic_workspace.actions import Action, Args, Step, Tool
+from agentic_workspace.base.texts.words import clip, nearest
 from agentic_workspace.dispatch import offers, routing
 from agentic_workspace.dispatch.binding import MARKUP, Unclear, bind, bound_names, lacking, spellings
 from agentic_workspace.dispatch.coerce import Unfit, coerce, is_blank, parse_text, squash
 from agentic_workspace.dispatch.listing import options
 from agentic_workspace.errors import TOOL_PREFIX, Refusal, blank
-from agentic_workspace.texts.words import clip, nearest
 
 WRAPPERS = frozenset({"arguments", "args", "params", "parameters", "input", "kwargs", "properties", "payload"})
 ACTION_KEYS = frozenset({"action", "type", "op", "operation", "command", "method", "subcommand", "kind"})

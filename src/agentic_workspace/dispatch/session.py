@@ -12,21 +12,21 @@ from pathlib import Path
 from typing import Any
 
 from agentic_workspace.actions import Call, Effect, Form, Reply, Result, Scope, Tool, Toolbox
-from agentic_workspace.approvals import Book, Request, gate, news
-from agentic_workspace.approvals.request import ANY_CLIENT
-from agentic_workspace.commands import leftovers
-from agentic_workspace.commands.shell.carried import Carried
+from agentic_workspace.base.settings import Settings, Source
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.dispatch import flat, listing, offers, render, routing
+from agentic_workspace.dispatch.approvals import Book, Request, gate, news
+from agentic_workspace.dispatch.approvals.request import ANY_CLIENT
 from agentic_workspace.dispatch.guides import Guides
 from agentic_workspace.dispatch.loops import Loops
 from agentic_workspace.dispatch.repair import Repair, plain
 from agentic_workspace.errors import TOOL_PREFIX, Changed, Refusal, hint, io_refusal, noting_hints
+from agentic_workspace.features.commands.shell.carried import Carried
+from agentic_workspace.features.commands.undo import leftovers
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings, Source
 from agentic_workspace.store import Store, journal
 from agentic_workspace.store.opening import workspace_at
-from agentic_workspace.texts.words import clip
 
 _ID = re.compile(r"(?:tx|plan|approval|job|todo|research|source|run)_[a-z0-9]{5}")
 _DEFAULTS = Settings()

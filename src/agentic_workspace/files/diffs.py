@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from agentic_workspace.texts.text import line_break
+from agentic_workspace.base.texts.text import line_break
 
 CONTEXT = 3
 MAX_GAP_CELLS = 10_000

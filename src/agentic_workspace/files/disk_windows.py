@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agentic_workspace.system import sharing
+from agentic_workspace.base.system import sharing
 
 assert sys.platform == "win32"
 

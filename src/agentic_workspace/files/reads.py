@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from agentic_workspace.base.texts.text import line_break
 from agentic_workspace.files.diffs import Block
-from agentic_workspace.texts.text import line_break
 
 MAX_FILES = 20_000
 MAX_WATCHED = 100

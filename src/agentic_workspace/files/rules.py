@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 
+from agentic_workspace.base.system.names import fold
+from agentic_workspace.base.texts import small_files
 from agentic_workspace.errors import Refusal
-from agentic_workspace.system.names import fold
-from agentic_workspace.texts import small_files
 
 STORE = ".agentic"
 # Writing one of these would start a program of the model's choosing, or loosen the mode, at the client's next launch.

@@ -16,11 +16,11 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from agentic_workspace.base.system import names
+from agentic_workspace.base.texts.words import clip, nearest
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files import personal, rules
 from agentic_workspace.files.walk import walk
-from agentic_workspace.system import names
-from agentic_workspace.texts.words import clip, nearest
 
 MAX_PATH_CHARS = 4096
 MAX_NEIGHBOURS = 5000

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import cures, families, thinking, tokens
 from agentic_workspace.llm.completion import Completion, Progress, Request
@@ -14,7 +15,6 @@ from agentic_workspace.llm.models import Model
 from agentic_workspace.llm.protocols import CHAT, OLLAMA
 from agentic_workspace.llm.server import LOOKUP_SECONDS, ModelServer
 from agentic_workspace.llm.stream import Enough, Sink
-from agentic_workspace.settings import Settings
 
 ASSUMED_CONTEXT = 8192
 OLLAMA_CONTEXT = 4096

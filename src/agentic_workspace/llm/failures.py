@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.llm.providers import TOKEN_VARIABLE as TOKEN_VARIABLE
 from agentic_workspace.llm.providers import Provider
-from agentic_workspace.texts.words import clip
 
 _OVERFLOW = re.compile(
     r"exceed_context|context[ _](length|size|window|overflow)|\bn_ctx\b|(prompt|input) is too long|max_model_len", re.I

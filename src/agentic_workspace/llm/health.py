@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Finding, Refusal, setting_cure
 from agentic_workspace.llm.connection import connect
 from agentic_workspace.llm.models import SMALLEST_CONTEXT
-from agentic_workspace.settings import Settings
 
 
 def findings(root: Path, settings: Settings) -> list[Finding]:

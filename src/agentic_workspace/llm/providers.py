@@ -3,11 +3,11 @@
 import os
 from dataclasses import dataclass, field
 
+from agentic_workspace.base.settings import Settings, values
+from agentic_workspace.base.texts.display import without_login
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.llm.protocols import PROTOCOLS
-from agentic_workspace.settings import Settings, values
-from agentic_workspace.texts.display import without_login
-from agentic_workspace.texts.words import clip
 
 TOKEN_VARIABLE = "LM_API_TOKEN"
 _KEYS = ("url", "key_variable", "protocol", "model")

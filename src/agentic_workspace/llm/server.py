@@ -12,6 +12,8 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts.words import clip, nearest
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.llm import cures, providers
 from agentic_workspace.llm.completion import Completion, Progress
@@ -21,8 +23,6 @@ from agentic_workspace.llm.protocols import CHAT, OLLAMA, PLUGIN, PROTOCOLS, Pro
 from agentic_workspace.llm.providers import Provider
 from agentic_workspace.llm.stream import Assembly, Enough, Sink
 from agentic_workspace.llm.transport import Exchange
-from agentic_workspace.settings import Settings
-from agentic_workspace.texts.words import clip, nearest
 
 LOOKUP_SECONDS = 8
 SHORTEST_LOOKUP_SECONDS = 2

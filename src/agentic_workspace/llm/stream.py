@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import tokens
 from agentic_workspace.llm.completion import Completion, Drafting, Progress, Reading, ToolCall, Usage, new_call_id
@@ -14,7 +15,6 @@ from agentic_workspace.llm.failures import Overflow, Passing, refusal
 from agentic_workspace.llm.families import THINKING_TAGS
 from agentic_workspace.llm.protocols import CHAT, Event, Protocol
 from agentic_workspace.llm.repeats import Watch
-from agentic_workspace.texts.words import clip
 
 Sink = Callable[[str], None]
 Enough = Callable[[str], bool]

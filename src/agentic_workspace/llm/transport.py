@@ -16,10 +16,10 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm.failures import Cancelled, Passing, Silent, Unreachable, turned_away
 from agentic_workspace.llm.providers import Provider
-from agentic_workspace.texts.words import clip
 
 CONNECT_SECONDS = 3
 MAX_RESPONSE_BYTES = 128_000_000

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from agentic_workspace.settings import Settings
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.spawn import programs
 from agentic_workspace.spawn.guard import MARKER
 

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from agentic_workspace.base.system.names import fold
 from agentic_workspace.files.rules import STORE
-from agentic_workspace.system.names import fold
 
 MAX_FOLDERS = 30_000
 MAX_ROOTS = 4

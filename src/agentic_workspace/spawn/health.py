@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Finding, user_command
-from agentic_workspace.settings import Settings
 from agentic_workspace.spawn import programs, sandbox, self_check
 
 _TRIED = "A temporary file, a here-document, a pty and a socket work inside, and a forbidden write fails."

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
+from agentic_workspace.base.settings import Settings, home
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.files import personal
 from agentic_workspace.files.rules import git_setup, repository_top
-from agentic_workspace.settings import Settings, home
 from agentic_workspace.spawn import programs, running
 from agentic_workspace.spawn import protected as protections
 from agentic_workspace.spawn.layout import Access, Confinement, Layout
-from agentic_workspace.texts.words import clip
 
 if sys.platform == "darwin":
     from agentic_workspace.spawn import seatbelt as backend

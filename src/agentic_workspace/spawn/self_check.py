@@ -4,9 +4,9 @@ import os
 import sys
 from pathlib import Path
 
-from agentic_workspace.settings import Settings, home
+from agentic_workspace.base.settings import Settings, home
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.spawn import running, sandbox
-from agentic_workspace.texts.words import clip
 
 SECONDS = 20
 # multiprocessing's listener has a name of this length.

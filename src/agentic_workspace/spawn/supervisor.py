@@ -18,10 +18,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from agentic_workspace.base.system import sharing
 from agentic_workspace.spawn.logs import Writer
 from agentic_workspace.spawn.masking import Masker
 from agentic_workspace.spawn.watching import POLL_SECONDS, Tree, watch
-from agentic_workspace.system import sharing
 
 CANCEL, EXIT, INPUT = "cancel", "exit.json", "stdin.log"
 END_OF_INPUT = b"\x04"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from agentic_workspace.texts import small_files
+from agentic_workspace.base.texts import small_files
 
 MAX_ALIASES = 5
 _PROFILES = (".zshrc", ".bashrc", ".bash_profile")

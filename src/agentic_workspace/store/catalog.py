@@ -5,9 +5,9 @@ import secrets
 from collections.abc import Iterator
 from itertools import islice
 
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
 from agentic_workspace.store.folder import StoreFolder
-from agentic_workspace.texts.words import clip
 
 # No look-alikes, for people who type ids and models that copy them.
 _ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"

@@ -17,8 +17,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.system.names import fold
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Changed, Refusal
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import (
     evidence,
     index,
@@ -36,8 +38,6 @@ from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.landing import Landing, stamp
 from agentic_workspace.store.transactions import Status, Transaction, plan_name
 from agentic_workspace.store.tree import Tree, check_name
-from agentic_workspace.system.names import fold
-from agentic_workspace.texts.words import clip
 
 SEAL_BYTES = 80
 """About what a record grows by, once it has its total and its seal."""

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agentic_workspace.settings import Settings
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.store import commit
 from agentic_workspace.store.changes import ABSENT, Blobs, Change, unkept_state
 from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.opening import workspace_at
 from agentic_workspace.store.transactions import Transaction, new_id
-from agentic_workspace.texts.words import clip
 
 
 def record_done(

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.store import records
 from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.index import Index
-from agentic_workspace.texts.words import clip
 
 NAME = "evidence.json"
 MAX_COMMANDS = 5

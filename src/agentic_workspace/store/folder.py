@@ -9,14 +9,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
+from agentic_workspace.base.system import sharing
+from agentic_workspace.base.system.names import unlimited
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.store import locking, records
 from agentic_workspace.store.tree import is_link
-from agentic_workspace.system import sharing
-from agentic_workspace.system.names import unlimited
-from agentic_workspace.texts.words import clip
 
 FORMAT = 1
 INTENTS = "intents"

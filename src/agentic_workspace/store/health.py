@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts.words import count
 from agentic_workspace.errors import Finding, Refusal, io_refusal, user_command
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import intents, quota, recovery, relisting, transactions
 from agentic_workspace.store.index import Index
 from agentic_workspace.store.opening import Store
-from agentic_workspace.texts.words import count
 
 CHECKED = 50
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.store import records
 from agentic_workspace.store.folder import StoreFolder
-from agentic_workspace.texts.words import clip
 
 NAME = "journal.ndjson"
 Event = Literal["mutation", "refusal", "staged", "decision", "repair", "recovery"]

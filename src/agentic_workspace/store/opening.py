@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from agentic_workspace.base.settings import Settings, home
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings, home
 from agentic_workspace.store import recovery
 from agentic_workspace.store.folder import StoreFolder
 

@@ -3,14 +3,14 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts.words import count
 from agentic_workspace.errors import Refusal
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import index, intents, keys, transactions, versions
 from agentic_workspace.store.folder import INTENTS, StoreFolder
 from agentic_workspace.store.index import Index, Trimmed
 from agentic_workspace.store.records import record
 from agentic_workspace.store.transactions import Transaction
-from agentic_workspace.texts.words import count
 
 PREVIEWS = "transactions/previews.json"
 MAX_PREVIEWS = 100

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, io_refusal, user_command
 from agentic_workspace.store import intents, journal, keys, transactions
 from agentic_workspace.store.changes import UNKEPT, Blobs, Change, State, parent_of
@@ -18,7 +19,6 @@ from agentic_workspace.store.intents import Intent
 from agentic_workspace.store.landing import Landing
 from agentic_workspace.store.transactions import Status, plan_name
 from agentic_workspace.store.tree import Tree, check_name
-from agentic_workspace.texts.words import clip
 
 _reported: set[tuple[Path, str]] = set()
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from agentic_workspace.base.texts.words import count
 from agentic_workspace.store import index, intents, transactions
 from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.index import Index, Line
 from agentic_workspace.store.transactions import Transaction
-from agentic_workspace.texts.words import count
 
 
 def unlisted(store: StoreFolder) -> list[str]:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
 
+from agentic_workspace.base.settings import home
+from agentic_workspace.base.system import sharing
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.disk import Disk
-from agentic_workspace.settings import home
 from agentic_workspace.store import records
-from agentic_workspace.system import sharing
 
 KEY_BYTES = 32
 

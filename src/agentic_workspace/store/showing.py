@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
+from agentic_workspace.base.texts.display import visible_line
+from agentic_workspace.base.texts.text import Text, decode
 from agentic_workspace.files.diffs import Diff
 from agentic_workspace.files.rules import nested_repository
 from agentic_workspace.store.changes import Blobs, Change, State
-from agentic_workspace.texts.display import visible_line
-from agentic_workspace.texts.text import Text, decode
 
 MAX_DIFFED_BYTES = 20_000_000
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
 from typing import Literal
 
+from agentic_workspace.base.texts.words import clip, count, some
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.rules import nested_repository
 from agentic_workspace.store import records, seal, showing
@@ -18,7 +19,6 @@ from agentic_workspace.store.changes import (
 )
 from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.index import Index
-from agentic_workspace.texts.words import clip, count, some
 
 Status = Literal["planned", "committed", "undone", "interrupted"]
 

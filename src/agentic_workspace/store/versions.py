@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from agentic_workspace.base.system.plain_files import open_plain
 from agentic_workspace.errors import Refusal
 from agentic_workspace.store.changes import Blobs
 from agentic_workspace.store.folder import StoreFolder
-from agentic_workspace.system.plain_files import open_plain
 
 FOLDER = "transactions/versions"
 BLOCK_BYTES = 4096

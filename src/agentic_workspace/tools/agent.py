@@ -3,15 +3,15 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Effect, Result, Tool, Verbatim
+from agentic_workspace.agent.subagents.runs import Isolation, Run, RunKind, Runs, recent
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts.words import count
 from agentic_workspace.dispatch import Session
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
-from agentic_workspace.subagents.runs import Isolation, Run, RunKind, Runs, recent
-from agentic_workspace.texts.words import count
 
 if TYPE_CHECKING:
-    from agentic_workspace.subagents.control import Control
+    from agentic_workspace.agent.subagents.control import Control
 
 tool = Tool(
     "agent",
@@ -84,7 +84,7 @@ def message(args: Tell, store: Store, settings: Settings, call: Call, session: S
     "status", "How a run stands, and its answer.", aliases=("show", "get", "poll", "wait", "result"), polls=True
 )
 def status(args: Which, store: Store, settings: Settings, call: Call, session: Session) -> Result:
-    from agentic_workspace.subagents import report
+    from agentic_workspace.agent.subagents import report
 
     control = _control(store, settings, call, session)
     return report.status(control.wait(control.runs.catalog.pick(args.run_id), report.STATUS_SECONDS), store)
@@ -97,7 +97,7 @@ def cancel(args: Which, store: Store, settings: Settings, call: Call, session: S
 
 @tool.action("history", "Each step of a run, a line each.", aliases=("log", "transcript", "steps"))
 def history(args: Which, store: Store) -> Result:
-    from agentic_workspace.subagents import report
+    from agentic_workspace.agent.subagents import report
 
     runs = Runs(store)
     return report.history(runs.get(args.run_id), runs)
@@ -116,6 +116,6 @@ def _text(task: str, action: str) -> str:
 
 
 def _control(store: Store, settings: Settings, call: Call, session: Session) -> "Control":
-    from agentic_workspace.subagents.control import Control
+    from agentic_workspace.agent.subagents.control import Control
 
     return Control(Runs(store), settings, call, session.child)

@@ -3,13 +3,13 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Effect, Result, Tool, Verbatim
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
 
 if TYPE_CHECKING:
-    from agentic_workspace.browser.driver import Driver
+    from agentic_workspace.features.browser.driver import Driver
 
 tool = Tool(
     "browser",
@@ -71,7 +71,7 @@ class Screenshot(Args):
     gated=True,
 )
 def open_page(args: Open, workspace: Workspace, store: Store, settings: Settings, call: Call) -> Effect:
-    from agentic_workspace.browser import programs
+    from agentic_workspace.features.browser import programs
 
     program = programs.executable(workspace.root, settings)
     return _driver(workspace, store, settings, call).open(args.url, program)
@@ -127,7 +127,7 @@ def close(args: Args, workspace: Workspace) -> Result:
     from importlib.util import find_spec
 
     if find_spec("playwright"):
-        from agentic_workspace.browser import session
+        from agentic_workspace.features.browser import session
 
         if session.close(workspace.root):
             return Result("Closed the browser.")
@@ -135,9 +135,9 @@ def close(args: Args, workspace: Workspace) -> Result:
 
 
 def _driver(workspace: Workspace, store: Store, settings: Settings, call: Call) -> "Driver":
-    from agentic_workspace.browser import programs
+    from agentic_workspace.features.browser import programs
 
     programs.require_extra()
-    from agentic_workspace.browser.driver import Driver
+    from agentic_workspace.features.browser.driver import Driver
 
     return Driver(workspace, store, settings, call)

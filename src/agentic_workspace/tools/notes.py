@@ -3,12 +3,12 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result, Tool, Verbatim
+from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.features.notes import files, finding, names
+from agentic_workspace.features.notes.names import MEMORY, Note
 from agentic_workspace.files.rules import STORE
-from agentic_workspace.notes import files, finding, names
-from agentic_workspace.notes.names import MEMORY, Note
 from agentic_workspace.store import Store
-from agentic_workspace.texts.words import clip, count
 
 tool = Tool(
     "notes",

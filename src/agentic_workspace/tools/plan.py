@@ -3,10 +3,10 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Result, Tool, digest_of
-from agentic_workspace.approvals import Book, Request, gate
+from agentic_workspace.base.texts.words import clip, count
+from agentic_workspace.dispatch.approvals import Book, Request, gate
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.store import Store, evidence
-from agentic_workspace.texts.words import clip, count
 
 tool = Tool(
     "plan",

@@ -3,12 +3,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Effect, Result, Tool, digest_of
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts.display import sendable
+from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.research import Ledger, Source, recent
-from agentic_workspace.settings import Settings
+from agentic_workspace.features.research import Ledger, Source, recent
 from agentic_workspace.store import Store
-from agentic_workspace.texts.display import sendable
-from agentic_workspace.texts.words import clip, count
 
 tool = Tool(
     "research",
@@ -83,8 +83,8 @@ class Report(Within):
     gated=True,
 )
 def search(args: Search, store: Store, settings: Settings, call: Call) -> Effect:
-    from agentic_workspace.research import reading
-    from agentic_workspace.web import providers
+    from agentic_workspace.features.research import reading
+    from agentic_workspace.features.web import providers
 
     ledger, query = Ledger(store), _words(args.query)
     id, names = _research(ledger, args), providers.chain(settings, args.provider)
@@ -106,9 +106,9 @@ def search(args: Search, store: Store, settings: Settings, call: Call) -> Effect
     gated=True,
 )
 def fetch(args: Fetch, store: Store, settings: Settings, call: Call) -> Result | Effect:
-    from agentic_workspace.research import reading
-    from agentic_workspace.web import urls
-    from agentic_workspace.web.guard import Guard
+    from agentic_workspace.features.research import reading
+    from agentic_workspace.features.web import urls
+    from agentic_workspace.features.web.guard import Guard
 
     ledger, address, query = Ledger(store), args.url, args.query
     if not address and query.startswith(("http://", "https://")):
@@ -140,9 +140,9 @@ def fetch(args: Fetch, store: Store, settings: Settings, call: Call) -> Result |
     gated=True,
 )
 def deep(args: Deep, store: Store, settings: Settings, call: Call) -> Result | Effect:
-    from agentic_workspace.research import background, runs
-    from agentic_workspace.research.deep import plan_queries
-    from agentic_workspace.web import providers
+    from agentic_workspace.features.research import background, runs
+    from agentic_workspace.features.research.deep import plan_queries
+    from agentic_workspace.features.web import providers
 
     ledger, question = Ledger(store), _words(args.query)
     run = background.unfinished(ledger, question, args.research_id)
@@ -172,7 +172,7 @@ def deep(args: Deep, store: Store, settings: Settings, call: Call) -> Result | E
     writes=True,
 )
 def note(args: Note, store: Store) -> Result:
-    from agentic_workspace.research import notes
+    from agentic_workspace.features.research import notes
 
     ledger = Ledger(store)
     return notes.add(ledger, _cited(ledger, args), args.content.strip(), args.quote, _research(ledger, args))
@@ -185,7 +185,7 @@ def note(args: Note, store: Store) -> Result:
     writes=True,
 )
 def report(args: Report, store: Store) -> Result:
-    from agentic_workspace.research.report import stored, write
+    from agentic_workspace.features.research.report import stored, write
 
     ledger = Ledger(store)
     research = write(ledger, args.research_id, args.content.strip(), args.title)
@@ -204,8 +204,8 @@ def report(args: Report, store: Store) -> Result:
     polls=True,
 )
 def show(args: Show, store: Store, call: Call) -> Result:
-    from agentic_workspace.research import background, reading, runs
-    from agentic_workspace.web import untrusted
+    from agentic_workspace.features.research import background, reading, runs
+    from agentic_workspace.features.web import untrusted
 
     ledger = Ledger(store)
     id = args.source_id or args.research_id  # The standard profile has only the one id field.
@@ -241,7 +241,7 @@ def _research(ledger: Ledger, args: Within) -> str:
 
 
 def _cited(ledger: Ledger, args: Note) -> Source:
-    from agentic_workspace.web import urls
+    from agentic_workspace.features.web import urls
 
     if not (address := args.source_id if "://" in args.source_id else "" if args.source_id else args.url):
         return ledger.source(args.source_id)

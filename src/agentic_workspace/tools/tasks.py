@@ -4,13 +4,13 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result, Tool
-from agentic_workspace.boards import changes, claims, storage
-from agentic_workspace.boards.board import Board, Item, Priority, Status
+from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.features.boards import changes, claims, storage
+from agentic_workspace.features.boards.board import Board, Item, Priority, Status
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store
-from agentic_workspace.texts.words import clip, count
 
 tool = Tool(
     "tasks",

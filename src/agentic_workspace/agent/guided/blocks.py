@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 
+from agentic_workspace.agent.suspects.sources import PROSE
+from agentic_workspace.base.texts import display
+from agentic_workspace.features.syntax.languages import extension_of, language_of
 from agentic_workspace.llm.stream import Enough
-from agentic_workspace.suspects.sources import PROSE
-from agentic_workspace.syntax.languages import extension_of, language_of
-from agentic_workspace.texts import display
 
 _FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})[ \t]*([^`\s]*)[^`]*")
 _SHELL = ("bash", "sh", "shell", "zsh", "console", "powershell", "bat", "cmd")

@@ -9,11 +9,11 @@ from agentic_workspace.agent.guided import drafting, examples, fairness, merging
 from agentic_workspace.agent.guided.drafting import MAX_SHOWN_LINES, WHOLE_FILE_LINES, Unusable
 from agentic_workspace.agent.guided.progress import Operation, Trial
 from agentic_workspace.agent.guided.work import GuidedWork
+from agentic_workspace.agent.suspects import ranking
+from agentic_workspace.agent.suspects.ranking import Spot
+from agentic_workspace.agent.suspects.sources import Sources, file_names, is_test
 from agentic_workspace.errors import Refusal
-from agentic_workspace.suspects import ranking
-from agentic_workspace.suspects.ranking import Spot
-from agentic_workspace.suspects.sources import Sources, file_names, is_test
-from agentic_workspace.syntax.languages import extension_of, language_of
+from agentic_workspace.features.syntax.languages import extension_of, language_of
 
 MAX_FILES = 12
 MAX_LISTED = 30

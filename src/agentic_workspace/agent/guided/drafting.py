@@ -6,11 +6,11 @@ from pathlib import PurePosixPath
 from agentic_workspace.agent.guided import blocks, prompts
 from agentic_workspace.agent.guided.progress import Operation
 from agentic_workspace.agent.guided.work import GuidedWork
+from agentic_workspace.agent.suspects.sources import Sources
+from agentic_workspace.features.search import overview
+from agentic_workspace.features.syntax.check import new_error
 from agentic_workspace.files.diffs import common_ends
 from agentic_workspace.llm import tokens
-from agentic_workspace.search import overview
-from agentic_workspace.suspects.sources import Sources
-from agentic_workspace.syntax.check import new_error
 
 WHOLE_FILE_LINES = 80
 """A small model rewrites a file up to this size well, and a longer one badly."""

@@ -11,13 +11,13 @@ from agentic_workspace.agent.guided import drafting
 from agentic_workspace.agent.guided.example_tests import Example, example_in, expecting, node_tests, python_tests
 from agentic_workspace.agent.guided.progress import Trial
 from agentic_workspace.agent.guided.work import GuidedWork
-from agentic_workspace.commands import runners
+from agentic_workspace.agent.suspects.failure import Failure
+from agentic_workspace.agent.suspects.ranking import Spot
+from agentic_workspace.agent.suspects.sources import Sources, is_test
+from agentic_workspace.base.texts import display
+from agentic_workspace.features.commands.checks import runners
+from agentic_workspace.features.syntax.languages import language_of
 from agentic_workspace.store import records
-from agentic_workspace.suspects.failure import Failure
-from agentic_workspace.suspects.ranking import Spot
-from agentic_workspace.suspects.sources import Sources, is_test
-from agentic_workspace.syntax.languages import language_of
-from agentic_workspace.texts import display
 
 MAX_EXAMPLES = 5
 _OTHER_FRAMEWORKS = re.compile(r"(?i)\b(?:jest|vitest|mocha|jasmine|ava)\b")

@@ -9,13 +9,13 @@ from agentic_workspace.agent.guided import drafting, examples, fairness, merging
 from agentic_workspace.agent.guided.drafting import MAX_SHOWN_LINES, WHOLE_FILE_LINES, Unusable
 from agentic_workspace.agent.guided.progress import TestRun, Trial
 from agentic_workspace.agent.guided.work import GuidedWork
-from agentic_workspace.commands import runners
+from agentic_workspace.agent.suspects import failure, ranking
+from agentic_workspace.agent.suspects.ranking import Spot
+from agentic_workspace.agent.suspects.sources import Sources, is_test
+from agentic_workspace.base.texts import display
 from agentic_workspace.errors import Refusal
+from agentic_workspace.features.commands.checks import runners
 from agentic_workspace.files.rules import matcher
-from agentic_workspace.suspects import failure, ranking
-from agentic_workspace.suspects.ranking import Spot
-from agentic_workspace.suspects.sources import Sources, is_test
-from agentic_workspace.texts import display
 
 ORDER = (0, 0, 1, 0, 1, 2)
 """Which suspect each attempt gets. After these, it is the next one each time."""

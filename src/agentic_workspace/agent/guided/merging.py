@@ -5,12 +5,12 @@ import textwrap
 from difflib import SequenceMatcher, get_close_matches
 from itertools import count, takewhile
 
+from agentic_workspace.agent.suspects.ranking import Spot
+from agentic_workspace.base.texts.text import indent_of
 from agentic_workspace.errors import Refusal
-from agentic_workspace.suspects.ranking import Spot
-from agentic_workspace.syntax import placing
-from agentic_workspace.syntax.definitions import definitions
-from agentic_workspace.syntax.languages import language_of
-from agentic_workspace.texts.text import indent_of
+from agentic_workspace.features.syntax import placing
+from agentic_workspace.features.syntax.definitions import definitions
+from agentic_workspace.features.syntax.languages import language_of
 
 ALIKE = 0.6
 TINY_LINES = 5

@@ -8,10 +8,10 @@ from agentic_workspace.agent.guided import changing, fixing, trials
 from agentic_workspace.agent.guided.drafting import Unusable
 from agentic_workspace.agent.guided.progress import TestRun, Trial
 from agentic_workspace.agent.guided.work import GuidedWork, Paused
+from agentic_workspace.agent.suspects.sources import PROSE, is_test
+from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Cancelled
-from agentic_workspace.suspects.sources import PROSE, is_test
-from agentic_workspace.texts.words import clip, count
 
 
 def carry_out(work: GuidedWork) -> Outcome | None:

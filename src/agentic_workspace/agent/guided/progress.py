@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentic_workspace.agent.conversation import Message
+from agentic_workspace.agent.suspects.tally import Tally
 from agentic_workspace.store import records
-from agentic_workspace.suspects.tally import Tally
 
 Operation = dict[str, Any]
 """A step of `workspace_edit apply`."""

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from agentic_workspace.agent.guided import testforms
 from agentic_workspace.agent.guided.blocks import fenced
-from agentic_workspace.commands import runners
-from agentic_workspace.suspects.ranking import Spot
-from agentic_workspace.suspects.sources import PROSE
-from agentic_workspace.syntax import docstrings
-from agentic_workspace.syntax.languages import language_of
+from agentic_workspace.agent.suspects.ranking import Spot
+from agentic_workspace.agent.suspects.sources import PROSE
+from agentic_workspace.features.commands.checks import runners
+from agentic_workspace.features.syntax import docstrings
+from agentic_workspace.features.syntax.languages import language_of
 
 SYSTEM = "You are an expert programmer."
 HUNG = "The tests never end. A loop is probably endless."

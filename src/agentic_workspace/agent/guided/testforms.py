@@ -3,7 +3,7 @@
 import re
 
 from agentic_workspace.agent.guided.blocks import fenced
-from agentic_workspace.syntax.languages import language_of
+from agentic_workspace.features.syntax.languages import language_of
 
 FEW = 3
 _PYTHON = "Write {} short tests, as plain functions named test_..."

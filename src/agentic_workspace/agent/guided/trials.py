@@ -3,8 +3,8 @@
 from agentic_workspace.agent.guided.drafting import Unchanged, Unusable
 from agentic_workspace.agent.guided.progress import Trial
 from agentic_workspace.agent.guided.work import GuidedWork
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
-from agentic_workspace.texts.words import clip
 
 _ONLY_THE_USER_CAN_LIFT = ("DENIED", "APPROVAL_REQUIRED", "NOT_ALLOWED", "IO_ERROR", "INTERNAL")
 

@@ -9,8 +9,8 @@ from itertools import islice
 from agentic_workspace.agent.guided import blocks
 from agentic_workspace.agent.guided.progress import TestRun
 from agentic_workspace.agent.guided.work import GuidedWork
-from agentic_workspace.syntax.check import new_error
-from agentic_workspace.texts.text import indent_of
+from agentic_workspace.base.texts.text import indent_of
+from agentic_workspace.features.syntax.check import new_error
 
 LINES_AN_ATTEMPT = 5
 MAX_VERSIONS = 4

@@ -13,14 +13,15 @@ from agentic_workspace.agent.bench import Workbench
 from agentic_workspace.agent.check import Check
 from agentic_workspace.agent.events import CALL_LIMIT, Called, Noted, Outcome, Replied
 from agentic_workspace.agent.guided.progress import Progress, TestRun
-from agentic_workspace.commands import checks, jobs, output, runners
+from agentic_workspace.agent.suspects import tally, tracing
+from agentic_workspace.agent.suspects.ranking import Spot
+from agentic_workspace.agent.suspects.sources import Sources
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import TOOL_PREFIX, command_line
+from agentic_workspace.features.commands import jobs, output
+from agentic_workspace.features.commands.checks import detection, runners
 from agentic_workspace.llm import Cancelled, ToolCall
 from agentic_workspace.store import Store
-from agentic_workspace.suspects import tally, tracing
-from agentic_workspace.suspects.ranking import Spot
-from agentic_workspace.suspects.sources import Sources
-from agentic_workspace.texts.words import clip
 
 CALLS_AN_ATTEMPT = 4
 MIN_TEST_SECONDS = 20
@@ -100,7 +101,7 @@ class GuidedWork:
         if not self.has("command"):
             return []
         quoted = [span for span in self.progress.request.split("`")[1::2] if runners.identify(span)]
-        return [command_line(words) for words in checks.test_commands(self.bench.workspace().root)] or quoted[:1]
+        return [command_line(words) for words in detection.test_commands(self.bench.workspace().root)] or quoted[:1]
 
     def test(self) -> TestRun | None:
         """None when no test can or may run."""

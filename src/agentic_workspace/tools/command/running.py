@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Effect, Result, Unpublished, Verbatim
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.dispatch import Session
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
 from agentic_workspace.tools.command import tool
 from agentic_workspace.tools.command._fields import Command, JobId, Seconds, TailChars, Until
 
 if TYPE_CHECKING:
-    from agentic_workspace.git.lines import Facts
+    from agentic_workspace.features.git.lines import Facts
 
 
 class Run(Args):
@@ -75,9 +75,9 @@ def check(args: Check, workspace: Workspace, store: Store, call: Call, session: 
 def _prepare(
     kind: Literal["run", "start", "check"], args: Run, workspace: Workspace, store: Store, call: Call, session: Session
 ) -> Result | Effect:
-    from agentic_workspace.commands import calls, finding, launching, reading, requests, resolving
-    from agentic_workspace.commands.judging import Judge
-    from agentic_workspace.commands.shell.parsing import Line
+    from agentic_workspace.features.commands import calls, finding, launching, reading, requests, resolving
+    from agentic_workspace.features.commands.policy.judging import Judge
+    from agentic_workspace.features.commands.shell.parsing import Line
 
     settings, carried, notes = session.source.settings(), session.carried, list[str]()
     cwd = reading.folder(workspace, args.cwd, carried)
@@ -115,6 +115,6 @@ def _prepare(
 
 
 def _repository(workspace: Workspace, settings: Settings, call: Call) -> "Facts":
-    from agentic_workspace.git.lines import Facts
+    from agentic_workspace.features.git.lines import Facts
 
     return Facts(workspace, settings, call)

@@ -3,7 +3,7 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Effect, Result, Verbatim
-from agentic_workspace.settings import Settings
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.store import Store
 from agentic_workspace.tools.command import tool
 from agentic_workspace.tools.command._fields import Command, JobId, Seconds, TailChars, Until
@@ -36,7 +36,7 @@ class Send(Args):
     polls=True,
 )
 def status(args: Status, store: Store, settings: Settings, call: Call) -> Result:
-    from agentic_workspace.commands import calls, finding
+    from agentic_workspace.features.commands import calls, finding
 
     job = finding.pick(store, args.job_id, args.command)
     return calls.status(store, settings, call, job, args.until, args.timeout_seconds, args.tail_chars)
@@ -49,7 +49,7 @@ def status(args: Status, store: Store, settings: Settings, call: Call) -> Result
     writes=True,
 )
 def cancel(args: Which, store: Store, call: Call) -> Result:
-    from agentic_workspace.commands import calls, finding, jobs
+    from agentic_workspace.features.commands import calls, finding, jobs
 
     live = [] if args.job_id or args.command else jobs.running(store)
     return calls.cancel(store, call, live[0] if live else finding.pick(store, args.job_id, args.command))
@@ -63,7 +63,7 @@ def cancel(args: Which, store: Store, call: Call) -> Result:
     gated=True,
 )
 def send(args: Send, store: Store, settings: Settings, call: Call) -> Effect:
-    from agentic_workspace.commands import calls, finding
+    from agentic_workspace.features.commands import calls, finding
 
     job = finding.pick(store, args.job_id, "")
     return calls.send(store, settings, call, job, args.input, args.close, args.until)
@@ -71,6 +71,6 @@ def send(args: Send, store: Store, settings: Settings, call: Call) -> Effect:
 
 @tool.action("list", "List the running jobs and the newest finished ones.", aliases=("jobs", "ps"), polls=True)
 def list_jobs(args: Args, store: Store) -> Result:
-    from agentic_workspace.commands import calls
+    from agentic_workspace.features.commands import calls
 
     return calls.listing(store)

@@ -8,7 +8,7 @@ from agentic_workspace.actions import Aliases, Args, ImpliesStep, Unpublished, V
 from agentic_workspace.errors import Refusal, hint
 
 if TYPE_CHECKING:
-    from agentic_workspace.edits.draft import Draft
+    from agentic_workspace.features.edits.draft import Draft
 
 _PATH = ("file_path", "file", "filename", "target_file", "relative_path", "notebook_path", "name")
 _SOURCE = Aliases(*_PATH, "source", "src", "from", "source_path", "old_path")
@@ -50,7 +50,7 @@ class OnCell(Operation):
 
     def set_cell(self, draft: "Draft", content: str | None, *, insert: bool = False) -> bool:
         """Whether a cell was named. Outside a notebook, 0 is how models say "none"."""
-        from agentic_workspace.edits import notebooks, texts
+        from agentic_workspace.features.edits import notebooks, texts
 
         if self.cell is None or (self.cell < 1 and not notebooks.is_notebook(self.path)):
             return False
@@ -74,7 +74,7 @@ class Replace(OnCell):
     )
 
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.edits import texts
+        from agentic_workspace.features.edits import texts
 
         if not (self.path or self.glob):
             example = hint("edit", "replace", path=..., search=..., replace=...)
@@ -90,9 +90,9 @@ class Replace(OnCell):
             raise Refusal("INVALID_INPUT", f"{cause}: give the text to replace, or use rewrite. Send: {example}")
 
     def _across(self, draft: "Draft", search: str) -> None:
-        from agentic_workspace.edits import across
+        from agentic_workspace.features.edits import across
+        from agentic_workspace.features.search.selection import Selection
         from agentic_workspace.files.walk import walk
-        from agentic_workspace.search.selection import Selection
 
         start = draft.workspace.existing(self.path or ".").name
         selection, files = Selection(draft.workspace, start, self.glob), walk(draft.workspace, start)
@@ -108,7 +108,7 @@ class RenameSymbol(Operation):
     replace: Annotated[str, Aliases(*_NEW, "new_name")] = Field(max_length=200, description="The new name.")
 
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.navigation import renaming
+        from agentic_workspace.features.navigation import renaming
 
         if self.expected_sha256:
             draft.open(self.path, self.expected_sha256)
@@ -120,7 +120,7 @@ class Create(OnCell):
     overwrite: Overwrite = False
 
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.edits import texts
+        from agentic_workspace.features.edits import texts
 
         if not (self.cell and self.set_cell(draft, self.content, insert=True)):
             texts.create(draft, self.path, self.content, self.overwrite, self.expected_sha256)
@@ -130,7 +130,7 @@ class Rewrite(OnCell):
     content: Content
 
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.edits import texts
+        from agentic_workspace.features.edits import texts
 
         if not self.set_cell(draft, self.content):
             texts.rewrite(draft, self.path, self.content, self.expected_sha256)
@@ -140,7 +140,7 @@ class Define(Operation):
     content: Content = Field(description="One or more whole functions or classes.")
 
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.edits import texts
+        from agentic_workspace.features.edits import texts
 
         texts.define(draft, self.path, self.content, self.expected_sha256)
 
@@ -158,7 +158,7 @@ class Splice(OnCell):
     )
 
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.edits import texts
+        from agentic_workspace.features.edits import texts
 
         first, last = self.start_line, self.end_line
         if first is None and self.insert_line is not None:
@@ -176,14 +176,14 @@ class Append(Operation):
     content: Content
 
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.edits import texts
+        from agentic_workspace.features.edits import texts
 
         texts.append(draft, self.path, self.content, self.expected_sha256)
 
 
 class Insert(Splice):
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.edits import texts
+        from agentic_workspace.features.edits import texts
 
         if self.set_cell(draft, self.content, insert=True):
             return
@@ -204,14 +204,14 @@ class Copy(Operation):
     overwrite: Overwrite = False
 
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.edits import paths
+        from agentic_workspace.features.edits import paths
 
         paths.copy(draft, self.path, self.destination, self.overwrite, self.expected_sha256)
 
 
 class Move(Copy):
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.edits import paths
+        from agentic_workspace.features.edits import paths
 
         paths.move(draft, self.path, self.destination, self.overwrite, self.expected_sha256)
 
@@ -221,7 +221,7 @@ class Delete(OnCell):
     start_line: Annotated[int, Unpublished()] = 0
 
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.edits import paths
+        from agentic_workspace.features.edits import paths
 
         if self.search or self.start_line > 0:
             example = hint("edit", "replace", path=self.path[:200], search=..., replace="")
@@ -234,7 +234,7 @@ class Mkdir(Operation):
     path: Annotated[str, Aliases(*_PATH, "directory", "dir", "folder", "dir_path")] = Field(description="The folder.")
 
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.edits import paths
+        from agentic_workspace.features.edits import paths
 
         paths.mkdir(draft, self.path)
 
@@ -246,6 +246,6 @@ class Patch(Operation):
     )
 
     def perform(self, draft: "Draft") -> None:
-        from agentic_workspace.edits import texts
+        from agentic_workspace.features.edits import texts
 
         texts.patch(draft, self.content, self.path, self.expected_sha256)

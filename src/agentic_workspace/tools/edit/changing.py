@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Bar, Call, Effect, Result, Step, Unpublished, digest_of
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Refusal
+from agentic_workspace.features.syntax.languages import language_of
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
-from agentic_workspace.syntax.languages import language_of
 from agentic_workspace.tools.edit import arguments, tool
 from agentic_workspace.tools.edit.arguments import Key, Operation, TransactionId
 
 if TYPE_CHECKING:
-    from agentic_workspace.edits.proposal import Proposal
+    from agentic_workspace.features.edits.proposal import Proposal
 
 UNCHANGED = "Nothing was changed: the files are already as this edit would leave them."
 MAIN = {"path": "src/main.py"}
@@ -45,7 +45,7 @@ class Apply(Args):
 def _propose(
     steps: Sequence[Args], workspace: Workspace, store: Store, settings: Settings, reads: Reads, call: Call
 ) -> "Proposal":
-    from agentic_workspace.edits import planning
+    from agentic_workspace.features.edits import planning
 
     return planning.propose(workspace, store, settings, reads, call, [cast(Operation, step).perform for step in steps])
 
@@ -71,8 +71,8 @@ def _change(
     reads: Reads,
     call: Call,
 ) -> Result | Effect:
-    from agentic_workspace.edits import planning
-    from agentic_workspace.edits.proposal import replayed
+    from agentic_workspace.features.edits import planning
+    from agentic_workspace.features.edits.proposal import replayed
 
     request = ""
     if key:
@@ -104,7 +104,7 @@ def _with_new_errors(result: Result, proposal: "Proposal", workspace: Workspace,
     is_code = any(language_of(each.change.path) for each in proposal.shown)
     if not (is_code and proposal.settings.language_servers) or {"syntaxErrors", "replayed"} & set(result.data):
         return result
-    from agentic_workspace.navigation import problems
+    from agentic_workspace.features.navigation import problems
 
     try:
         found = problems.caused(workspace, proposal.settings, call, proposal.shown)

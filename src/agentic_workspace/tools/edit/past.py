@@ -6,11 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Effect, Result, Unpublished
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts.words import count, some
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
-from agentic_workspace.texts.words import count, some
 from agentic_workspace.tools.edit import tool
 from agentic_workspace.tools.edit.arguments import TransactionId
 
@@ -35,7 +35,7 @@ class Rollback(Which):
     gated=True,
 )
 def rollback(args: Rollback, workspace: Workspace, store: Store, settings: Settings, reads: Reads) -> Result | Effect:
-    from agentic_workspace.edits import history
+    from agentic_workspace.features.edits import history
 
     target = history.choose(store, args.transaction_id, args.force)
     if args.path and not args.transaction_id:

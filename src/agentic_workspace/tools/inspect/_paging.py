@@ -3,8 +3,8 @@
 from typing import Any
 
 from agentic_workspace.actions import Args, Result
+from agentic_workspace.base.texts import fitting
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.texts import fitting
 
 
 def given(args: Args) -> dict[str, Any]:

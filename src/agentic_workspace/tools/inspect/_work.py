@@ -4,8 +4,8 @@ from typing import Any
 
 from agentic_workspace.actions import Call
 from agentic_workspace.errors import Refusal
+from agentic_workspace.features.search.request import Request
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search.request import Request
 
 
 def request(workspace: Workspace, path: str, glob: str, query: str, call: Call) -> Request:
@@ -26,7 +26,7 @@ def run(function: str, asked: Request, call: Call, *more: object, pool: str = ""
     """`function` is in the `search` package, as "module:name"."""
     from agentic_workspace.spawn import workers
 
-    name = f"agentic_workspace.search.{function}"
+    name = f"agentic_workspace.features.search.{function}"
     overdue = "Time ran out. Give a path or a glob, so that there is less to look at."
     return workers.run(
         name, asked, *more, seconds=call.remaining(), overdue=overdue, cancelled=call.cancelled, pool=pool

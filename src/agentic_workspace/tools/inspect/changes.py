@@ -1,11 +1,11 @@
 from collections.abc import Iterable
 
 from agentic_workspace.actions import Args, Result
-from agentic_workspace.approvals import Book
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts.words import clip
+from agentic_workspace.dispatch.approvals import Book
 from agentic_workspace.errors import hint
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store, evidence
-from agentic_workspace.texts.words import clip
 from agentic_workspace.tools.inspect import tool
 
 MOST = 3
@@ -18,10 +18,10 @@ MAX_STEPS = 8
     aliases=("recall", "state", "history", "resume", "recent"),
 )
 def changes(args: Args, store: Store, settings: Settings, book: Book) -> Result:
-    from agentic_workspace import boards, notes, research
-    from agentic_workspace.commands import jobs
+    from agentic_workspace.agent.subagents import runs
+    from agentic_workspace.features import boards, notes, research
+    from agentic_workspace.features.commands import jobs
     from agentic_workspace.store import transactions
-    from agentic_workspace.subagents import runs
 
     plan, ran = book.plan(), evidence.current(store)
     steps = [f"{number}. {clip(step, 100)}" for number, step in enumerate(plan.steps[:MAX_STEPS], 1)] if plan else []

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.features.reading import lines
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.reading import lines
-from agentic_workspace.settings import Settings
-from agentic_workspace.texts.words import clip, count
 from agentic_workspace.tools.inspect import _paging, tool
 from agentic_workspace.tools.inspect._fields import Glob, Offset, Within
 from agentic_workspace.tools.inspect.outline import Outline, outline
 
 if TYPE_CHECKING:
-    from agentic_workspace.navigation.naming import Lookup, Target
+    from agentic_workspace.features.navigation.naming import Lookup, Target
 
 MAX_CANDIDATES = 20
 
@@ -59,7 +59,7 @@ def definition(args: ByName, workspace: Workspace, settings: Settings, call: Cal
     aliases=("find_references", "usages", "find_usages", "callers"),
 )
 def references(args: ByName, workspace: Workspace, settings: Settings, call: Call) -> Result:
-    from agentic_workspace.navigation import kinds, references
+    from agentic_workspace.features.navigation import kinds, references
 
     lookup = _lookup(args, workspace, settings, call)
     targets = lookup.targets() if _is_a_name(args) else []
@@ -84,7 +84,7 @@ def references(args: ByName, workspace: Workspace, settings: Settings, call: Cal
     aliases=("errors", "problems", "get_errors", "get_diagnostics", "type_errors"),
 )
 def diagnostics(args: Diagnostics, workspace: Workspace, settings: Settings, call: Call) -> Result:
-    from agentic_workspace.navigation import problems
+    from agentic_workspace.features.navigation import problems
 
     is_a_path = args.query and (workspace.root / args.query).exists()
     if is_a_path or not args.query:
@@ -108,7 +108,7 @@ def _is_a_name(args: ByName) -> bool:
 
 
 def _lookup(args: ByName | Diagnostics, workspace: Workspace, settings: Settings, call: Call) -> "Lookup":
-    from agentic_workspace.navigation.naming import Lookup
+    from agentic_workspace.features.navigation.naming import Lookup
 
     return Lookup(workspace, settings, call, args.query.strip(), args.path)
 

@@ -3,11 +3,11 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result
+from agentic_workspace.base.texts import fitting
+from agentic_workspace.base.texts.display import visible_line
+from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.texts import fitting
-from agentic_workspace.texts.display import visible_line
-from agentic_workspace.texts.words import clip, count
 from agentic_workspace.tools.inspect import _paging, tool
 from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within
 
@@ -36,7 +36,7 @@ class Find(Args):
     aliases=("ls", "dir", "list_dir", "list_directory", "list_files", "read_dir"),
 )
 def list_folder(args: List, workspace: Workspace, call: Call) -> Result:
-    from agentic_workspace.search import finding
+    from agentic_workspace.features.search import finding
 
     if args.glob.strip("*"):
         return find(Find(**_paging.given(args)), workspace, call)
@@ -59,7 +59,7 @@ def list_folder(args: List, workspace: Workspace, call: Call) -> Result:
     aliases=("glob", "find_file", "find_files", "file_search", "search_files", "locate", "find_by_name"),
 )
 def find(args: Find, workspace: Workspace, call: Call) -> Result:
-    from agentic_workspace.search import finding
+    from agentic_workspace.features.search import finding
 
     if not (args.query or args.glob) and not workspace.resolve(args.path).path.is_dir():
         args = args.model_copy(update={"query": args.path, "path": "."})  # The name was sent as the path.

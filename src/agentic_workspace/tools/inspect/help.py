@@ -3,9 +3,9 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Action, Aliases, Args, Result, Tool
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.dispatch import Session, offers, routing
 from agentic_workspace.errors import TOOL_PREFIX, hint
-from agentic_workspace.settings import Settings
 from agentic_workspace.tools.inspect import tool
 
 

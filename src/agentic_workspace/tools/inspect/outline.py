@@ -3,8 +3,8 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result
+from agentic_workspace.features.search import request
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search import request
 from agentic_workspace.tools.inspect import _paging, _work, tool
 from agentic_workspace.tools.inspect._fields import Glob, Offset, Within
 

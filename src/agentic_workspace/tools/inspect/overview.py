@@ -1,9 +1,9 @@
 from agentic_workspace.actions import Args, Call, Result
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import command_line, hint
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
-from agentic_workspace.texts.words import clip
 from agentic_workspace.tools.inspect import tool
 
 MAX_CHARS = 2300
@@ -22,10 +22,10 @@ MODES = {
     aliases=("tree", "directory_tree", "project", "summary", "structure", "pwd"),
 )
 def overview(args: Args, workspace: Workspace, store: Store, settings: Settings, call: Call) -> Result:
-    from agentic_workspace import notes
-    from agentic_workspace.commands.checks import detect
-    from agentic_workspace.git.describe import branch
-    from agentic_workspace.search import overview as parts
+    from agentic_workspace.features import notes
+    from agentic_workspace.features.commands.checks.detection import detect
+    from agentic_workspace.features.git.describe import branch
+    from agentic_workspace.features.search import overview as parts
 
     root, survey = workspace.root, parts.survey(workspace)
     checks, on = [command_line(argv) for argv in detect(root)], branch(root)

@@ -3,10 +3,10 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result, Unpublished
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.features.reading import lines
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.reading import lines
-from agentic_workspace.settings import Settings
 from agentic_workspace.tools.inspect import tool
 from agentic_workspace.tools.inspect._fields import File
 from agentic_workspace.tools.inspect.files import List, list_folder
@@ -54,6 +54,6 @@ def read(args: Read, workspace: Workspace, settings: Settings, call: Call, reads
     aliases=("info", "file_info", "get_file_info", "exists", "hash"),
 )
 def stat(args: Stat, workspace: Workspace, call: Call) -> Result:
-    from agentic_workspace.reading import facts
+    from agentic_workspace.features.reading import facts
 
     return facts.describe(workspace, args.path, call)

@@ -5,10 +5,10 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result, Unpublished
+from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.features.search.request import Output, Page
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search.request import Output, Page
-from agentic_workspace.texts.words import clip, count
 from agentic_workspace.tools.inspect import _paging, _work, tool
 from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within
 
@@ -43,7 +43,7 @@ class Search(Args):
     aliases=("grep", "rg", "ripgrep", "grep_search", "search_text", "search_content", "search_code", "find_text"),
 )
 def search(args: Search, workspace: Workspace, call: Call) -> Result:
-    from agentic_workspace.search import finding
+    from agentic_workspace.features.search import finding
 
     page = _run(args, workspace, call)
     found = f"{count(page.hits, 'match', 'matches')}{' or more' * page.capped} in {count(page.files, 'file')}"
@@ -78,7 +78,7 @@ def _run(args: Search, workspace: Workspace, call: Call) -> Page:
 
 def _named_so(args: Search, workspace: Workspace, call: Call, page: Page) -> str:
     """Small models give a file's name to this action when they want the file."""
-    from agentic_workspace.search import finding, kinds
+    from agentic_workspace.features.search import finding, kinds
 
     query = args.query.strip()
     bare = not page.hits and re.fullmatch(r"[\w./-]{3,200}", query)

@@ -3,13 +3,13 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result
+from agentic_workspace.base.settings import home
+from agentic_workspace.base.texts import fitting
+from agentic_workspace.base.texts.display import visible_line
+from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.features.search.request import Ranked
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.search.request import Ranked
-from agentic_workspace.settings import home
-from agentic_workspace.texts import fitting
-from agentic_workspace.texts.display import visible_line
-from agentic_workspace.texts.words import clip, count
 from agentic_workspace.tools.inspect import _paging, _work, tool
 from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within
 
@@ -33,7 +33,7 @@ class SemanticSearch(Args):
     aliases=("codebase_search", "semantic", "ranked_search", "find_code"),
 )
 def semantic_search(args: SemanticSearch, workspace: Workspace, call: Call) -> Result:
-    from agentic_workspace.texts.ranking import terms
+    from agentic_workspace.base.texts.ranking import terms
 
     exactly = f"For exact text: {hint('inspect', 'search', query=clip(args.query))}"
     if not terms(args.query):

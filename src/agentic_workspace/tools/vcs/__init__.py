@@ -3,11 +3,11 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import AfterValidator, Field
 
 from agentic_workspace.actions import Aliases, Call, Tool
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings
 
 if TYPE_CHECKING:
-    from agentic_workspace.git.repository import Repository
+    from agentic_workspace.features.git.repository import Repository
 
 tool = Tool(
     "vcs",
@@ -40,12 +40,12 @@ RemoteName = Annotated[Word, Field(description="One of the repository's remotes;
 
 
 def opened(workspace: Workspace, settings: Settings, call: Call) -> "Repository":
-    from agentic_workspace.git.repository import Repository
+    from agentic_workspace.features.git.repository import Repository
 
     return Repository(workspace, settings, call)
 
 
 def named(repo: "Repository", raw: list[str]) -> list[str]:
-    from agentic_workspace.git.paths import name_of
+    from agentic_workspace.features.git.paths import name_of
 
     return list(dict.fromkeys(name_of(repo, each) for each in raw if each.strip()))

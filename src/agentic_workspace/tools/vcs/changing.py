@@ -3,9 +3,9 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Effect, Result
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
 from agentic_workspace.tools.vcs import Paths, Prose, Ref, RemoteName, Word, named, opened, tool
 
@@ -59,14 +59,14 @@ class Push(Pull):
 
 @tool.action("init", "Make a git repository here.", aliases=("git_init",), gated=True)
 def init(args: Args, workspace: Workspace, settings: Settings, call: Call) -> Effect | Result:
-    from agentic_workspace.git import commits
+    from agentic_workspace.features.git import commits
 
     return commits.init(workspace.root, settings, call)
 
 
 @tool.action("add", "Stage files for the next commit.", {"paths": ["."]}, aliases=("stage", "git_add"), gated=True)
 def add(args: Add, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import commits, effects
+    from agentic_workspace.features.git import commits, effects
 
     repo = opened(workspace, settings, call)
     return effects.gated(repo, store, lambda: commits.add(repo, named(repo, args.paths)))
@@ -80,7 +80,7 @@ def add(args: Add, workspace: Workspace, settings: Settings, call: Call, store: 
     gated=True,
 )
 def commit(args: Commit, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import effects, submodules
+    from agentic_workspace.features.git import effects, submodules
 
     if not (message := args.text):
         raise Refusal("INVALID_INPUT", f"message is missing. Send: {hint('vcs', 'commit', message=...)}")
@@ -91,7 +91,7 @@ def commit(args: Commit, workspace: Workspace, settings: Settings, call: Call, s
 
 @tool.action("amend", "Add what is staged, or paths, to the last commit. message replaces its own.", gated=True)
 def amend(args: Commit, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import commits, effects
+    from agentic_workspace.features.git import commits, effects
 
     repo = opened(workspace, settings, call)
     names = named(repo, args.paths) or ["."] * args.all
@@ -106,7 +106,7 @@ def amend(args: Commit, workspace: Workspace, settings: Settings, call: Call, st
     gated=True,
 )
 def checkout(args: Checkout, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import branches, commits, effects, restoring
+    from agentic_workspace.features.git import branches, commits, effects, restoring
 
     repo = opened(workspace, settings, call)
     if args.staged and args.ref in ("", "HEAD"):
@@ -128,7 +128,7 @@ def checkout(args: Checkout, workspace: Workspace, settings: Settings, call: Cal
     gated=True,
 )
 def branch(args: Branch, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import branches, effects
+    from agentic_workspace.features.git import branches, effects
 
     repo = opened(workspace, settings, call)
     if not args.ref and args.delete:
@@ -148,7 +148,7 @@ def branch(args: Branch, workspace: Workspace, settings: Settings, call: Call, s
     gated=True,
 )
 def stash(args: Stash, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import effects, stashes
+    from agentic_workspace.features.git import effects, stashes
 
     repo = opened(workspace, settings, call)
     # Models send git's own subcommand as the ref, or as the message.
@@ -170,7 +170,7 @@ def stash(args: Stash, workspace: Workspace, settings: Settings, call: Call, sto
 
 @tool.action("fetch", "Get the remote's new commits. No file changes.", aliases=("git_fetch",), gated=True)
 def fetch(args: Pull, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import effects, syncing
+    from agentic_workspace.features.git import effects, syncing
 
     repo = opened(workspace, settings, call)
     return effects.gated(repo, store, lambda: syncing.fetch(repo, args.ref, args.remote))
@@ -178,7 +178,7 @@ def fetch(args: Pull, workspace: Workspace, settings: Settings, call: Call, stor
 
 @tool.action("pull", "Fetch the branch from its remote, and fast-forward to it.", aliases=("git_pull",), gated=True)
 def pull(args: Pull, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import effects, syncing
+    from agentic_workspace.features.git import effects, syncing
 
     repo = opened(workspace, settings, call)
     return effects.gated(repo, store, lambda: syncing.pull(repo, store, args.ref, args.remote))
@@ -186,7 +186,7 @@ def pull(args: Pull, workspace: Workspace, settings: Settings, call: Call, store
 
 @tool.action("push", "Publish one branch or tag to a remote.", aliases=("git_push",), gated=True)
 def push(args: Push, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import effects, syncing
+    from agentic_workspace.features.git import effects, syncing
 
     repo = opened(workspace, settings, call)
     return effects.gated(repo, store, lambda: syncing.push(repo, args.ref, args.remote, args.force))

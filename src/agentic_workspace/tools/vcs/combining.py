@@ -3,14 +3,14 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Effect, Result
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
 from agentic_workspace.tools.vcs import Ref, Word, opened, tool
 from agentic_workspace.tools.vcs.changing import Message
 
 if TYPE_CHECKING:
-    from agentic_workspace.git.combining import Verb
+    from agentic_workspace.features.git.combining import Verb
 
 
 class Combine(Args):
@@ -28,7 +28,7 @@ class Tag(Args):
 
 def _declare(verb: "Verb", help: str) -> None:
     def act(args: Combine, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-        from agentic_workspace.git import combining, effects
+        from agentic_workspace.features.git import combining, effects
 
         repo = opened(workspace, settings, call)
         ref = "--abort" if args.abort else "--continue" if args.go_on else args.ref
@@ -46,7 +46,7 @@ _declare("revert", "Make a commit that takes the commit ref back.")
 
 @tool.action("tag", "List the tags or, with ref, make one.", {"ref": "v1.0"}, aliases=("tags", "git_tag"), gated=True)
 def tag(args: Tag, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import effects, tags
+    from agentic_workspace.features.git import effects, tags
 
     repo = opened(workspace, settings, call)
     if args.delete:

@@ -3,14 +3,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Effect, Result
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
 from agentic_workspace.tools.vcs import Paths, Prose, RemoteName, Word, named, opened, tool
 
 if TYPE_CHECKING:
-    from agentic_workspace.git.github import GitHub
-    from agentic_workspace.git.repository import Repository
+    from agentic_workspace.features.git.github import GitHub
+    from agentic_workspace.features.git.repository import Repository
 
 Number = Annotated[int, Aliases("id", "issue", "issue_number", "pr", "pr_number", "pull_number")]
 Body = Annotated[Prose, Aliases("description", "comment", "text", "content", "message")]
@@ -53,7 +53,7 @@ class NewPullRequest(NewIssue):
 
 
 def _hub(repo: "Repository", args: Where) -> "GitHub":
-    from agentic_workspace.git.github import GitHub
+    from agentic_workspace.features.git.github import GitHub
 
     return GitHub(repo, args.remote)
 
@@ -81,7 +81,7 @@ def issue_view(args: Issue, workspace: Workspace, settings: Settings, call: Call
     gated=True,
 )
 def issue_create(args: NewIssue, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import effects
+    from agentic_workspace.features.git import effects
 
     repo = opened(workspace, settings, call)
     return effects.gated(repo, store, lambda: _hub(repo, args).create_issue(args.title, args.body))
@@ -115,7 +115,7 @@ def pr_diff(args: PullRequestDiff, workspace: Workspace, settings: Settings, cal
 def pr_create(
     args: NewPullRequest, workspace: Workspace, settings: Settings, call: Call, store: Store
 ) -> Effect | Result:
-    from agentic_workspace.git import effects
+    from agentic_workspace.features.git import effects
 
     repo = opened(workspace, settings, call)
     fields = (args.title, args.body, args.ref, args.base, args.draft)
@@ -126,7 +126,7 @@ def pr_create(
     "pr_comment", "Comment on a pull request.", {"number": 1, "body": "Fixed."}, aliases=("comment_pr",), gated=True
 )
 def pr_comment(args: Comment, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.git import effects
+    from agentic_workspace.features.git import effects
 
     repo = opened(workspace, settings, call)
     return effects.gated(repo, store, lambda: _hub(repo, args).comment(args.number, args.body))

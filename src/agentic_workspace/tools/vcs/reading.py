@@ -3,9 +3,9 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.settings import Settings
 from agentic_workspace.store import Store
 from agentic_workspace.tools.vcs import Paths, Ref, named, opened, tool
 
@@ -34,7 +34,7 @@ class Blame(Show):
 
 @tool.action("status", "The branch, and what is staged, changed or untracked.", aliases=("git_status",), polls=True)
 def status(args: Status, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Result:
-    from agentic_workspace.git import background, status, submodules
+    from agentic_workspace.features.git import background, status, submodules
 
     if (news := background.news(store, call)) and news.data["status"] == "running":
         return news
@@ -49,7 +49,7 @@ def status(args: Status, workspace: Workspace, settings: Settings, call: Call, s
 
 @tool.action("diff", "Unstaged changes, staged ones, or those since ref.", aliases=("git_diff", "git_diff_unstaged"))
 def diff(args: Diff, workspace: Workspace, settings: Settings, call: Call) -> Result:
-    from agentic_workspace.git import history
+    from agentic_workspace.features.git import history
 
     repo = opened(workspace, settings, call)
     return history.diff(repo, named(repo, args.paths), args.ref, args.staged)
@@ -57,7 +57,7 @@ def diff(args: Diff, workspace: Workspace, settings: Settings, call: Call) -> Re
 
 @tool.action("log", "The newest commits, one line each.", aliases=("git_log", "history", "commits"))
 def log(args: Log, workspace: Workspace, settings: Settings, call: Call) -> Result:
-    from agentic_workspace.git import history
+    from agentic_workspace.features.git import history
 
     repo = opened(workspace, settings, call)
     ranged = "limit" in args.model_fields_set
@@ -66,7 +66,7 @@ def log(args: Log, workspace: Workspace, settings: Settings, call: Call) -> Resu
 
 @tool.action("show", "One commit with its diff, or a file as it was (ref is HEAD~1:a.txt).", aliases=("git_show",))
 def show(args: Show, workspace: Workspace, settings: Settings, call: Call) -> Result:
-    from agentic_workspace.git import history
+    from agentic_workspace.features.git import history
 
     repo = opened(workspace, settings, call)
     return history.show(repo, named(repo, args.paths), args.ref)
@@ -79,7 +79,7 @@ def show(args: Show, workspace: Workspace, settings: Settings, call: Call) -> Re
     aliases=("git_blame", "annotate"),
 )
 def blame(args: Blame, workspace: Workspace, settings: Settings, call: Call) -> Result:
-    from agentic_workspace.git import history
+    from agentic_workspace.features.git import history
 
     if len(args.paths) != 1:
         raise Refusal("INVALID_INPUT", f"blame takes one file. Send: {hint('vcs', 'blame', paths=[...])}")

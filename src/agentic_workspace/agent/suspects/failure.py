@@ -1,0 +1,55 @@
+"""The first failure of a test run: its words, cut down for a prompt, and the places that it names."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from agentic_workspace.agent.suspects.sources import Sources, is_test
+from agentic_workspace.base.texts.fitting import without_middle
+from agentic_workspace.features.commands.checks import failures
+
+MAX_CHARS = 900
+MAX_LINE_CHARS = 200
+MAX_COMPARED = 8
+_NOISE = re.compile(
+    r"\s*(?:[\^~ ]+|E\s*|E +Use -v.*|E +\?.*|[-=]{5,}|---|\.\.\.|[{}]|# Subtest.*|ok \d+ - .*|\d+\.\.\d+"
+    r"|Node\.js v.*|stack: .*"
+    r"|(?:duration_ms|type|failureType|code|name|operator|generatedMessage|location|diff|exitCode|signal): .*"
+    r"|[#ℹ] \w+ [\d.]+|Traceback \(most recent call last\):|note: run with .*|.*\bnode:[\w/]+:\d+.*|> .*@.*|Ran \d+ .*)"
+)
+_ASSERTION = re.compile(r"Assert|^E +assert ")
+_FRAME_ONLY = re.compile(
+    r'\S+\.py:\d+: in \S+|\s*File ".*", line \d+.*|\s*(?:at )?\S*(?: \S+)? ?\(?\S+:\d+:\d+\)?(?: \{)?'
+)
+
+
+@dataclass(frozen=True)
+class Failure:
+    title: str
+    text: str
+    frames: list[tuple[str, int]]
+    """Each file of the project and line, the innermost first."""
+    is_assertion: bool = False
+
+
+def first(output: str, sources: Sources, root: Path) -> Failure:
+    """Of several failures the one that is told most briefly, since that is usually the simplest case."""
+    found = [each for each in failures.reports(output, root, root) if each.frames][:MAX_COMPARED]
+    if found:
+        title, lines, frames = min(found, key=lambda each: sum(map(len, _telling(each.lines))))
+    else:
+        title, lines, frames = "", output.strip().split("\n"), failures.places(output, root, root)
+    told = _telling(lines)
+    # Node names the failing line without quoting it.
+    for name, number in [frame for frame in frames if is_test(frame[0])][:1]:
+        quoted = "".join(sources.lines(name)[number - 1 : number]).strip()
+        if quoted and not any(quoted[: MAX_LINE_CHARS // 2] in line for line in told):
+            told.insert(0, quoted)
+    text = "\n".join(told).replace(f"{root}/", "").replace(f"{root}\\", "")
+    text = without_middle(text, MAX_CHARS, "\n…\n")
+    return Failure(title, text, frames, any(_ASSERTION.search(line) for line in lines))
+
+
+def _telling(lines: list[str]) -> list[str]:
+    kept = (line for line in lines if line.strip() and not _NOISE.fullmatch(line) and not _FRAME_ONLY.fullmatch(line))
+    return [line if len(line) <= MAX_LINE_CHARS else f"{line[:MAX_LINE_CHARS]}…" for line in kept]

@@ -1,4 +1,0 @@
-from agentic_workspace.approvals.book import Book
-from agentic_workspace.approvals.request import Request
-
-__all__ = ["Book", "Request"]

@@ -1,0 +1,1 @@
+"""The programs that a person or a client talks to."""

@@ -1,0 +1,125 @@
+"""Answers an editor's requests. The work of each runs in a thread, so that `cancel` is always heard."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import Any, TypeVar, cast
+
+import acp
+from acp import RequestError, schema
+
+from agentic_workspace import __version__
+from agentic_workspace.apps.acp.line import Line
+from agentic_workspace.apps.acp.thread import Thread
+from agentic_workspace.apps.chat import log
+from agentic_workspace.base.settings import Source
+from agentic_workspace.base.settings.layers import existing_folder
+from agentic_workspace.base.texts.words import clip
+from agentic_workspace.errors import Refusal, io_refusal
+from agentic_workspace.store import Store
+
+T = TypeVar("T")
+MAX_THREADS = 64
+MAX_LISTED = 100
+ANNOUNCE_SECONDS = 0.1
+"""An editor drops updates for a session until it has read the answer that names it."""
+
+
+class Agent:
+    def __init__(self, flags: Mapping[str, object]) -> None:
+        self._flags = flags
+        self._threads: dict[str, Thread] = {}
+
+    def on_connect(self, conn: acp.Client) -> None:
+        self._client = conn
+
+    async def initialize(self, **_: Any) -> schema.InitializeResponse:
+        able = {
+            "loadSession": True,
+            "promptCapabilities": {"embeddedContext": True},
+            "mcpCapabilities": {"http": True},
+            "sessionCapabilities": {"list": {}, "close": {}},
+        }
+        return schema.InitializeResponse(
+            protocol_version=acp.PROTOCOL_VERSION,
+            agent_capabilities=schema.AgentCapabilities.model_validate(able),
+            agent_info=schema.Implementation(name="agentic-workspace", title="Agentic Workspace", version=__version__),
+        )
+
+    async def new_session(self, cwd: str, mcp_servers: Sequence[Any] | None = None, **_: Any) -> Any:
+        thread = await self._open(cwd, "", mcp_servers or ())
+        return schema.NewSessionResponse(session_id=thread.id, modes=await _done(thread.modes))
+
+    async def load_session(self, cwd: str, session_id: str, mcp_servers: Sequence[Any] | None = None, **_: Any) -> Any:
+        await self.close_session(session_id)
+        thread = await self._open(cwd, session_id, mcp_servers or ())
+        await _done(thread.replay)
+        return schema.LoadSessionResponse(modes=await _done(thread.modes))
+
+    async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
+        def found(folder: str) -> list[schema.SessionInfo]:
+            own = (each for each in log.newest_first(Store(existing_folder(folder))) if each.own)
+            return [
+                schema.SessionInfo(session_id=each.id, cwd=folder, title=each.title) for each in islice(own, MAX_LISTED)
+            ]
+
+        return schema.ListSessionsResponse(sessions=await _done(lambda: found(cwd)) if cwd else [])
+
+    async def prompt(self, session_id: str, prompt: Sequence[Any], **_: Any) -> schema.PromptResponse:
+        thread = self._thread(session_id)
+        if thread.busy.locked() and not thread.cancelled.is_set():
+            raise RequestError(-32600, "This chat is still working. Stop it first.")
+        async with thread.busy:
+            thread.cancelled.clear()
+            await _done(lambda: thread.take(prompt))
+            return schema.PromptResponse(stop_reason="cancelled" if thread.cancelled.is_set() else "end_turn")
+
+    async def cancel(self, session_id: str, **_: Any) -> None:
+        if thread := self._threads.get(session_id):
+            thread.cancelled.set()
+
+    async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
+        thread = self._thread(session_id)
+        await _done(lambda: thread.set_mode(mode_id))
+
+    async def close_session(self, session_id: str, **_: Any) -> None:
+        if thread := self._threads.pop(session_id, None):
+            thread.cancelled.set()
+            async with thread.busy:
+                await _done(thread.close)
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self.close_session, list(self._threads)))
+
+    async def _open(self, cwd: str, id: str, servers: Sequence[Any]) -> Thread:
+        if len(self._threads) >= MAX_THREADS:
+            raise RequestError(-32600, f"{MAX_THREADS} chats are open. Close one, or restart the agent.")
+        loop = asyncio.get_running_loop()
+        line = Line(self._client, loop)
+        thread = await _done(lambda: Thread(Source(existing_folder(cwd), self._flags), line, id, servers))
+        self._threads[thread.id] = thread
+        loop.call_later(ANNOUNCE_SECONDS, loop.run_in_executor, None, thread.announce)
+        return thread
+
+    def _thread(self, id: str) -> Thread:
+        if id not in self._threads:
+            raise RequestError(-32002, f"The chat {clip(id)} is not open.")
+        return self._threads[id]
+
+
+async def _done(work: Callable[[], T]) -> T:
+    try:
+        return await asyncio.to_thread(work)
+    except (Refusal, OSError) as error:
+        raise RequestError(-32602, str(io_refusal(error))) from None
+
+
+async def serve(flags: Mapping[str, object]) -> None:
+    """Until the editor closes stdin. Work in progress then stops as it does on a cancel."""
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * MAX_THREADS))
+    agent = Agent(flags)
+    try:
+        await acp.run_agent(cast(acp.Agent, agent))
+    finally:
+        await agent.close()

@@ -1,0 +1,1 @@
+"""The conversation engine that the terminal, editors and LM Studio share."""

@@ -1,0 +1,174 @@
+"""A chat shown in another program's window, which renders Markdown and has a permission prompt of its own."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Literal, NamedTuple
+
+from agentic_workspace.agent import events
+from agentic_workspace.apps.chat import lines
+from agentic_workspace.apps.chat.engine import Chat
+from agentic_workspace.apps.chat.talk import Talk
+from agentic_workspace.base.texts.display import fenced, visible
+from agentic_workspace.dispatch.approvals import Request
+from agentic_workspace.errors import Refusal, to_a_person
+from agentic_workspace.features.boards import Board
+from agentic_workspace.llm.families import CALL_MARKS
+
+_ORDERS = {"allow": "/accept", "always": "/accept --always", "reject": "/deny"}
+
+
+class Choice(NamedTuple):
+    option: str
+    """`allow`, `always` or `reject`. Nothing if the user left it open."""
+    reason: str = ""
+
+
+class Window(ABC):
+    chat: Chat
+
+    def __init__(self) -> None:
+        self.seen: set[str] = set()
+        self.draft = ""
+        self._question: Request | None = None
+        self._offered = ""
+        self._asked_by: dict[str, str] = {}
+        """The shown call that each request came from."""
+        self._current = self._accepted = ""
+        self._held, self._is_printed_call, self._has_begun = "", False, False
+
+    @abstractmethod
+    def board(self, board: Board) -> None: ...
+
+    @abstractmethod
+    def confirm(self, question: str) -> bool: ...
+
+    @abstractmethod
+    def _write(self, text: str) -> None: ...
+
+    @abstractmethod
+    def _think(self, text: str) -> None: ...
+
+    @abstractmethod
+    def _begin_call(self, event: events.Called, accepted: str) -> str:
+        """Gives the id that the call is shown under. An `accepted` one is already shown, and goes on there."""
+
+    @abstractmethod
+    def _end_call(self, id: str, event: events.Replied) -> None: ...
+
+    @abstractmethod
+    def _close_call(self, id: str, status: Literal["completed", "failed"]) -> None:
+        """For one that ends with no result."""
+
+    @abstractmethod
+    def _ask(self, request: Request, id: str) -> tuple[str, Choice]:
+        """Asks at the call `id`, or at a new one if that is empty. Gives the id that it used."""
+
+    def say(self, text: str, style: str = "", indent: int = 0) -> None:
+        is_plain = "\n" not in text and not set(text) & set("<[*")
+        self.prose(visible(text) if is_plain else fenced(visible(text)))
+
+    def note(self, text: str) -> None:
+        self.say(to_a_person(text))
+
+    def warn(self, text: str) -> None:
+        self.note(text)
+
+    def prose(self, text: str) -> None:
+        self._write(f"{text}\n\n")
+
+    def diff(self, diff: str) -> None:
+        self.prose(fenced(visible(diff).rstrip("\n"), "diff"))
+
+    def commands(self, described: Mapping[str, str]) -> None:
+        self.say("\n".join(f"{name:<12}{text}" for name, text in described.items()))
+
+    def status(self) -> str:
+        return ""
+
+    def request(self, request: Request) -> None:
+        self._question = request
+
+    def allows_once(self) -> str:
+        """It is asked like any other request, so that `always` is on offer too."""
+        if self._offered and (request := self.chat.book.get(self._offered)).status == "offered":
+            self._question = request
+        return ""
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        self._offered, self._question = "", None
+        try:
+            yield
+        finally:
+            self._flush()
+            if unmade := self._accepted:
+                self._accepted = ""
+                self._close_call(unmade, "failed")
+
+    def show(self, event: events.Event) -> None:
+        if isinstance(event, events.Thinking):
+            self._think(event.text)
+        elif isinstance(event, events.Text):
+            self._stream(event.text)
+        elif isinstance(event, events.Rescued):
+            self._is_printed_call = event.how != "held"
+        elif isinstance(event, events.Asked) or (isinstance(event, events.Added) and event.message.origin == "model"):
+            self._flush()
+        elif isinstance(event, events.Called):
+            self._flush()
+            self._current, self._accepted = self._begin_call(event, self._accepted), ""
+        elif isinstance(event, events.Replied):
+            self._offered = event.reply.offered.get("id", self._offered)
+            if request := event.reply.waiting or event.reply.offered.get("id"):
+                self._asked_by[request] = self._current
+            self._end_call(self._current, event)
+        elif text := lines.aside(event):
+            self._flush()
+            self.say(text)
+
+    def take(self, talk: Talk, typed: str, attached: str = "") -> None:
+        """One message, through every approval that its work needs."""
+        talk.handle(typed, attached)
+        while not self.chat.cancelled.is_set() and (request := self._question):
+            self._question = None
+            self._settle(talk, request, self._put(request))
+
+    def _put(self, request: Request) -> Choice:
+        id, choice = self._ask(request, self._asked_by.pop(request.id, ""))
+        self.seen.add(request.id)
+        if choice.option in ("", "reject"):
+            self._close_call(id, "failed")
+        elif request.is_plan:
+            self._close_call(id, "completed")
+        else:
+            self._accepted = id
+        return choice
+
+    def _settle(self, talk: Talk, request: Request, choice: Choice) -> None:
+        if not choice.option or (choice.option == "reject" and request.status == "offered"):
+            return None
+        with suppress(Refusal):
+            if not self.chat.book.get(request.id).is_undecided and choice.option != "reject":
+                return talk.handle("")  # It was decided elsewhere meanwhile, and that stands.
+        return talk.handle(f"{_ORDERS[choice.option]} {request.id} {choice.reason}".strip())
+
+    def _stream(self, piece: str) -> None:
+        """What is sent cannot be taken back, so text is held from where a printed call may begin."""
+        self._held += piece
+        if self._held.startswith(CALL_MARKS):
+            return
+        sure = next((at for at in range(len(self._held)) if _may_be_a_mark(self._held, at)), len(self._held))
+        if sure:
+            self._write(self._held[:sure])
+            self._held, self._has_begun = self._held[sure:], True
+
+    def _flush(self) -> None:
+        rest = "" if self._is_printed_call else self._held
+        if rest or self._has_begun:
+            self.prose(rest)
+        self._held, self._is_printed_call, self._has_begun = "", False, False
+
+
+def _may_be_a_mark(text: str, at: int) -> bool:
+    return text[at] in "<[" and any(mark.startswith(text[at : at + len(mark)]) for mark in CALL_MARKS)

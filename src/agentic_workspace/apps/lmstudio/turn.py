@@ -1,0 +1,96 @@
+"""One reply in an LM Studio chat. Each is a process of its own, so chats share nothing but the folder."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from agentic_workspace.agent.conversation import Message
+from agentic_workspace.apps.chat.engine import Chat, Demands
+from agentic_workspace.apps.chat.log import LogLine
+from agentic_workspace.apps.chat.talk import Talk
+from agentic_workspace.apps.lmstudio import history
+from agentic_workspace.apps.lmstudio.line import Line, Opening
+from agentic_workspace.apps.lmstudio.view import View
+from agentic_workspace.base.settings import Source
+from agentic_workspace.base.settings.layers import MODEL_KEYS, existing_folder
+from agentic_workspace.base.texts.display import visible_line
+from agentic_workspace.base.texts.words import clip
+from agentic_workspace.errors import Refusal, io_refusal
+from agentic_workspace.features.edits import history as file_history
+from agentic_workspace.store import transactions
+
+CONTINUE = "Go on."
+IN_THE_PANEL = ("/mode", "/workspace")
+ABSENT = frozenset(
+    {*IN_THE_PANEL, "/model", "/unload", "/new", "/resume", "/rewind", "/branch", "/handoff", "/exit", "/system"}
+    | {"/check", "/supervise", "/config", "/effort"}
+)
+"""LM Studio has its own way for most, and what the last four set would end with this reply."""
+ONLY_ONCE = ("/accept", "/deny", "/undo", "/sh", "/commit", "/jobs", "!")
+"""Sent again by Regenerate, each would act on something else."""
+
+
+def take(line: Line) -> None:
+    view = View(line)
+    try:
+        opening = line.opening()
+        chat = view.chat = Chat(_source(opening), view, Demands())
+        line.listen(chat.cancelled)
+        talk = Talk(chat, view, ABSENT)
+        talk.guarded(lambda: _reply(opening, talk, view))
+    except (Refusal, OSError) as error:
+        view.say(io_refusal(error).message)
+
+
+def _source(opening: Opening) -> Source:
+    panel = {"permission_mode": opening.mode, "allow_destructive": opening.destructive}
+    flags = {key: value for key, value in panel.items() if value}
+    flags |= {"provider": "", "model_url": opening.model_url} | dict.fromkeys(MODEL_KEYS, "")
+    folder = opening.folder.strip().strip("\"'") or Source().load().folder
+    if not Path(folder).expanduser().is_absolute():
+        raise Refusal("INVALID_INPUT", "Give your project's whole path as the folder, in this plugin's settings.")
+    return Source(existing_folder(folder), flags)
+
+
+def _reply(opening: Opening, talk: Talk, view: View) -> None:
+    chat = talk.chat
+    *earlier, last = history.exchanges(opening.messages) or [history.Exchange("")]
+    is_continued = bool(last.reply.strip())  # With LM Studio's Continue the reply grows, and stays one exchange.
+    earlier += [last] * is_continued
+    chat.system = "\n\n".join(each.text for each in opening.messages if each.role == "system")
+    discarded = history.discarded(chat.store, opening.chat, earlier)
+    chat.take_up(log := history.log_for(chat.store, earlier))
+    view.seen.add(log.waiting())
+    if not is_continued:
+        place = visible_line(f"{chat.source.root()}, {chat.settings.permission_mode} mode")
+        view.prose(f"`{history.begin(log, last.typed)}` {place}")
+    history.remember(log, opening.chat)
+    typed = CONTINUE if is_continued else last.typed
+    command = typed.lower().partition(" ")[0]
+    if discarded and discarded[0].text == typed and command.startswith(ONLY_ONCE):
+        return view.say(f"{command} was already carried out. To do it once more, send it as a new message.")
+    if command in IN_THE_PANEL:
+        return view.say("The folder and the mode are in this plugin's settings, for each chat.")
+    _offer_undo(chat, view, discarded)
+    if any(each.has_files for each in opening.messages[-1:]):
+        view.say("Attached files are not sent. Name a file of the project as @path.")
+    with ExitStack() as stack:
+        chat.attach_servers(stack, ())
+        view.take(talk, typed)
+    for note in chat.untold:
+        chat.log.add_message(Message("note", note))  # The next reply is another process.
+
+
+def _offer_undo(chat: Chat, view: View, discarded: Sequence[LogLine]) -> None:
+    """Only of this chat's own changes, whatever another has done in the folder since."""
+    ids = list(dict.fromkeys(entry.ref for entry in discarded if entry.type == "changed"))
+    found = filter(None, (transactions.find(chat.store, id) for id in ids))
+    standing = [each for each in found if each.status == "committed" and not set(each.undoes) & set(ids)]
+    paths = clip(", ".join(sorted({change.path for each in standing for change in each.changes})), 300)
+    if not standing:
+        return
+    if not view.confirm(f"The replies that you discarded changed {paths}. Undo that first?"):
+        chat.tell(f"Work that is no longer in this conversation changed {paths}. Those changes stay.")
+        return
+    for each in reversed(standing):
+        view.say(file_history.undo(chat.workspace, chat.store, chat.settings, each.id).summary)

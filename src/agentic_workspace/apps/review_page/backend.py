@@ -1,0 +1,105 @@
+"""The folder that the page shows, and what the user can do to it from there."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from agentic_workspace.base.settings import Settings, Source, config_file, home, values
+from agentic_workspace.base.settings.layers import existing_folder
+from agentic_workspace.dispatch.approvals import Book, decisions, rules
+from agentic_workspace.errors import Refusal
+from agentic_workspace.features.commands.undo import leftovers
+from agentic_workspace.store import Store
+from agentic_workspace.store.opening import workspace_at
+
+
+class Order(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+    folder: str
+    """The key of the folder that was on the screen."""
+
+
+class Decision(Order):
+    id: str
+    accept: bool
+    note: str = ""
+    always: bool = False
+    only: str = ""
+
+
+class Undo(Order):
+    id: str
+    force: bool = False
+
+
+class Revocation(Order):
+    rule: str
+
+
+class SettingOrder(Order):
+    key: Literal["workspace", "permission_mode", "allow_destructive", "allowed_executables"]
+    value: str | bool
+    everywhere: bool = False
+
+
+class Backend:
+    """With no `folder` it follows the `workspace` setting, and shows `fallback` while that is blank."""
+
+    def __init__(self, folder: Path | None, fallback: Path) -> None:
+        self._folder, self._fallback = folder, fallback
+
+    def root(self) -> Path:
+        return existing_folder(self._folder or Source().settings().workspace or self._fallback)
+
+    def open(self, seen: str | None = None) -> tuple[Store, Settings]:
+        store = Store(self._root_seen(seen))
+        store.check_format()
+        leftovers.mend(store)
+        return store, Source(store.root).settings()
+
+    def decide(self, order: Decision) -> str:
+        book = Book(*self.open(order.folder))
+        request = book.get(order.id)
+        rule = rules.rule_for(request) if order.accept and order.always else ""
+        if order.accept:
+            only = [glob.strip() for glob in order.only.split(",") if glob.strip()]
+            request = decisions.accept(book, request.id, order.note, only=only, rule=rule, via="review")
+        else:
+            request = decisions.deny(book, request.id, order.note, via="review")
+        said = [f"{request.status.capitalize()} {request.id}.", decisions.consequences(book, request, rule)]
+        return " ".join(filter(None, [*said, "Tell the model to go on." * order.accept]))
+
+    def revoke(self, order: Revocation) -> str:
+        rules.revoke(self._root_seen(order.folder), order.rule)
+        return f"`{order.rule}` is no longer always allowed."
+
+    def undo(self, order: Undo) -> str:
+        from agentic_workspace.features.edits import history
+
+        if not order.id.strip():
+            raise Refusal("INVALID_INPUT", "Name the transaction to undo.")
+        store, settings = self.open(order.folder)
+        result = history.undo(workspace_at(store.root, settings), store, settings, order.id, force=order.force)
+        return "\n".join([result.summary, *result.data.get("partial", ())])
+
+    def change(self, order: SettingOrder) -> str:
+        if order.key == "workspace":
+            if "\0" in (text := str(order.value).strip()) or not os.path.isabs(os.path.expanduser(text)):
+                raise Refusal("INVALID_INPUT", "Give the folder's full path.")
+            config_file.save("workspace", str(folder := existing_folder(text)))
+            self._folder = None if Source().settings().workspace == str(folder) else folder
+            return f"The workspace is now {folder}."
+        root = self._root_seen(order.folder)
+        saved = config_file.save(order.key, order.value, None if order.everywhere else root)
+        settings, origins, _ = Source(root).load()
+        if (holds := getattr(settings, order.key)) != saved:
+            return f"Saved, but here {order.key} stays {values.spell(holds)}, as set by: {origins[order.key]}."
+        return f"Saved {order.key} for {'every' if order.everywhere else 'this'} folder."
+
+    def _root_seen(self, seen: str | None) -> Path:
+        root = self.root()
+        if seen not in (None, home.folder_key(root)):
+            raise Refusal("STALE", f"The workspace changed to {root}, so nothing was done. Look again.")
+        return root

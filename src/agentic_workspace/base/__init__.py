@@ -1,0 +1,1 @@
+"""Text, settings and operating-system differences, which every other package uses."""

@@ -1,0 +1,1 @@
+"""What the tools can do, one subject to a package."""

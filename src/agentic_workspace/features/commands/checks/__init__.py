@@ -1,0 +1,1 @@
+"""Finds a project's linters and tests, and reads their output."""

@@ -1,0 +1,1 @@
+"""Records what a command changed, so that it can be undone."""

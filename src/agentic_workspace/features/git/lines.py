@@ -1,0 +1,88 @@
+"""What a command line needs to know of the repository before it runs. Only reads that start no program are used."""
+
+import hashlib
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from agentic_workspace.actions import Call
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.errors import Refusal
+from agentic_workspace.features.git import branches, commits, hooks, index, refs, remotes, syncing
+from agentic_workspace.features.git.repository import Repository
+from agentic_workspace.files.disk import Disk
+from agentic_workspace.files.workspace import Workspace
+from agentic_workspace.spawn import folders, sandbox
+
+
+class Facts:
+    def __init__(self, workspace: Workspace, settings: Settings, call: Call) -> None:
+        self.workspace, self.settings, self.call = workspace, settings, call
+
+    @cached_property
+    def _repo(self) -> Repository | None:
+        with suppress(Refusal):
+            return Repository(self.workspace, self.settings, self.call)
+        return None
+
+    def is_safe_to_read(self) -> bool:
+        repo = self._repo
+        return bool(repo and not repo.prefix and not hooks.runs_on_a_read(repo))
+
+    def can_switch(self, ref: str, *, is_new: bool, is_saved: bool) -> bool:
+        """The line may make the branch first, and may first commit or stash what is not saved now."""
+        if not (repo := self._repo):
+            return is_saved and not os.path.lexists(self.workspace.root / ref)
+        names = [f"{remote}/{ref}" for remote in remotes.names(repo)]
+        commit = next(filter(None, (refs.find(repo, name) for name in ["@{-1}" if ref == "-" else ref, *names])), "")
+        if commit and branches.ignored_in_the_way(repo, commit):
+            return False
+        return bool(commit or is_new) and not ref.startswith("--") and (is_saved or branches.can_leave(repo))
+
+    def preview(self, verbs: Collection[str]) -> str:
+        """The state that the line would act on. An approval is bound to it."""
+        if not (repo := self._repo):
+            return "There is no repository yet."
+        head = refs.head(repo)
+        parts = [f"\n{hooks.unconfined(repo)}On {head} at {head.commit[:10] or 'the start'}."]
+        if {"add", "commit", "stash"} & set(verbs):
+            choice = index.choose(repo, [])
+            contents, patch = commits.preview(repo, choice.unstaged, [entry.name for entry in choice.entries])
+            seal = hashlib.sha256(repr((contents, index.staged(repo))).encode(errors="replace")).hexdigest()[:10]
+            parts.append(f"Not committed yet ({seal}): {patch.preview()}")
+        if "push" in verbs:
+            parts += [f"Remote: {remotes.choose(repo, name, pushing=True)}" for name in remotes.names(repo)]
+            sent = ["--branches", "--tags", "--not", "--remotes"]
+            number = int(repo.line("rev-list", "--count", *sent, "--") or 0)
+            parts.append(f"Commits that no remote has: {number:,}\n{syncing.outgoing(repo, sent, number)}")
+        return "\n".join(parts)
+
+    def variables(self, verbs: Collection[str], *, reads_only: bool) -> dict[str, str]:
+        """Config, as the environment carries it, that keeps secrets and installed packages out."""
+        patterns, config = self.settings.secret_patterns, {"gc.auto": "0", "maintenance.auto": "false"}
+        if reads_only:
+            marks = [f"{each[1:]} diff" if each.startswith("!") else f"{each} -diff" for each in patterns]
+            lines = [line.replace("/ ", "/** ") for line in marks]
+            config |= {"core.attributesFile": self._file("attributes", "core.attributesfile", lines)}
+            config |= {"core.fsmonitor": "", "diff.ignoreSubmodules": "dirty", "protocol.allow": "never"}
+        elif "add" in verbs:
+            scanned = folders.scan(self.workspace.root).items()
+            virtualenvs = [f"/{prefix}" for prefix, folder in scanned if prefix and "pyvenv.cfg" in folder.names]
+            lines = [*(f"{name}/" for name in (*index.INSTALLED, "venv")), *virtualenvs, *patterns]
+            config |= {"core.excludesFile": self._file("ignore", "core.excludesfile", lines)}
+        found = {"GIT_CONFIG_COUNT": str(len(config))}
+        for number, (key, value) in enumerate(config.items()):
+            found |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return found
+
+    def _file(self, name: str, key: str, lines: list[str]) -> str:
+        """The user's own file of that kind, with `lines` after it. Only the global config can name theirs."""
+        usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", name)
+        named = self._repo.line("config", "--global", "--includes", "--path", key) if self._repo else ""
+        theirs = Path(named or usual)
+        data = b"\n".join([theirs.read_bytes() if theirs.is_file() else b"", *map(os.fsencode, lines), b""])
+        (folder := sandbox.cache_of(self.workspace.root)).mkdir(mode=0o700, parents=True, exist_ok=True)
+        Disk().replace(folder / f"git-{name}", data, durable=False)
+        return os.path.realpath(folder / f"git-{name}")

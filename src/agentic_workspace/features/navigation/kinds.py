@@ -1,0 +1,129 @@
+"""The language servers that we know, and finding one that may be started."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.errors import setting_cure
+from agentic_workspace.features.syntax.languages import language_of
+from agentic_workspace.spawn import programs, sandbox
+
+Finder = Callable[[str], str | None]
+NATIVE_TYPESCRIPT = 7
+
+
+class Absent(Exception):
+    """Why no language server answers."""
+
+
+class Kind(NamedTuple):
+    title: str
+    languages: Mapping[str, str]
+    """Our name for each, and the protocol's."""
+    command: Callable[[Finder], Sequence[str | None]]
+    install: str
+    settings_files: tuple[str, ...]
+    options: Mapping[str, Any] = {}
+    is_inert: bool = False
+    """It runs none of a project's code, so it can do without a sandbox."""
+    renames_overrides: bool = True
+    needs_opening: bool = False
+    """Unless a build file lists them, it knows only the files that it has been shown."""
+
+
+def _ty(find: Finder) -> Sequence[str | None]:
+    from ty import find_ty_bin
+
+    try:
+        return find_ty_bin(), "server"
+    except FileNotFoundError:
+        return (None,)
+
+
+def _typescript(find: Finder) -> Sequence[str | None]:
+    compiler = find("tsc")
+    if compiler and _major_version(compiler) >= NATIVE_TYPESCRIPT:
+        return compiler, "--lsp", "--stdio"
+    return find("typescript-language-server"), "--stdio"
+
+
+def _major_version(program: str) -> int:
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        package = json.loads((Path(program).resolve().parents[1] / "package.json").read_bytes())
+        return int(package["version"].partition(".")[0])
+    return 0
+
+
+KINDS = (
+    Kind(
+        "Python",
+        {"python": "python"},
+        _ty,
+        "Install agentic-workspace again: it brings ty.",
+        ("pyproject.toml", "ty.toml"),
+        {"untrustedWorkspace": True},
+        is_inert=True,
+        renames_overrides=False,
+    ),
+    Kind(
+        "TypeScript and JavaScript",
+        {"typescript": "typescript", "tsx": "typescriptreact", "javascript": "javascriptreact"},
+        _typescript,
+        "npm install -g typescript@7",
+        ("tsconfig.json", "jsconfig.json", "package.json"),
+        {
+            "disableAutomaticTypingAcquisition": True,
+            # While a project loads, the syntax server would answer from one file alone.
+            "tsserver": {"useSyntaxServer": "never"},
+        },
+        needs_opening=True,
+    ),
+    Kind(
+        "Go",
+        {"go": "go"},
+        lambda find: (find("gopls"),),
+        "go install golang.org/x/tools/gopls@latest",
+        ("go.mod", "go.work"),
+        {"pullDiagnostics": True},
+    ),
+    Kind(
+        "Rust",
+        {"rust": "rust"},
+        lambda find: (find("rust-analyzer"),),
+        "rustup component add rust-analyzer",
+        ("Cargo.toml",),
+        {"checkOnSave": False},
+    ),
+    Kind(
+        "C and C++",
+        {"c": "c", "cpp": "cpp"},
+        lambda find: (find("clangd"), "--log=error"),
+        "Install clangd.",
+        ("compile_commands.json", "compile_flags.txt"),
+        is_inert=True,
+        needs_opening=True,
+    ),
+)
+
+
+def kind_of(name: str) -> Kind | None:
+    language = language_of(name)
+    return next((kind for kind in KINDS if language in kind.languages), None)
+
+
+def command(kind: Kind, root: Path, settings: Settings) -> list[str]:
+    """Raises `Absent`."""
+    if not settings.language_servers:
+        raise Absent(f"Language servers are off. {setting_cure('language_servers', 'on')}")
+    if (obstacle := sandbox.obstacle(root, settings)) and not kind.is_inert:
+        raise Absent(f"A language server for {kind.title} may run the project's code, and {obstacle}.")
+    own = [] if obstacle else programs.project_folders(root, root)
+    program, *words = kind.command(lambda name: programs.find(name, own) or programs.own_program(name, root))
+    if not program:
+        raise Absent(f"There is no language server for {kind.title}. To get one: {kind.install}")
+    if obstacle and Path(program).resolve().is_relative_to(root):
+        raise Absent(f"The language server for {kind.title} is inside the workspace, and {obstacle}.")
+    return [program, *map(str, words)]

@@ -1,5 +1,0 @@
-"""MEMORY.md and named notes: plain files in the store, which the user may edit too."""
-
-from agentic_workspace.notes.files import memory
-
-__all__ = ["memory"]

@@ -1,5 +1,0 @@
-"""Sources, the notes that cite them, reports, and deep runs."""
-
-from agentic_workspace.research.ledger import Ledger, Note, Research, Source, recent
-
-__all__ = ["Ledger", "Note", "Research", "Source", "recent"]

@@ -1,0 +1,129 @@
+"""Random edits, commands, saves, kills and undos, in which nothing that the person wrote goes without their yes.
+
+Each save adds a line that is unlike any other. The model's edits and commands only add lines and files, so a line that
+vanishes was taken by our own undo or recovery. Only the person's undo, or one that they accepted, may do that.
+"""
+
+import shlex
+from contextlib import suppress
+from itertools import count
+
+import psutil
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+
+from agentic_workspace.actions import Call
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.dispatch.approvals import decisions
+from agentic_workspace.errors import Refusal
+from agentic_workspace.features.commands import jobs
+from agentic_workspace.features.commands.undo import manifest
+from agentic_workspace.features.edits import history, planning, texts
+from agentic_workspace.files.reads import Reads
+from agentic_workspace.files.workspace import Workspace
+from agentic_workspace.store import Store, transactions
+from tests.store.disks import OPERATIONS, FailingDisk, Killed
+from tests.support import Project, eventually
+from tests.systems import needs_bash
+
+NAMES = st.sampled_from(["a.txt", "b.txt", "build/c.txt", "ignored/d.txt"])
+MAX_FILE_BYTES = 200
+
+
+class Work(RuleBasedStateMachine):
+    def __init__(self, root):
+        super().__init__()
+        self.project, self.numbers = Project(root), count()
+        self.project[".gitignore"] = "ignored/\ngo\n"
+        self.project["build/c.txt"] = self.project["ignored/d.txt"] = "start\n"
+        self.call = self.project.session(allow_destructive=True, reply_seconds=1)
+        self.saved, self.job = set(), None
+
+    def lines(self):
+        return {line for data in self.project.files().values() for line in data.decode().splitlines()}
+
+    def with_their_yes(self):
+        self.saved &= self.lines()
+
+    def pick(self, back):
+        found = transactions.recent(self.project.store, 4)
+        return found[back % len(found)].id if found else None
+
+    @rule(name=NAMES, big=st.booleans())
+    def the_person_saves(self, name, big):
+        self.saved.add(line := f"mine {next(self.numbers)}" + "." * MAX_FILE_BYTES * big)
+        with open(self.project.root / name, "a") as file:
+            print(line, file=file)
+
+    @rule(name=NAMES)
+    def the_model_edits(self, name):
+        self.call("edit", "append", path=name, content=f"edit {next(self.numbers)}\n")
+
+    @rule(name=NAMES, at=st.integers(0, 40))
+    def an_edit_is_killed(self, name, at):
+        root, disk = self.project.root, FailingDisk(at, OPERATIONS, Killed())
+        steps = [lambda draft: texts.create(draft, f"{name}.{next(self.numbers)}", "new\n")]
+        steps.append(lambda draft: texts.replace(draft, "build/c.txt", "start", "start\nkilled", False))
+        with suppress(Killed, Refusal):
+            planning.propose(Workspace(root), Store(root, disk), Settings(), Reads(), Call(), steps).run()
+
+    @rule(name=NAMES, line=st.sampled_from(["echo run >> {0}", "mv {0} {1}", "cat {0} > {1} && rm {0}"]))
+    def a_command_runs(self, name, line):
+        answer = self.call("command", "run", command=line.format(name, f"moved{next(self.numbers)}.txt"))
+        self.wait_for(answer.data.get("jobId"))
+
+    @precondition(lambda self: not self.job)
+    @rule(name=NAMES)
+    def a_long_command_begins(self, name):
+        code = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.01)"
+        self.job = self.call("command", "run", command=f"echo long >> {name}; python -c {shlex.quote(code)}").id("job")
+
+    @precondition(lambda self: self.job)
+    @rule(killed=st.booleans())
+    def the_long_command_ends(self, killed):
+        if killed:
+            psutil.Process(jobs.find(self.project.store, self.job).pid).kill()
+        self.project["go"] = ""
+        self.wait_for(self.job)
+        self.call("command", "cancel", job_id=self.job)
+        (self.project.root / "go").unlink()
+        self.job = None
+
+    def wait_for(self, job):
+        assert not job or eventually(lambda: self.call("command", "status", job_id=job).data["status"] != "running")
+
+    @rule(back=st.integers(0, 3), yes=st.booleans())
+    def the_model_rolls_back(self, back, yes):
+        answer = self.call("edit", "rollback", transaction_id=self.pick(back))
+        if answer.data.get("status") == "pending_approval" and yes:
+            self.nothing_of_theirs_is_gone()
+            request = decisions.accept(self.call.session.book(), answer.id("approval"))
+            self.call.send(request.resume["tool"], request.resume["arguments"])
+            self.with_their_yes()
+
+    @rule(back=st.integers(0, 3))
+    def the_person_undoes(self, back):
+        """They are warned where a record may hold their saves. Any other undo must cost them nothing."""
+        store, id = self.project.store, self.pick(back)
+        with suppress(Refusal):
+            is_warned = history.choose(store, id).may_hold_saves
+            history.undo(Workspace(self.project.root), store, Settings(), id)
+            if is_warned:
+                self.with_their_yes()
+
+    @invariant()
+    def nothing_of_theirs_is_gone(self):
+        assert self.saved <= self.lines()
+
+    def teardown(self):
+        if self.job:
+            self.call("command", "cancel", job_id=self.job)
+
+
+@needs_bash
+def test_no_line_of_the_persons_vanishes_without_their_yes(tmp_path, monkeypatch):
+    monkeypatch.setattr(manifest, "MAX_FILE_BYTES", MAX_FILE_BYTES)
+    numbers = count()
+    steps = settings(max_examples=8, stateful_step_count=25)
+    run_state_machine_as_test(lambda: Work(tmp_path.resolve() / str(next(numbers))), settings=steps)

@@ -1,0 +1,1 @@
+from tests.features.web.sites import call, names, private_site, site, sites  # noqa: F401

@@ -1,1 +1,0 @@
-from tests.web.sites import call, names, private_site, site, sites  # noqa: F401
