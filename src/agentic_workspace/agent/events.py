@@ -95,9 +95,37 @@ class Noted:
     text: str
 
 
+StepStatus = Literal["done", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class StepsListed:
+    """The request was split into these steps. A view draws them as a checklist, numbered from 1."""
+
+    titles: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class StepStarted:
+    number: int
+    title: str
+
+
+@dataclass(frozen=True)
+class StepEnded:
+    """A step that was skipped ends without having started."""
+
+    number: int
+    title: str
+    status: StepStatus
+    evidence: str = ""
+    """What shows that the step worked, or why it did not."""
+
+
 Passing = Text | Thinking | Called | Reading | Drafting
 """These only show what is under way, and no log keeps them."""
-Event = Passing | Added | Replied | Used | Compacted | Nudged | Rescued | Asked | Noted
+StepEvent = StepsListed | StepStarted | StepEnded
+Event = Passing | Added | Replied | Used | Compacted | Nudged | Rescued | Asked | Noted | StepEvent
 records.record("run-event", "runs/run_*/events.ndjson")(cast(type, Event))  # Each line also has its `type`.
 Listener = Callable[[Event], None]
 Status = Literal["done", "waiting", "cancelled", "stalled", "out_of_rounds", "failed"]
@@ -113,6 +141,10 @@ class Outcome:
     """Why it is not done; or, when it is, what was left unverified."""
     waiting: str = ""
     """The id of the plan or approval that waits for the user."""
+    verified: bool = False
+    """Whether evidence about the request itself shows that it was met."""
+    evidence: tuple[str, ...] = ()
+    """What we ran or checked, and what it showed."""
 
 
 _TYPES = {kind.__name__.lower(): kind for kind in get_args(Event)}
