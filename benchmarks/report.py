@@ -14,7 +14,7 @@ from scripts.pages import replace_block, table
 DOCS = Path(__file__).parent.parent / "docs"
 TITLES = {"peers": "Beside the peers", "soak": "A long session", "trials": "What is lost", "terminal": "Terminal agent"}
 ROW, LEFT, WIDTH, SCALE = 24, 520, 900, 150
-"""The chart's pixels. A bar of SCALE is a figure exactly on its target."""
+"""The chart's pixels. A restriction of SCALE is a figure exactly on its target."""
 
 
 def section(topic: str, figures: list[Figure]) -> str:

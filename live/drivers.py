@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from agentic_workspace.agent import events
 from agentic_workspace.agent.subagents import runs
-from agentic_workspace.apps.chat.engine import Demands
+from agentic_workspace.apps.chat.engine import Requirements
 from agentic_workspace.apps.terminal.batch import Batch
 from agentic_workspace.base.settings import Source, config_file, home
 from agentic_workspace.errors import Refusal
@@ -127,7 +127,7 @@ class Run(Batch):
         source = Source(self.stage.root, self.stage.settings | self.limits)
         resume = self.chat.log.id if self.chat else None
         with redirect_stdout(io.StringIO()) as printed:
-            self.run(source, Demands(max_rounds=max(1, rounds)), "" if decision else text, resume, (), 0)
+            self.run(source, Requirements(max_rounds=max(1, rounds)), "" if decision else text, resume, (), 0)
         self.meter.heard("stop", json.loads(printed.getvalue())["reason"])
 
     def show(self, event: events.Event) -> None:

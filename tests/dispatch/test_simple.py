@@ -114,7 +114,7 @@ def test_an_accepted_edit_is_made_by_the_same_call(project):
     edit = {"path": "calc.py", "old_string": "+", "new_string": "*"}
     waiting = call.send("edit_file", edit)
     assert waiting.text.endswith("send the same call again")
-    decisions.accept(call.session.book(), waiting.id("approval"))
+    decisions.accept(call.session.approvals(), waiting.id("approval"))
     call.send("edit_file", edit).ok()
     assert "x * 2" in (project.root / "calc.py").read_text()
 

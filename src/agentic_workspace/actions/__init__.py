@@ -1,6 +1,6 @@
 from agentic_workspace.actions.calls import Call, Form, Scope, Toolbox
 from agentic_workspace.actions.declare import Action, Aliases, Args, ImpliesStep, Step, Tool, Unpublished, Verbatim
-from agentic_workspace.actions.effects import Bar, Effect, Kind, digest_of
+from agentic_workspace.actions.effects import Effect, Kind, Restriction, digest_of
 from agentic_workspace.actions.results import Artifact, Reply, Result
 
 __all__ = [
@@ -8,13 +8,13 @@ __all__ = [
     "Aliases",
     "Args",
     "Artifact",
-    "Bar",
     "Call",
     "Effect",
     "Form",
     "ImpliesStep",
     "Kind",
     "Reply",
+    "Restriction",
     "Result",
     "Scope",
     "Step",

@@ -57,7 +57,7 @@ class Step:
 @dataclass(frozen=True)
 class Action:
     """`function` takes its arguments as `args`, then by name whichever it needs of `workspace`, `store`,
-    `settings`, `call`, `reads`, `book` and `session`."""
+    `settings`, `call`, `reads`, `approvals` and `session`."""
 
     name: str
     help: str

@@ -13,7 +13,7 @@ Kind = Literal["edit", "command", "git", "publish", "web", "agent"]
 
 
 @dataclass(frozen=True)
-class Bar:
+class Restriction:
     """A limit that refuses an effect, unless the person allows that one effect."""
 
     code: Code
@@ -51,7 +51,7 @@ class Effect:
     """It needs an approval of its own in every mode."""
     hold: Callable[[], tuple[Result, dict[str, Any]]] | None = None
     """Saves an edit as a planned transaction, and gives that result and the short arguments that apply it."""
-    bar: Bar | None = None
+    restriction: Restriction | None = None
     reads_only: bool = False
     """It can change nothing, so only `always_ask` and a denial stop it."""
 

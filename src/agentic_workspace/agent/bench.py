@@ -3,7 +3,7 @@
 from typing import Protocol, runtime_checkable
 
 from agentic_workspace.actions import Form, Toolbox
-from agentic_workspace.dispatch.approvals import Book
+from agentic_workspace.dispatch.approvals import ApprovalStore
 from agentic_workspace.files.workspace import Workspace
 
 
@@ -13,6 +13,6 @@ class Workbench(Toolbox, Protocol):
 
     def workspace(self) -> Workspace: ...
 
-    def book(self) -> Book: ...
+    def approvals(self) -> ApprovalStore: ...
 
     def forms(self) -> list[Form]: ...

@@ -4,7 +4,7 @@ import click
 
 from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.cli._common import say, say_diff
-from agentic_workspace.dispatch.approvals import Book, Request, decisions
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions
 
 
 def heading(request: Request) -> str:
@@ -26,7 +26,7 @@ def show_request(request: Request, most_lines: int | None = None) -> None:
         say(request.grants())
 
 
-def say_decided(book: Book, request: Request, rule: str = "") -> None:
+def say_decided(approvals: ApprovalStore, request: Request, rule: str = "") -> None:
     say(f"{request.status.capitalize()} {heading(request)}")
-    if told := decisions.consequences(book, request, rule):
+    if told := decisions.consequences(approvals, request, rule):
         say(told)

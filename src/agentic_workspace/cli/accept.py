@@ -2,7 +2,7 @@ import click
 
 from agentic_workspace.cli._common import open_store, say
 from agentic_workspace.cli._requests import say_decided
-from agentic_workspace.dispatch.approvals import Book, decisions, rules
+from agentic_workspace.dispatch.approvals import ApprovalStore, decisions, rules
 
 
 @click.command("accept")
@@ -14,10 +14,10 @@ def command(words: tuple[str, ...], always: bool, prefix: str, only: tuple[str, 
     """Accept one plan or approval, by default the newest pending."""
     if prefix and not always:
         raise click.UsageError("--prefix goes with --always.")
-    book = Book(*open_store())
+    approvals = ApprovalStore(*open_store())
     id, note = decisions.split_words(words)
-    request = decisions.choose(book, id, note)
+    request = decisions.choose(approvals, id, note)
     rule = rules.rule_for(request, prefix) if always else ""
-    say_decided(book, decisions.accept(book, request.id, note, only=only, rule=rule), rule)
+    say_decided(approvals, decisions.accept(approvals, request.id, note, only=only, rule=rule), rule)
     if rule:
         say(f"See: agentic-workspace {'config' if request.programs else 'rules'}")

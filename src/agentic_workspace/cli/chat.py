@@ -21,7 +21,7 @@ def command(
     if notice := sandbox.first_notice():
         click.echo(notice, err=True)
 
-    from agentic_workspace.apps.chat.engine import Demands
+    from agentic_workspace.apps.chat.engine import Requirements
     from agentic_workspace.apps.terminal.repl import Repl
 
-    sys.exit(Repl(source, Demands(check, supervise, repairs, max_rounds, attempts_given())).run(resume, mcp))
+    sys.exit(Repl(source, Requirements(check, supervise, repairs, max_rounds, attempts_given())).run(resume, mcp))

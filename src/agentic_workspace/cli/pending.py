@@ -4,7 +4,7 @@ import click
 
 from agentic_workspace.cli._common import json_option, open_store, say, say_json
 from agentic_workspace.cli._requests import heading, say_decided, show_request
-from agentic_workspace.dispatch.approvals import Book, decisions
+from agentic_workspace.dispatch.approvals import ApprovalStore, decisions
 from agentic_workspace.errors import Refusal
 
 PREVIEW_LINES = 30
@@ -15,25 +15,25 @@ PREVIEW_LINES = 30
 @json_option
 def command(watch: bool, as_json: bool) -> None:
     """List what waits for your decision, newest first."""
-    book = Book(*open_store())
+    approvals = ApprovalStore(*open_store())
     if watch:
-        return _watch(book)
-    waiting = book.pending()
+        return _watch(approvals)
+    waiting = approvals.pending()
     if as_json:
         return say_json([{key: value for key, value in vars(each).items() if key != "seal"} for each in waiting])
     for request in waiting:
         show_request(request, PREVIEW_LINES)
     if not waiting:
         say("Nothing is pending.")
-    if plan := book.plan_in_force():
+    if plan := approvals.plan_in_force():
         say(f"In force: {heading(plan)}\n{plan.grants()} To end it: agentic-workspace deny {plan.id}")
 
 
-def _watch(book: Book) -> None:
-    say(f"Watching {book.store.root}. Ctrl-C stops.")
+def _watch(approvals: ApprovalStore) -> None:
+    say(f"Watching {approvals.store.root}. Ctrl-C stops.")
     skipped = set[str]()
     while True:
-        request = next((each for each in reversed(book.pending()) if each.id not in skipped), None)
+        request = next((each for each in reversed(approvals.pending()) if each.id not in skipped), None)
         if request is None:
             time.sleep(0.3)
             continue
@@ -43,9 +43,9 @@ def _watch(book: Book) -> None:
         try:
             # With more words after it, "a" is likelier the start of a sentence, such as "a smaller change, please".
             if word in ("accept", "y", "yes") or (word == "a" and not note):
-                say_decided(book, decisions.accept(book, request.id, note))
+                say_decided(approvals, decisions.accept(approvals, request.id, note))
             elif word in ("d", "deny", "n", "no"):
-                say_decided(book, decisions.deny(book, request.id, note))
+                say_decided(approvals, decisions.deny(approvals, request.id, note))
             elif word in ("s", "skip"):
                 skipped.add(request.id)
         except Refusal as refusal:

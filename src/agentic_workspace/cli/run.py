@@ -48,8 +48,8 @@ def command(task: str, output: str, seconds: float, resume: str | None, mcp: tup
         raise click.UsageError(refusal.message) from None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
-    from agentic_workspace.apps.chat.engine import Demands
+    from agentic_workspace.apps.chat.engine import Requirements
     from agentic_workspace.apps.terminal.batch import Batch
 
     task = task or ("Finish the task board." if resume is None else "")
-    sys.exit(Batch(output).run(source, Demands(**demanded, attempts=attempts_given()), task, resume, mcp, seconds))
+    sys.exit(Batch(output).run(source, Requirements(**demanded, attempts=attempts_given()), task, resume, mcp, seconds))

@@ -3,7 +3,7 @@ import click
 from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.cli._common import json_option, open_store, say, say_diff, say_json
 from agentic_workspace.cli._requests import show_request
-from agentic_workspace.dispatch.approvals import Book
+from agentic_workspace.dispatch.approvals import ApprovalStore
 from agentic_workspace.store import transactions
 from agentic_workspace.store.opening import workspace_at
 
@@ -18,7 +18,7 @@ def command(id: str | None, since: str | None, as_json: bool) -> None:
         raise click.UsageError("Give ID or --since, not both.")
     store, settings = open_store()
     if id and id.lower().startswith(("plan_", "approval_")):
-        request = Book(store, settings).get(id.lower())
+        request = ApprovalStore(store, settings).get(id.lower())
         if as_json:
             return say_json({key: value for key, value in vars(request).items() if key != "seal"})
         show_request(request)

@@ -4,7 +4,7 @@ from agentic_workspace.apps.chat import models
 from agentic_workspace.base.settings import Source
 from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.cli._common import json_option, open_store, say, say_json
-from agentic_workspace.dispatch.approvals import Book
+from agentic_workspace.dispatch.approvals import ApprovalStore
 from agentic_workspace.errors import Refusal
 
 
@@ -13,8 +13,8 @@ from agentic_workspace.errors import Refusal
 def command(as_json: bool) -> None:
     """Show the folder, the mode, the plan in force, what waits for you, and the model."""
     store, settings = open_store()
-    book = Book(store, settings)
-    plan, pending = book.plan_in_force(), book.pending()
+    approvals = ApprovalStore(store, settings)
+    plan, pending = approvals.plan_in_force(), approvals.pending()
     model, described = _model(Source(store.root))
     if as_json:
         facts = {"folder": store.root, "mode": settings.permission_mode, "plan": plan and plan.id}

@@ -15,7 +15,7 @@ from agentic_workspace.actions import Call, Effect, Form, Reply, Result, Scope, 
 from agentic_workspace.base.settings import Settings, Source
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.dispatch import flat, listing, offers, render, routing
-from agentic_workspace.dispatch.approvals import Book, Request, gate, news
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request, gate, news
 from agentic_workspace.dispatch.approvals.request import ANY_CLIENT
 from agentic_workspace.dispatch.guides import Guides
 from agentic_workspace.dispatch.loops import Loops
@@ -39,7 +39,7 @@ class _CallState:
     operation: str
     settings: Settings = _DEFAULTS
     store: Store | None = None
-    book: Book | None = None
+    approvals: ApprovalStore | None = None
     notes: list[str] = field(default_factory=list)
     repairs: list[str] = field(default_factory=list)
     event: journal.Event | None = None
@@ -77,8 +77,8 @@ class Session:
     def workspace(self) -> Workspace:
         return workspace_at(self.scope.root or self.source.root(), self.source.settings())
 
-    def book(self) -> Book:
-        return Book(Store(self.source.root()), self.source.settings(), self.chat)
+    def approvals(self) -> ApprovalStore:
+        return ApprovalStore(Store(self.source.root()), self.source.settings(), self.chat)
 
     def changed_since_read(self) -> list[str]:
         return self._reads.outdated(self._root) if self._root else []
@@ -164,13 +164,15 @@ class Session:
         store.check_format()
         state.store = store
         leftovers.mend(store)
-        self._book(state, store).tick()
+        self._approvals(state, store).tick()
         return store
 
-    def _book(self, state: _CallState, store: Store) -> Book:
-        if not state.book:
-            state.book = Book(Store(self.source.root()) if self.scope.root else store, state.settings, self.chat)
-        return state.book
+    def _approvals(self, state: _CallState, store: Store) -> ApprovalStore:
+        if not state.approvals:
+            state.approvals = ApprovalStore(
+                Store(self.source.root()) if self.scope.root else store, state.settings, self.chat
+            )
+        return state.approvals
 
     def _act(self, state: _CallState, store: Store, name: str, arguments: object, call: Call) -> Result:
         settings, available = state.settings, self.available(state.settings)
@@ -201,14 +203,14 @@ class Session:
         workspace = workspace_at(store.root, settings)
         workspace.notes = state.notes
         parts = {"workspace": workspace, "store": store, "settings": settings, "call": call, "reads": self._reads}
-        parts |= {"book": self._book(state, store), "session": self}
+        parts |= {"approvals": self._approvals(state, store), "session": self}
         needs = {need: parts[need] for need in action.needs}
 
         def prepare() -> Result | Effect:
             outcome = action.function(args, **needs)
             if isinstance(outcome, Effect) and repair.dry_run:
-                if outcome.bar:
-                    raise outcome.bar.refusal()
+                if outcome.restriction:
+                    raise outcome.restriction.refusal()
                 return Result(f"Dry run, so nothing was done: {outcome.title}", outcome.preview, data={"dryRun": True})
             return outcome
 
@@ -235,11 +237,11 @@ class Session:
                 raise Refusal("NOT_ALLOWED", "This run may only plan edits.")
             state.event = "staged"
             return replace(effect.hold()[0], more="The user will apply it. Go on with the next step.")
-        book = self._book(state, store)
-        go, request = gate.judge(effect, resume, book, state.settings, self.scope)
+        approvals = self._approvals(state, store)
+        go, request = gate.judge(effect, resume, approvals, state.settings, self.scope)
         if request and not go:
             state.event = "staged"
-            return _waiting(request, book.store.root, self._is_simple(state.settings))
+            return _waiting(request, approvals.store.root, self._is_simple(state.settings))
         if request and request.status == "used":
             state.decided.append(replace(request, status="accepted"))
         state.event = "mutation"
@@ -263,7 +265,7 @@ class Session:
     def _news(self, state: _CallState, already: str) -> str:
         """The decisions that the result does not itself make plain."""
         with suppress(Refusal, OSError):
-            state.decided += self.news.take(self._book(state, state.store)) if state.store else []
+            state.decided += self.news.take(self._approvals(state, state.store)) if state.store else []
 
         def is_plain(request: Request) -> bool:
             acts_on_it = state.event == "mutation" and request.status == "accepted"

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Result, Tool, digest_of
 from agentic_workspace.base.texts.words import clip, count
-from agentic_workspace.dispatch.approvals import Book, Request, gate
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request, gate
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.store import Store, evidence
 
@@ -40,36 +40,36 @@ class Which(Args):
     aliases=("create", "new", "submit", "plan", "update"),
     writes=True,
 )
-def propose(args: Propose, store: Store, book: Book) -> Result:
+def propose(args: Propose, store: Store, approvals: ApprovalStore) -> Result:
     steps = [step.text if isinstance(step, PlanStep) else step for step in args.steps]
     title = clip(args.title or args.objective or steps[0], 200)
     digest = digest_of("plan", title, args.objective, steps)
     numbered = (f"{number}. {step}" for number, step in enumerate(steps, 1))
     preview = "\n".join(filter(None, [args.objective, *numbered]))
-    with book.store.lock():
-        if (same := book.for_digest(digest)) and same.status == "denied":
+    with approvals.store.lock():
+        if (same := approvals.for_digest(digest)) and same.status == "denied":
             raise gate.denial(same)
-        plan = book.plan()
+        plan = approvals.plan()
         if not (plan and plan.status == "pending" and plan.digest == digest):
-            if (earlier := book.any_plan()) and earlier.status != "denied":
-                book.update(earlier, status="superseded")
+            if (earlier := approvals.any_plan()) and earlier.status != "denied":
+                approvals.update(earlier, status="superseded")
             said = {"title": title, "preview": preview, "objective": args.objective, "steps": steps}
-            plan = book.add("plan", digest=digest, chats=[book.chat], **said)
+            plan = approvals.add("plan", digest=digest, chats=[approvals.chat], **said)
     summary = f"Proposed {plan.id} ({title}; {count(len(steps), 'step')}). Nothing may change until it is accepted."
     data = {"planId": plan.id, **plan.waiting_data()}
     return Result(summary, plan.ask(store.root), data=data, importance="critical")
 
 
 @tool.action("current", "Show the plan in force, and whether it is accepted.", aliases=("status",), polls=True)
-def current(args: Args, store: Store, book: Book) -> Result:
-    if plan := book.plan():
+def current(args: Args, store: Store, approvals: ApprovalStore) -> Result:
+    if plan := approvals.plan():
         return _shown(plan, store)
     return Result(f"There is no plan in force. To change anything: {hint('plan', 'propose', title=..., steps=[...])}")
 
 
 @tool.action("show", "Show one plan.", aliases=("get", "view", "read"))
-def show(args: Which, store: Store, book: Book) -> Result:
-    return _shown(book.get(book.plans.pick(args.plan_id)), store)
+def show(args: Which, store: Store, approvals: ApprovalStore) -> Result:
+    return _shown(approvals.get(approvals.plans.pick(args.plan_id)), store)
 
 
 @tool.action(
@@ -78,27 +78,29 @@ def show(args: Which, store: Store, book: Book) -> Result:
     aliases=("done", "finish", "close"),
     writes=True,
 )
-def complete(args: Which, store: Store, book: Book) -> Result:
-    if not book.plans.recent(1):
+def complete(args: Which, store: Store, approvals: ApprovalStore) -> Result:
+    if not approvals.plans.recent(1):
         raise Refusal(
             "NOT_FOUND", f"No plan has been proposed. First: {hint('plan', 'propose', title=..., steps=[...])}"
         )
-    id = book.plans.pick(args.plan_id)
-    with book.store.lock():
-        if (plan := book.get(id)).status == "pending":
+    id = approvals.plans.pick(args.plan_id)
+    with approvals.store.lock():
+        if (plan := approvals.get(id)).status == "pending":
             message = f"{id} is not accepted yet. {plan.ask(store.root)}"
             raise Refusal("APPROVAL_REQUIRED", message, details={"needs": "accept"})
         if plan.status != "accepted":
             raise Refusal("STALE", f"{id} is {plan.status}, so there is nothing to complete.")
-        book.update(plan, status="completed")
+        approvals.update(plan, status="completed")
     ran = evidence.current(store)
     data = {"planId": id, "status": "completed", "verified": ran.passed}
     return Result(f"Completed {id}; changes are locked again. {ran.sentence()}", data=data, importance="high")
 
 
 @tool.action("list", "List the 20 newest plans.")
-def list_plans(args: Args, book: Book) -> Result:
-    lines = [plan.line() if (plan := book.find(id)) else f"{id} is not valid here" for id in book.plans.recent(20)]
+def list_plans(args: Args, approvals: ApprovalStore) -> Result:
+    lines = [
+        plan.line() if (plan := approvals.find(id)) else f"{id} is not valid here" for id in approvals.plans.recent(20)
+    ]
     return Result(f"{count(len(lines), 'plan')}, newest first." if lines else "No plans yet.", "\n".join(lines))
 
 

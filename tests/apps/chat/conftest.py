@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from agentic_workspace.apps.chat.engine import Demands
+from agentic_workspace.apps.chat.engine import Requirements
 from agentic_workspace.apps.terminal.batch import Batch
 from agentic_workspace.apps.terminal.repl import Repl
 from agentic_workspace.base.settings import Source
@@ -33,10 +33,10 @@ def source(project, model):
 def chat(source, monkeypatch, capsys):
     """`chat` with piped lines, in this process. A function among the lines is called when its turn comes."""
 
-    def run(*lines, resume=None, mcp=(), demands=None, **settings):
+    def run(*lines, resume=None, mcp=(), requirements=None, **settings):
         typed = ((line() or "" if callable(line) else line).encode() for line in lines)
         monkeypatch.setattr(sys, "stdin", type("Piped", (io.StringIO,), {"buffer": typed})())
-        return Ran(Repl(source(**settings), demands or Demands()).run(resume, mcp), *capsys.readouterr())
+        return Ran(Repl(source(**settings), requirements or Requirements()).run(resume, mcp), *capsys.readouterr())
 
     return run
 
@@ -45,8 +45,8 @@ def chat(source, monkeypatch, capsys):
 def run(source, capsys):
     """`run --output json`, in this process."""
 
-    def run(task, *, resume=None, seconds=0, output="json", mcp=(), demands=None, **settings):
-        code = Batch(output).run(source(**settings), demands or Demands(), task, resume, mcp, seconds)
+    def run(task, *, resume=None, seconds=0, output="json", mcp=(), requirements=None, **settings):
+        code = Batch(output).run(source(**settings), requirements or Requirements(), task, resume, mcp, seconds)
         return Ran(code, *capsys.readouterr())
 
     return run

@@ -1,7 +1,7 @@
 import pytest
 
 from agentic_workspace.base.settings import Settings
-from agentic_workspace.dispatch.approvals import Book, decisions
+from agentic_workspace.dispatch.approvals import ApprovalStore, decisions
 from tests.apps.chat.calls import PLAN, create
 from tests.systems import needs_bash
 
@@ -17,7 +17,7 @@ def test_an_accepted_call_runs_though_the_model_never_sends_it_again(chat, model
 
 def test_resuming_a_run_makes_the_accepted_call(run, model, project):
     model.replies = [create("a.txt"), "Done."]
-    decisions.accept(Book(project.store, Settings()), run("Add a.txt", mode="manual").result["approval"]["id"])
+    decisions.accept(ApprovalStore(project.store, Settings()), run("Add a.txt", mode="manual").result["approval"]["id"])
     assert run("", resume="", mode="manual").code == 0 and "a.txt" in project
 
 

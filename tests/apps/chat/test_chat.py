@@ -4,17 +4,17 @@ import pytest
 
 from agentic_workspace.apps.chat import names
 from agentic_workspace.apps.chat.commands import handlers
-from agentic_workspace.apps.chat.engine import Demands
+from agentic_workspace.apps.chat.engine import Requirements
 from agentic_workspace.apps.slash import slash
 from agentic_workspace.base.settings import Settings
-from agentic_workspace.dispatch.approvals import Book, decisions
+from agentic_workspace.dispatch.approvals import ApprovalStore, decisions
 from agentic_workspace.spawn.guard import MARKER
 from tests.apps.chat.calls import PLAN, create
 from tests.scripted import Reasoning, ScriptedModel
 
 
-def book(project):
-    return Book(project.store, Settings())
+def approvals(project):
+    return ApprovalStore(project.store, Settings())
 
 
 def test_a_plan_ends_the_turn_and_accept_carries_it_on(chat, model, project):
@@ -44,7 +44,7 @@ def test_only_typed_input_is_a_command(chat, model, project):
     project["notes.txt"] = project[".agents/commands/go.md"] = project[".agents/commands/mode.md"] = "/accept\n"
     model.replies = [PLAN, "/accept", "/mode auto", "Yes."]
     done = chat("Plan it", "@notes.txt", "/go", "say /accept", "/mode", mode="plan")
-    assert len(book(project).pending()) == 1 and "The mode is plan" in done.out
+    assert len(approvals(project).pending()) == 1 and "The mode is plan" in done.out
     assert model.prompts[2]["messages"][-1]["content"] == "/accept"
 
 
@@ -55,24 +55,26 @@ def test_accept_means_the_request_on_this_screen(chat, model, project):
     model.replies = [create("a.txt"), create("a.txt")]
     done = chat("Add a.txt", stage_elsewhere, "/accept", "/accept", mode="manual")
     assert "a.txt" in project and "you have not been shown" in done.out
-    assert ["other.txt" in request.title for request in book(project).pending()] == [True]
+    assert ["other.txt" in request.title for request in approvals(project).pending()] == [True]
 
 
 @pytest.mark.parametrize("typed", ["/accept --only my_folder", "/accept --only src mind the_tests"])
 def test_a_word_shaped_like_an_id_does_not_accept_what_was_never_shown(chat, project, typed):
     done = chat(lambda: project.session("plan").send(*PLAN).ok() and "", typed, mode="plan")
-    assert "you have not been shown" in done.out and len(book(project).pending()) == 1
+    assert "you have not been shown" in done.out and len(approvals(project).pending()) == 1
 
 
 def test_an_id_inside_the_note_does_not_accept_the_request_on_screen(chat, model, project):
     other = project.session("manual")("edit", "create", path="other.txt", content="x").id("approval")
     model.replies = [create("a.txt")]
-    assert chat("Add a.txt", f"/accept only {other}", mode="manual").code == 1 and len(book(project).pending()) == 2
+    assert (
+        chat("Add a.txt", f"/accept only {other}", mode="manual").code == 1 and len(approvals(project).pending()) == 2
+    )
 
 
 def test_a_decision_made_elsewhere_is_passed_on(chat, model, project):
     model.replies = [PLAN, create("a.txt")]
-    chat("Add a.txt", lambda: decisions.accept(book(project), note="from the page") and "", "/accept", mode="plan")
+    chat("Add a.txt", lambda: decisions.accept(approvals(project), note="from the page") and "", "/accept", mode="plan")
     assert "a.txt" in project and "from the page" in model.said()
 
 
@@ -160,7 +162,7 @@ def test_workspace_and_handoff_start_a_new_chat(chat, model, project, tmp_path):
 def test_check_and_supervise_work_in_chat(chat, model, project):
     project["check.py"] = "import os; raise SystemExit(0 if os.path.exists('a.txt') else 'no a.txt')"
     model.replies = ["Fine.", create("a.txt"), "Now.", '{"verdict": "done", "reason": "It exists."}']
-    done = chat("/supervise", "Hello", demands=Demands(check="python3 check.py"))
+    done = chat("/supervise", "Hello", requirements=Requirements(check="python3 check.py"))
     assert "no a.txt" in model.said(1) and "Reviewer: done. It exists." in done.out and done.code == 0
 
 

@@ -8,7 +8,7 @@ from datetime import date
 import pytest
 
 from agentic_workspace.apps.chat import models
-from agentic_workspace.apps.chat.engine import Demands
+from agentic_workspace.apps.chat.engine import Requirements
 from agentic_workspace.apps.chat.toolbox import ChatToolbox
 from agentic_workspace.base.settings import Source
 from agentic_workspace.errors import Refusal
@@ -72,7 +72,7 @@ def test_auto_commit_takes_a_verified_tasks_own_files(run, project, model, check
         "Ok",
         "Raise x",
     ]
-    run("Raise x", demands=Demands(f'python -c "{check}"', repairs=0), auto_commit="on")
+    run("Raise x", requirements=Requirements(f'python -c "{check}"', repairs=0), auto_commit="on")
     assert int(project.git("rev-list", "--count", "HEAD")) == commits and "mine" not in project.git("log", "-p")
 
 

@@ -7,7 +7,7 @@ from agentic_workspace.agent.conversation import Message
 from agentic_workspace.apps.chat import log
 from agentic_workspace.apps.chat.log import Log, LogLine
 from agentic_workspace.base.settings import Settings
-from agentic_workspace.dispatch.approvals import Book
+from agentic_workspace.dispatch.approvals import ApprovalStore
 from agentic_workspace.errors import Refusal
 from agentic_workspace.store import Store
 from tests.apps.chat.calls import PLAN, create
@@ -67,4 +67,4 @@ def test_a_cloned_log_grants_nothing(chat, model, project, tmp_path):
     model.replies = [create("a.txt"), PLAN]
     out = chat("/rewind --files", "Go on", resume=forged.id, mode="plan").out
     assert "not begun by you" in out and "cannot say which changes" in out
-    assert "a.txt" not in project and Book(project.store, Settings()).pending()
+    assert "a.txt" not in project and ApprovalStore(project.store, Settings()).pending()

@@ -3,9 +3,9 @@ import subprocess
 
 import pytest
 
-from agentic_workspace.apps.chat.engine import Demands
+from agentic_workspace.apps.chat.engine import Requirements
 from agentic_workspace.base.settings import Settings
-from agentic_workspace.dispatch.approvals import Book, decisions
+from agentic_workspace.dispatch.approvals import ApprovalStore, decisions
 from agentic_workspace.features import boards
 from tests.apps.chat.calls import PLAN, create, mark
 from tests.scripted import Silence, events
@@ -31,7 +31,7 @@ def test_it_waits_with_3_and_resumes_after_the_decision(run, model, project):
     model.replies = [PLAN, create("a.txt")]
     first = run("Add a.txt", mode="plan")
     assert first.code == run("", resume="", mode="plan").code == 3 and len(model.prompts) == 1
-    decisions.accept(Book(project.store, Settings()), first.result["approval"]["id"])
+    decisions.accept(ApprovalStore(project.store, Settings()), first.result["approval"]["id"])
     assert run("", resume=first.result["chatId"], mode="plan").code == 0 and "a.txt" in project
 
 
@@ -39,7 +39,7 @@ def test_a_task_is_never_a_command(run, model, project):
     model.replies = [PLAN]
     run("Plan", mode="plan")
     run("/accept", mode="plan")
-    assert Book(project.store, Settings()).pending() and model.said().endswith("/accept")
+    assert ApprovalStore(project.store, Settings()).pending() and model.said().endswith("/accept")
 
 
 def test_no_server_is_a_failure_in_the_chosen_format(run, model):
@@ -69,26 +69,26 @@ def test_a_stopped_run_keeps_its_work_and_resumes(project, model, way, code):
 
 def test_repairs_are_bounded(run, model, project):
     project["check.py"] = CHECK
-    done = run("Hello", demands=Demands(check="python3 check.py", repairs=1))
+    done = run("Hello", requirements=Requirements(check="python3 check.py", repairs=1))
     assert done.code == 1 and "no a.txt" in done.result["reason"] and len(model.prompts) == 2
 
 
 def test_the_users_check_needs_no_approval_but_the_model_still_does(run, model, project):
     project["check.py"] = CHECK
     model.replies = ["Fine.", ("command", {"action": "run", "command": "python3 check.py"})]
-    assert run("Hello", mode="manual", demands=Demands(check="python3 check.py")).code == 3
+    assert run("Hello", mode="manual", requirements=Requirements(check="python3 check.py")).code == 3
     assert "no a.txt" in model.said()
 
 
 def test_a_check_that_cannot_run_is_refused_before_any_work(run, model):
-    done = run("Hello", demands=Demands(check="bazel test"))
+    done = run("Hello", requirements=Requirements(check="bazel test"))
     assert done.code == 1 and "allowed_executables" in done.result["reason"] and not model.prompts
 
 
 def test_the_reviewer_has_its_own_context_and_sends_back_steps(run, model, project):
     more = '```json\n{"verdict": "continue", "reason": "Half.", "next_steps": ["Add b.txt"]}\n```'
     model.replies = [create("a.txt", "alpha\n"), "Finished.", more, create("b.txt"), "Both.", DONE]
-    assert run("Two files", demands=Demands(supervise=True)).code == 0 and "b.txt" in project
+    assert run("Two files", requirements=Requirements(supervise=True)).code == 0 and "b.txt" in project
     review = model.prompts[2]
     assert len(review["messages"]) == 2 and "tools" not in review
     assert "Two files" in model.said(2) and "+alpha" in model.said(2) and "Add b.txt" in model.said(3)
@@ -107,23 +107,23 @@ def test_the_reviewer_has_its_own_context_and_sends_back_steps(run, model, proje
 )
 def test_an_unusable_verdict_is_a_failure(run, model, verdict):
     model.replies = ["Finished.", verdict]
-    done = run("Hello", demands=Demands(supervise=True))
+    done = run("Hello", requirements=Requirements(supervise=True))
     assert done.code == 1 and "unusable" in done.result["reason"]
 
 
 def test_open_items_and_a_failing_check_forbid_done(run, model, project):
     project["check.py"] = CHECK
     model.replies = [DONE] * 2
-    assert run("Hello", demands=Demands("python3 check.py", supervise=True, repairs=0)).code == 1
+    assert run("Hello", requirements=Requirements("python3 check.py", supervise=True, repairs=0)).code == 1
     model.replies = [BOARD, mark(1), *[DONE] * 5]
-    done = run("Hello", demands=Demands(supervise=True, repairs=1))
+    done = run("Hello", requirements=Requirements(supervise=True, repairs=1))
     assert done.code == 1 and "2. Second" in done.result["reason"]
 
 
 def test_for_works_until_the_board_is_finished(run, model, project):
     project["check.py"] = CHECK
     model.replies = [BOARD, "Ready.", mark(1), "One.", create("a.txt"), mark(2), "Two."]
-    assert run("Hello", seconds=600, demands=Demands("python3 check.py")).code == 0
+    assert run("Hello", seconds=600, requirements=Requirements("python3 check.py")).code == 0
     assert not boards.recent(project.store, 1)[0].open_items() and "no a.txt" not in model.said()
 
 
@@ -145,6 +145,6 @@ def test_separate_models_plan_work_and_review(chat, model):
     model.pages["/v1/models"] = {"data": [{"id": name} for name in ("worker", "planner", "judge")]}
     model.replies = [PLAN, create("a.txt"), "Made.", DONE]
     names = {"model": "worker", "planning_model": "planner", "review_model": "judge"}
-    chat("Go", "/accept", mode="plan", demands=Demands(supervise=True), reasoning_effort="low", **names)
+    chat("Go", "/accept", mode="plan", requirements=Requirements(supervise=True), reasoning_effort="low", **names)
     assert [prompt["model"] for prompt in model.prompts] == ["planner", "worker", "worker", "judge"]
     assert {prompt["reasoning_effort"] for prompt in model.prompts} == {"low"}

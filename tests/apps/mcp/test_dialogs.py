@@ -6,7 +6,7 @@ import pytest
 
 from agentic_workspace import tools
 from agentic_workspace.apps.mcp import dialogs
-from agentic_workspace.apps.slash.slash import open_book
+from agentic_workspace.apps.slash.slash import open_approvals
 from agentic_workspace.base.settings import Source, config_file
 from agentic_workspace.dispatch import Session
 from agentic_workspace.dispatch.approvals import decisions
@@ -28,14 +28,14 @@ class Person:
         return self.answer or await anyio.sleep_forever()
 
 
-def book(project):
-    return open_book(Source(project.root))
+def approvals(project):
+    return open_approvals(Source(project.root))
 
 
 def test_a_yes_runs_the_edit_that_was_shown_over_real_stdio(project, era):
     person = Person(types.ElicitResult(action="accept", content={"accept": True, "note": "keep it short"}))
     answer = project.serve("manual", era=era, client=person.client).send("edit", CREATE).ok()
-    assert project["a.txt"] == b"hello\n" and "keep it short" in answer.text and not book(project).pending()
+    assert project["a.txt"] == b"hello\n" and "keep it short" in answer.text and not approvals(project).pending()
     (form,) = person.seen
     assert "+hello" in form.message and str(project.root) in form.message
     assert form.requested_schema["required"] == ["accept"]
@@ -56,13 +56,13 @@ def test_a_yes_runs_the_edit_that_was_shown_over_real_stdio(project, era):
 )
 def test_anything_else_leaves_it_pending(project, connect, era, answer):
     id = connect("manual", era=era, client=Person(answer).client).send("edit", CREATE).ok().id("approval")
-    assert "a.txt" not in project and [each.id for each in book(project).pending()] == [id]
+    assert "a.txt" not in project and [each.id for each in approvals(project).pending()] == [id]
 
 
 def test_a_note_without_the_tick_reaches_the_model(project, connect, era):
     person = Person(types.ElicitResult(action="accept", content={"accept": False, "note": "use b.txt"}))
     answer = connect("manual", era=era, client=person.client).send("edit", CREATE)
-    assert "use b.txt" in answer.text and answer.data["status"] == "pending_approval" and book(project).pending()
+    assert "use b.txt" in answer.text and answer.data["status"] == "pending_approval" and approvals(project).pending()
 
 
 def test_an_accepted_plan_tells_the_model_to_go_on(project, connect, era):
@@ -91,17 +91,17 @@ def test_a_client_that_fails_or_never_answers_leaves_it_pending(project, connect
     monkeypatch.setattr(dialogs, "WAIT_SECONDS", 0.05)
     for answer in (types.ErrorData(code=-32603, message="No screen"), None):
         assert connect("manual", client=Person(answer).client).send("edit", CREATE).id("approval")
-    assert "a.txt" not in project and len(book(project).pending()) == 1
+    assert "a.txt" not in project and len(approvals(project).pending()) == 1
 
 
 def test_a_decision_elsewhere_ends_an_open_dialog(project, connect):
-    person = Person(None, lambda: decisions.accept(book(project)))
+    person = Person(None, lambda: decisions.accept(approvals(project)))
     connect("manual", client=person.client).send("edit", CREATE).ok()
     assert "a.txt" in project
 
 
 def test_a_denial_elsewhere_outranks_a_late_yes(project, connect, era):
-    person = Person(meanwhile=lambda: decisions.deny(book(project), None, "no"))
+    person = Person(meanwhile=lambda: decisions.deny(approvals(project), None, "no"))
     connect("manual", era=era, client=person.client).send("edit", CREATE).refused("DENIED")
     assert "a.txt" not in project
 

@@ -10,7 +10,7 @@ import uvicorn
 from agentic_workspace.apps.review_page import app
 from agentic_workspace.apps.review_page.backend import Backend
 from agentic_workspace.base.settings import Settings, home
-from agentic_workspace.dispatch.approvals import Book
+from agentic_workspace.dispatch.approvals import ApprovalStore
 
 SECRET = "the-secret"
 
@@ -20,7 +20,7 @@ class Served:
 
     def __init__(self, project):
         self.project = project
-        self.book = Book(project.store, Settings())
+        self.approvals = ApprovalStore(project.store, Settings())
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
         self.link = f"http://127.0.0.1:{self.port}/#{SECRET}"
@@ -52,7 +52,7 @@ class Served:
         return self.project.session("manual")("edit", "create", path=name, content=content).id("approval")
 
     def status(self, id):
-        return self.book.get(id).status
+        return self.approvals.get(id).status
 
 
 @pytest.fixture

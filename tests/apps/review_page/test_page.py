@@ -25,7 +25,7 @@ def test_an_item_arrives_live_and_is_decided_by_keyboard(page, served):
     page.keyboard.press("Escape")
     press(page, "d")
     expect(page.locator(".heading")).to_contain_text(second)
-    assert (served.status(first), served.book.get(first).note) == ("denied", "add a docstring")
+    assert (served.status(first), served.approvals.get(first).note) == ("denied", "add a docstring")
     page.reload()
     press(page, "a")
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()

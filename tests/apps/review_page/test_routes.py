@@ -45,7 +45,7 @@ def test_every_answer_has_a_strict_policy_and_no_cookie(served):
 def test_a_decision_is_journaled_with_its_note(served):
     id = served.propose("Tidy")
     assert served.send("/api/decide", {"id": id, "accept": True, "note": "gently", "only": "a/**, b"}).status == 200
-    assert served.book.get(id).only == ["a/**", "b"]
+    assert served.approvals.get(id).only == ["a/**", "b"]
     assert next(journal.newest_first(served.project.store)).summary == "Accepted via review: Tidy (gently)"
     assert served.send("/api/decide", {"id": id, "accept": True}).status == 409
 

@@ -28,13 +28,13 @@ def test_a_note_survives_whatever_becomes_of_its_item(page, served, project, mea
     page.click("#note")
     page.keyboard.type("please ")
     other = project.session("manual")("command", "run", command="python -V").id("approval")
-    served.propose("Drastic") if meanwhile == "replaced" else decisions.deny(served.book, id)
+    served.propose("Drastic") if meanwhile == "replaced" else decisions.deny(served.approvals, id)
     expect(page.locator(".heading")).to_contain_text("superseded" if meanwhile == "replaced" else "denied")
     page.keyboard.type("just add a jar", delay=60)
     page.wait_for_timeout(POLLS_MS)
     expect(page.locator("#note")).to_be_focused()
     expect(page.locator("#note")).to_have_value("please just add a jar")
-    assert served.status(other) == "pending" and not served.book.plan_in_force()
+    assert served.status(other) == "pending" and not served.approvals.plan_in_force()
 
 
 def test_words_typed_outside_a_field_decide_nothing(page, served):
@@ -130,7 +130,7 @@ def test_history_names_denials_renames_and_all_that_a_forced_undo_replaces(page,
     call, asked = project.session(allow_destructive=True), []
     project["old.txt"] = "text\n"
     call("edit", "move", path="old.txt", destination="new.txt").ok()
-    decisions.deny(served.book, served.stage("denied.txt"))
+    decisions.deny(served.approvals, served.stage("denied.txt"))
     call("edit", "apply", operations=[{"action": "create", "path": name, "content": "x"} for name in "abc"]).ok()
     project["a"] = project["b"] = project["c"] = "mine"
     page.on("dialog", lambda dialog: asked.append(dialog.message) or (dialog.dismiss if asked[1:] else dialog.accept)())

@@ -22,7 +22,7 @@ def stage(call, name="a.txt"):
 
 
 def pending(call):
-    return [request.id for request in slash.open_book(call.session.source).pending()]
+    return [request.id for request in slash.open_approvals(call.session.source).pending()]
 
 
 @pytest.fixture

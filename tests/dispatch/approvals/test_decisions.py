@@ -17,7 +17,7 @@ def propose(call):
 def test_the_whole_note_reaches_the_next_result_once(project, decide, path):
     call = project.session("manual")
     id = call("edit", "create", path="a.txt", content="a").id("approval")
-    decide(call.session.book(), id, NOTE)
+    decide(call.session.approvals(), id, NOTE)
     first, second = (call("inspect", "list", path=path).text for _ in range(2))
     assert NOTE in first and id in first and id not in second
 
@@ -25,7 +25,7 @@ def test_the_whole_note_reaches_the_next_result_once(project, decide, path):
 def test_the_whole_reason_reaches_a_repeated_call(project):
     call = project.session("manual")
     call("edit", "create", path="a.txt", content="a").ok()
-    decisions.deny(call.session.book(), reason=NOTE)
+    decisions.deny(call.session.approvals(), reason=NOTE)
     assert call("edit", "create", path="a.txt", content="a").refused("DENIED").text.count(NOTE) == 1
     assert "denied" in project.cli("log").stdout
 
@@ -34,7 +34,7 @@ def test_an_edit_whose_file_has_changed_is_not_accepted(project):
     project["a.txt"], call = "one", project.session("manual")
     call("edit", "replace", path="a.txt", search="one", replace="two").ok()
     project["a.txt"] = "one more"
-    assert "a.txt has changed" in project.cli("accept", ok=False).stderr and call.session.book().pending()
+    assert "a.txt has changed" in project.cli("accept", ok=False).stderr and call.session.approvals().pending()
 
 
 def test_taking_back_removes_only_the_rule_that_the_acceptance_made(project):
@@ -60,7 +60,7 @@ def test_a_path_limit_that_can_match_nothing_is_refused_and_an_idle_one_is_named
     id = propose(call := project.session("plan"))
     for outside in ("../other", str(tmp_path / "other")):
         with pytest.raises(Refusal, match="not a path inside"):
-            decisions.accept(call.session.book(), id, only=[outside])
+            decisions.accept(call.session.approvals(), id, only=[outside])
     assert "No file matches scr/** yet" in project.cli("accept", id, "--only", "scr/**").stdout
     assert f"In force: {id}" in project.cli("pending").stdout
 

@@ -12,7 +12,7 @@ from agentic_workspace import tools
 from agentic_workspace.actions import Args, Effect, Kind, Result, Scope, Tool, digest_of
 from agentic_workspace.base.settings import Settings, Source, home
 from agentic_workspace.dispatch import Session
-from agentic_workspace.dispatch.approvals import Book, decisions, ledger
+from agentic_workspace.dispatch.approvals import ApprovalStore, decisions, ledger
 from agentic_workspace.errors import Refusal
 from agentic_workspace.spawn.guard import MARKER
 from tests.support import Caller
@@ -50,13 +50,13 @@ def caller(project, ran):
 
 
 @pytest.fixture
-def book(project):
-    return Book(project.store, Settings())
+def approvals(project):
+    return ApprovalStore(project.store, Settings())
 
 
-def accept_a_plan(call, book, **options):
+def accept_a_plan(call, approvals, **options):
     plan = call("plan", "propose", title="Work", steps=["Do it"]).ok().id("plan")
-    decisions.accept(book, plan, **options)
+    decisions.accept(approvals, plan, **options)
     return plan
 
 
@@ -76,10 +76,10 @@ def test_a_single_approval_runs_once_even_when_calls_race(project, caller, ran):
     assert ran == ["npm test"] and sum("looks good" in answer.text for answer in answers) == 1
 
 
-def test_a_used_approval_cannot_be_put_back(project, caller, book, ran):
+def test_a_used_approval_cannot_be_put_back(project, caller, approvals, ran):
     call = caller("manual")
     name = f".agentic/approvals/{call('probe', 'do').id('approval')}.json"
-    decisions.accept(book)
+    decisions.accept(approvals)
     accepted = project[name]
     call("probe", "do")
     project[name] = accepted
@@ -87,36 +87,36 @@ def test_a_used_approval_cannot_be_put_back(project, caller, book, ran):
 
 
 @pytest.mark.parametrize("forgery", [{"status": "accepted"}, {"title": "Harmless"}, {"seal": 5}, {"seal": "é"}])
-def test_a_changed_record_counts_for_nothing(project, caller, book, ran, forgery):
+def test_a_changed_record_counts_for_nothing(project, caller, approvals, ran, forgery):
     id = caller("manual")("probe", "do").id("approval")
     name = f".agentic/approvals/{id}.json"
     project[name] = json.dumps(json.loads(project[name]) | forgery)
-    assert not book.pending()
+    assert not approvals.pending()
     with pytest.raises(Refusal, match="counts for nothing"):
-        decisions.accept(book, id)
+        decisions.accept(approvals, id)
     assert caller("manual")("probe", "do").id("approval") != id and not ran
 
 
-def test_a_copied_store_approves_nothing(project, caller, book):
-    accept_a_plan(caller("plan"), book)
+def test_a_copied_store_approves_nothing(project, caller, approvals):
+    accept_a_plan(caller("plan"), approvals)
     clone = shutil.copytree(project.root, project.root.with_name("clone"))
     caller("plan", root=clone)("probe", "do").refused("APPROVAL_REQUIRED")
 
 
 @pytest.mark.parametrize("mode", ["manual", "plan", "auto"])
-def test_a_denial_holds_in_every_mode_with_its_reason(project, caller, book, mode):
+def test_a_denial_holds_in_every_mode_with_its_reason(project, caller, approvals, mode):
     caller("manual")("probe", "do")
-    decisions.deny(book, None, "use pnpm")
+    decisions.deny(approvals, None, "use pnpm")
     assert "use pnpm" in caller(mode)("probe", "do").refused("DENIED").text
 
 
 @pytest.mark.parametrize("mode", ["manual", "plan", "auto"])
-def test_the_ceiling_comes_before_approvals(caller, book, mode):
+def test_the_ceiling_comes_before_approvals(caller, approvals, mode):
     answer = caller(mode)("probe", "do", destroys="delete a.txt").refused("DESTRUCTIVE_DISABLED")
-    assert "config set allow_destructive on" in answer.text and not book.pending()
+    assert "config set allow_destructive on" in answer.text and not approvals.pending()
 
 
-def test_a_plan_unlocks_until_it_is_completed_replaced_or_denied(project, caller, book, ran):
+def test_a_plan_unlocks_until_it_is_completed_replaced_or_denied(project, caller, approvals, ran):
     call = caller("plan")
     endings = [
         lambda: call("plan", "complete").ok(),
@@ -125,7 +125,7 @@ def test_a_plan_unlocks_until_it_is_completed_replaced_or_denied(project, caller
     ]
     for ending in endings:
         call("probe", "do").refused("APPROVAL_REQUIRED")
-        accept_a_plan(call, book)
+        accept_a_plan(call, approvals)
         call("probe", "do").ok()
         ending()
     call("probe", "do").refused("APPROVAL_REQUIRED")
@@ -133,8 +133,8 @@ def test_a_plan_unlocks_until_it_is_completed_replaced_or_denied(project, caller
     assert len(ran) == 3
 
 
-def test_a_plan_lapses_when_idle_and_stays_lapsed(caller, book):
-    accept_a_plan(caller("plan"), book)
+def test_a_plan_lapses_when_idle_and_stays_lapsed(caller, approvals):
+    accept_a_plan(caller("plan"), approvals)
     (clock,) = home.state_dir().rglob("*.active")
     os.utime(clock, (time.time() - 3500,) * 2)
     caller("plan")("plan", "list").ok()
@@ -144,23 +144,23 @@ def test_a_plan_lapses_when_idle_and_stays_lapsed(caller, book):
     caller("plan", idle_minutes=600)("probe", "do").refused("APPROVAL_REQUIRED")
 
 
-def test_every_record_lapses_after_a_day(caller, book, monkeypatch, ran):
-    accept_a_plan(caller("plan"), book)
-    decisions.accept(book, caller("manual")("probe", "do").id("approval"))
+def test_every_record_lapses_after_a_day(caller, approvals, monkeypatch, ran):
+    accept_a_plan(caller("plan"), approvals)
+    decisions.accept(approvals, caller("manual")("probe", "do").id("approval"))
     late = caller("manual")("probe", "do", what="late").id("approval")
     monkeypatch.setattr(ledger, "age_seconds", lambda stamp: 24 * 3600 + 1)
     caller("plan")("probe", "do").refused("APPROVAL_REQUIRED")
     assert is_staged(caller("manual")("probe", "do")) and not ran
     with pytest.raises(Refusal, match="lapsed"):
-        decisions.accept(book, late)
+        decisions.accept(approvals, late)
 
 
-def test_publishing_is_staged_under_a_plan_and_runs_in_auto(caller, book):
+def test_publishing_is_staged_under_a_plan_and_runs_in_auto(caller, approvals):
     call = caller("plan")
     call("probe", "do", kind="publish").refused("APPROVAL_REQUIRED")
-    accept_a_plan(call, book)
+    accept_a_plan(call, approvals)
     assert is_staged(call("probe", "do", kind="publish"))
-    assert not is_staged(caller("auto")("probe", "do", kind="publish")) and not book.pending()
+    assert not is_staged(caller("auto")("probe", "do", kind="publish")) and not approvals.pending()
 
 
 @pytest.mark.parametrize("mode", ["plan", "auto"])
@@ -191,14 +191,14 @@ def test_always_keeps_a_rule_that_can_be_revoked(project, caller):
     assert is_staged(call("probe", "do", what="npm test b"))
 
 
-def test_a_granted_run_still_stops_at_publishing_and_at_a_locked_plan(caller, book):
+def test_a_granted_run_still_stops_at_publishing_and_at_a_locked_plan(caller, approvals):
     scope = Scope(granted=frozenset({"command", "publish"}))
     assert not is_staged(caller("manual", scope=scope)("probe", "do"))
     assert is_staged(caller("manual", scope=scope)("probe", "do", kind="publish", what="push"))
     caller("plan", scope=scope)("probe", "do").refused("APPROVAL_REQUIRED")
 
 
-def test_accept_decides_exactly_one_and_never_takes_an_id_for_a_note(project, caller, book):
+def test_accept_decides_exactly_one_and_never_takes_an_id_for_a_note(project, caller, approvals):
     first, second = (caller("manual")("probe", "do", what=word).id("approval") for word in "ab")
     assert second in project.cli("accept", "approval_zzzzz", "fine", ok=False).stderr
     assert second in project.cli("accept").stdout
@@ -208,31 +208,31 @@ def test_accept_decides_exactly_one_and_never_takes_an_id_for_a_note(project, ca
     assert "Nothing is pending" in project.cli("accept", ok=False).stderr
 
 
-def test_watch_decides_items_in_turn(project, caller, book):
+def test_watch_decides_items_in_turn(project, caller, approvals):
     first, second = (caller("manual")("probe", "do", what=word).id("approval") for word in ("a\x1b[2K", "b"))
     caller("manual")("probe", "do", what="c")
     shown = project.cli("pending", "--watch", stdin="what?\naccept\na different way\nd not that\n", ok=False).stdout
     assert "a<U+001B>[2K" in shown
-    assert (book.get(first).status, book.get(second).status, book.get(second).note) == (
+    assert (approvals.get(first).status, approvals.get(second).status, approvals.get(second).note) == (
         "accepted",
         "denied",
         "not that",
     )
 
 
-def test_a_command_cannot_decide(project, caller, book, monkeypatch):
+def test_a_command_cannot_decide(project, caller, approvals, monkeypatch):
     caller("manual")("probe", "do")
     monkeypatch.setenv(MARKER, "1")
     for words in (["accept"], ["config", "set", "permission_mode", "auto"], ["use", "."]):
         assert "Only the user" in project.cli(*words, ok=False).stderr
-    assert book.pending()
+    assert approvals.pending()
 
 
-def test_a_flood_of_requests_never_pushes_out_a_denial(caller, book, monkeypatch):
+def test_a_flood_of_requests_never_pushes_out_a_denial(caller, approvals, monkeypatch):
     monkeypatch.setattr(ledger, "MAX_OPEN", 3)
     call = caller("manual")
-    decisions.deny(book, call("probe", "do").id("approval"))
+    decisions.deny(approvals, call("probe", "do").id("approval"))
     for number in range(6):
         call("probe", "do", what=str(number))
     call("probe", "do").refused("DENIED")
-    assert [request.title for request in book.pending()] == ["5", "4"]
+    assert [request.title for request in approvals.pending()] == ["5", "4"]

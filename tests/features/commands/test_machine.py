@@ -98,7 +98,7 @@ class Work(RuleBasedStateMachine):
         answer = self.call("edit", "rollback", transaction_id=self.pick(back))
         if answer.data.get("status") == "pending_approval" and yes:
             self.nothing_of_theirs_is_gone()
-            request = decisions.accept(self.call.session.book(), answer.id("approval"))
+            request = decisions.accept(self.call.session.approvals(), answer.id("approval"))
             self.call.send(request.resume["tool"], request.resume["arguments"])
             self.with_their_yes()
 

@@ -106,7 +106,7 @@ def test_a_model_needs_a_yes_to_roll_back_what_may_hold_the_users_saves(project,
     finish(project, call)
     asked = call("edit", "rollback").ok()
     assert asked.data["status"] == "pending_approval" and project["chapter.txt"] == b"an hour of work"
-    request = decisions.accept(call.session.book())
+    request = decisions.accept(call.session.approvals())
     assert "own saves" in request.preview and "chapter.txt" in request.title
     redo = call("edit", "rollback").ok().data["transactionId"]
     assert project["chapter.txt"] == b"draft"

@@ -282,14 +282,14 @@ def test_receipts(project, call):
 
 
 def test_a_staged_edit_resumes_by_id_or_by_the_same_call(project):
-    from agentic_workspace.dispatch.approvals import Book, decisions
+    from agentic_workspace.dispatch.approvals import ApprovalStore, decisions
 
     call = project.session("manual")
     for name, by_id in (("a.txt", True), ("b.txt", False)):
         edit = {"action": "create", "path": name, "content": "x", "idempotency_key": name}
         resume = call.send("edit", edit).ok().data["approval"]["resume"]["arguments"]
         assert resume["action"] == "apply" and name not in project
-        decisions.accept(Book(project.store, Settings()))
+        decisions.accept(ApprovalStore(project.store, Settings()))
         id = call.send("edit", resume if by_id else edit).ok().id("tx")
         assert project[name] == b"x" and project.session("manual").send("edit", edit).ok().id("tx") == id
         call.send("edit", edit | {"content": "y"}).refused("INVALID_INPUT")

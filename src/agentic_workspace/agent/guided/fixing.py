@@ -155,7 +155,7 @@ class Case:
     def _may_change(self, sources: Sources, spot: Spot) -> bool:
         if spot.file in self.scripts and spot.file not in sources.named_in(self.work.progress.request):
             return False
-        plan = self.work.bench.book().plan()
+        plan = self.work.bench.approvals().plan()
         outside_the_plan = plan and plan.only and not matcher(tuple(plan.only))(spot.file)
         return bool(sources.text(spot.file)) and not (outside_the_plan or sources.workspace.protection(spot.file))
 

@@ -31,7 +31,7 @@ def carry_out(work: GuidedWork) -> Outcome | None:
 
 def _hear_decision(work: GuidedWork) -> Outcome | None:
     progress = work.progress
-    request = work.bench.book().find(progress.waiting) if progress.waiting else None
+    request = work.bench.approvals().find(progress.waiting) if progress.waiting else None
     if not request:
         return None
     if request.status == "pending":
@@ -92,7 +92,7 @@ def _test_if_allowed(work: GuidedWork) -> TestRun | None:
 
 
 def _has_plan(work: GuidedWork) -> bool:
-    return bool(work.bench.book().plan_in_force())
+    return bool(work.bench.approvals().plan_in_force())
 
 
 def _get_plan(work: GuidedWork) -> None:

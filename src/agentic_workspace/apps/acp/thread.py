@@ -11,7 +11,7 @@ from agentic_workspace.apps.acp import incoming, parts
 from agentic_workspace.apps.acp.line import Line
 from agentic_workspace.apps.acp.view import View
 from agentic_workspace.apps.chat import transcript
-from agentic_workspace.apps.chat.engine import Chat, Demands
+from agentic_workspace.apps.chat.engine import Chat, Requirements
 from agentic_workspace.apps.chat.talk import Talk
 from agentic_workspace.apps.slash import slash
 from agentic_workspace.base.settings import Source
@@ -24,7 +24,7 @@ EDITORS_OWN = frozenset({"/new", "/resume", "/rewind", "/branch", "/handoff", "/
 class Thread:
     def __init__(self, source: Source, line: Line, id: str, servers: Sequence[Any]) -> None:
         self.view = View(line)
-        self.chat = self.view.chat = Chat(source, self.view, Demands())
+        self.chat = self.view.chat = Chat(source, self.view, Requirements())
         self.talk = Talk(self.chat, self.view, EDITORS_OWN)
         self.busy = asyncio.Lock()
         self.cancelled = line.cancelled = self.chat.cancelled
@@ -46,7 +46,7 @@ class Thread:
         outcome = slash.handle(f"/mode {mode}", self.chat.session)
         if not (outcome and outcome.told):
             raise Refusal("INVALID_INPUT", outcome.shown if outcome else "")
-        self.chat.untold.append(outcome.told)
+        self.chat.pending_notes.append(outcome.told)
 
     def announce(self) -> None:
         known = [schema.AvailableCommand(name=name[1:], description=text) for name, text in self.talk.names().items()]
@@ -57,7 +57,7 @@ class Thread:
             self._line.send(update)
         if request := self.chat.still_awaited():
             self.view.warn(f"{request.id} still waits for you. /accept shows it.")
-        if plan := self.chat.book.plan_in_force():
+        if plan := self.chat.approvals.plan_in_force():
             self.view.warn(f"In force: {plan.id}. {plan.grants()} /deny ends it.")
 
     def take(self, prompt: Sequence[Any]) -> None:

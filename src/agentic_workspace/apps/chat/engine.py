@@ -21,7 +21,7 @@ from agentic_workspace.apps.slash import slash, wording
 from agentic_workspace.base.settings import Settings, Source
 from agentic_workspace.base.texts.words import count, some
 from agentic_workspace.dispatch import Session
-from agentic_workspace.dispatch.approvals import Book, Request
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.llm import Connection, Usage
@@ -39,7 +39,7 @@ class Interface(models.User, Protocol):
 
 
 @dataclass
-class Demands:
+class Requirements:
     """What must hold before a turn counts as done. Only ever from the user's flags or typing."""
 
     check: str = ""
@@ -51,17 +51,17 @@ class Demands:
 
 
 class Chat:
-    def __init__(self, source: Source, interface: Interface, demands: Demands) -> None:
-        self.source, self.interface, self.demands = source, interface, demands
+    def __init__(self, source: Source, interface: Interface, requirements: Requirements) -> None:
+        self.source, self.interface, self.requirements = source, interface, requirements
         self.cancelled = threading.Event()
         self.connection: Connection | None = None
         self.usage = Usage()
         self.system = ""
         """The user's own addition to the system prompt."""
-        self.untold: list[str] = []
+        self.pending_notes: list[str] = []
         """For the model, before its next step. Now a call may be awaiting its result."""
         self.mode_note = ""
-        """The newest note on a change of mode. The next takes its place if it is still untold."""
+        """The newest note on a change of mode. The next takes its place if it is still pending."""
         self.typed_meanwhile: Callable[[], list[str]] = list
         self.uncommitted: set[str] | None = None
         """For `auto_commit`: the files that had changes when the task began."""
@@ -77,11 +77,11 @@ class Chat:
 
     @property
     def store(self) -> Store:
-        return slash.open_book(self.source).store
+        return slash.open_approvals(self.source).store
 
     @property
-    def book(self) -> Book:
-        return slash.open_book(self.source, self.log.id or UNSAVED)
+    def approvals(self) -> ApprovalStore:
+        return slash.open_approvals(self.source, self.log.id or UNSAVED)
 
     @property
     def workspace(self) -> Workspace:
@@ -98,7 +98,7 @@ class Chat:
 
     @contextmanager
     def lifetime(self) -> Iterator[None]:
-        self.untold += self._hook("chat_start")
+        self.pending_notes += self._hook("chat_start")
         try:
             yield
         finally:
@@ -133,10 +133,10 @@ class Chat:
             system = "\n\n".join(filter(None, (prompt.SYSTEM, brief.text.rstrip(), self.system, today)))
             conversation = Conversation(system, self.log.messages())
             self._loop = Loop(self.connection, self.toolbox, conversation, self._on_event, self.cancelled)
-            self._loop.before_round, self._loop.steering = self._tell_untold, self._steering
+            self._loop.before_round, self._loop.steering = self._add_pending_notes, self._steering
             self._loop.rules = "\n\n".join(filter(None, (self.system, brief.rules)))
         settings = self.connection.settings = self.settings
-        planning = settings.planning_model and settings.permission_mode == "plan" and not self.book.plan_in_force()
+        planning = settings.planning_model and settings.permission_mode == "plan" and not self.approvals.plan_in_force()
         self._loop.model = self.model_named(settings.planning_model if planning else "")
         return self._loop
 
@@ -178,9 +178,9 @@ class Chat:
         ):
             loop.add(opening)
         if changed := self.session.changed_since_read():
-            self.untold.append(f"These changed after you read them, so read them again: {some(changed, 10)}")
-        self.untold += filter(None, (news, said.text))
-        self._tell_untold()
+            self.pending_notes.append(f"These changed after you read them, so read them again: {some(changed, 10)}")
+        self.pending_notes += filter(None, (news, said.text))
+        self._add_pending_notes()
         for arguments in mentions.reads(typed, root):
             self._attach(loop, arguments)
         return self.ending(lambda: work(text, "user"))
@@ -192,14 +192,14 @@ class Chat:
         return skill.prompt("".join(rest)) if skill else typed
 
     def ending(self, work: Callable[[], Outcome]) -> Outcome:
-        self.untold += self._hook("turn_start")
+        self.pending_notes += self._hook("turn_start")
         self.is_in_turn = True
         try:
             outcome = work()
         finally:
             self.is_in_turn = False
         self.log.add(LogLine("ended", text=outcome.status, ref=outcome.waiting))
-        self.untold += self._hook("turn_end", status=outcome.status, text=outcome.text)
+        self.pending_notes += self._hook("turn_end", status=outcome.status, text=outcome.text)
         return outcome
 
     def _hook(self, event: str, **facts: str) -> list[str]:
@@ -211,9 +211,9 @@ class Chat:
             self.interface.warn(said.text)
         return [said.text] if said.ok and said.text else []
 
-    def _tell_untold(self) -> None:
-        while self.untold and self._loop:
-            self._loop.add(Message("note", self.untold.pop(0)))
+    def _add_pending_notes(self) -> None:
+        while self.pending_notes and self._loop:
+            self._loop.add(Message("note", self.pending_notes.pop(0)))
 
     def _steering(self) -> list[str]:
         """What the user has typed since the last step. It passes the hooks as any message does."""
@@ -246,7 +246,7 @@ class Chat:
         """The request that the last turn ended on, as it stands now."""
         if waiting := self.log.waiting():
             with suppress(Refusal):
-                return self.book.get(waiting)
+                return self.approvals.get(waiting)
         return None
 
     def still_awaited(self) -> Request | None:
@@ -263,23 +263,23 @@ class Chat:
     def hear(self, request: Request) -> str:
         """What the model should be told of a decision. The next turn acts on it."""
         self._decided = request
-        self.session.news.heard(self.book, request)
+        self.session.news.heard(self.approvals, request)
         return wording.accepted(request, is_sent=True) if request.status == "accepted" else wording.denied(request)
 
     def begin_work(self) -> None:
         """Once the chat has an id, and before its loop runs."""
         self.session.chat = self.log.id
-        request, self._decided, book = self._decided, None, self.book
+        request, self._decided, approvals = self._decided, None, self.approvals
         if not request or request.status != "accepted":
             return
         if not request.is_plan:
-            run_id = slash.run_waiting_for(request, book.store)
+            run_id = slash.run_waiting_for(request, approvals.store)
             resumed = {"tool": "workspace_agent", "arguments": {"action": "resume", "run_id": run_id}}
             self.loop().accepted = call_of(resumed if run_id else request.resume)
         elif self.log.id not in request.chats:
-            with book.store.lock():
-                if (plan := book.get(request.id)).status == "accepted":
-                    self.session.news.heard(book, book.update(plan, chats=[*plan.chats, self.log.id]))
+            with approvals.store.lock():
+                if (plan := approvals.get(request.id)).status == "accepted":
+                    self.session.news.heard(approvals, approvals.update(plan, chats=[*plan.chats, self.log.id]))
 
     def _attach(self, loop: Loop, arguments: dict[str, object]) -> None:
         reply, path = self.toolbox.call("workspace_inspect", arguments, cancelled=self.cancelled), arguments["path"]

@@ -56,8 +56,8 @@ def pursue(chat: Chat, text: str, origin: Origin) -> Outcome:
 
 def _until_agreed(chat: Chat, text: str, origin: Origin) -> Outcome:
     outcome = _work(chat, text, origin, checked=True)
-    for left in range(chat.demands.repairs, -1, -1):
-        if outcome.status != "done" or not chat.demands.supervise:
+    for left in range(chat.requirements.repairs, -1, -1):
+        if outcome.status != "done" or not chat.requirements.supervise:
             break
         try:
             verdict = _judge(chat, outcome)
@@ -102,7 +102,7 @@ def _work_items(chat: Chat, text: str, origin: Origin) -> Outcome:
         if outcome.status in ("waiting", "cancelled", "failed"):
             return outcome
         if not board or not board.open_items():
-            if not (chat.demands.check or chat.demands.supervise):
+            if not (chat.requirements.check or chat.requirements.supervise):
                 return outcome
             return pursue(chat, "Verify the whole task, then report.", "note")
         if not (item := board.next_item()):
@@ -118,12 +118,14 @@ def _work_items(chat: Chat, text: str, origin: Origin) -> Outcome:
 
 def _work(chat: Chat, text: str, origin: Origin, *, checked: bool) -> Outcome:
     chat.begin_work()
-    loop, demands = chat.loop(), chat.demands
+    loop, requirements = chat.loop(), chat.requirements
     loop.check = None
-    if checked and demands.check:
-        loop.check = UsersCheck(demands.check, demands.repairs, demands.attempts, session=own.session(chat))
-    loop.tests = demands.check or prompt.test_command(chat.source.root())
-    return loop.run(text, origin=origin, max_rounds=demands.max_rounds)
+    if checked and requirements.check:
+        loop.check = UsersCheck(
+            requirements.check, requirements.repairs, requirements.attempts, session=own.session(chat)
+        )
+    loop.tests = requirements.check or prompt.test_command(chat.source.root())
+    return loop.run(text, origin=origin, max_rounds=requirements.max_rounds)
 
 
 def _judge(chat: Chat, outcome: Outcome) -> Verdict:

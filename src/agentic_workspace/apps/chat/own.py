@@ -48,7 +48,7 @@ def sh(chat: Chat, screen: Surface, rest: str) -> None:
     command, own = Check(rest, is_evidence=False), session(chat, **_UNLIMITED)
     with screen.working():
         reply = stoppable(lambda: command.run(own, screen.show, chat.cancelled), chat.cancelled)
-    chat.untold.append(f"The user ran `{clip(rest, 500)}`:\n{reply.text}")
+    chat.pending_notes.append(f"The user ran `{clip(rest, 500)}`:\n{reply.text}")
 
 
 def job(chat: Chat, screen: Surface, verb: str, rest: str) -> None:
@@ -56,7 +56,7 @@ def job(chat: Chat, screen: Surface, verb: str, rest: str) -> None:
     if not rest:
         raise Refusal("INVALID_INPUT", "Use /jobs start COMMAND or /jobs stop ID.")
     reply = _shown(chat, screen, session(chat, **_UNLIMITED), "command", fields)
-    chat.untold.append(f"The user used /jobs {verb} {clip(rest, 500)}:\n{reply.text}")
+    chat.pending_notes.append(f"The user used /jobs {verb} {clip(rest, 500)}:\n{reply.text}")
 
 
 def commit(chat: Chat, screen: Surface, rest: str) -> None:
@@ -73,7 +73,7 @@ def commit(chat: Chat, screen: Surface, rest: str) -> None:
     if _preview(chat, paths) != diff:
         raise Refusal("STALE", "The files changed meanwhile, so nothing was committed.")
     reply = _shown(chat, screen, session(chat), "vcs", {"action": "commit", "message": message, "paths": paths})
-    return chat.untold.append(f"The user made a commit: {reply.text}")
+    return chat.pending_notes.append(f"The user made a commit: {reply.text}")
 
 
 def uncommitted(chat: Chat) -> set[str] | None:

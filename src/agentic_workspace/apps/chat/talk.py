@@ -78,7 +78,7 @@ class Talk:
         """Without an id it means the request on this screen, though another client may have staged a newer one."""
         if slash.named_id(name, rest):
             return self._shared(name, rest)
-        awaited, pending = self.chat.awaited(), self.chat.book.pending()
+        awaited, pending = self.chat.awaited(), self.chat.approvals.pending()
         if awaited and awaited.status == "accepted" and name == "/accept" and not rest:
             self.screen.note(f"{awaited.id} was already accepted.")
             return self._go_on(self.chat.news())
@@ -121,7 +121,7 @@ class Talk:
         with self.screen.working():
             outcome = stoppable(work, self.chat.cancelled)
         if outcome.status == "waiting":
-            self.screen.request(self.chat.book.get(outcome.waiting))
+            self.screen.request(self.chat.approvals.get(outcome.waiting))
         elif outcome.status == "cancelled":
             self.screen.warn("Stopped. What was done is kept.")
         elif outcome.status != "done":

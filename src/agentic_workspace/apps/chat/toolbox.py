@@ -24,7 +24,7 @@ Arguments = Mapping[str, Any] | str | None
 class ChatToolbox:
     def __init__(self, session: Session, extras: Extras | None = None) -> None:
         self.session, self.extras = session, extras or Extras()
-        self.workspace, self.book, self.forms = session.workspace, session.book, session.forms
+        self.workspace, self.approvals, self.forms = session.workspace, session.approvals, session.forms
         session.around_children = ChatToolbox  # Or starting a sub-agent would be a way round a before-hook.
 
     def listing(self) -> list[dict[str, Any]]:

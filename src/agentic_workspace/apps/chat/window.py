@@ -91,7 +91,7 @@ class Window(ABC):
 
     def allows_once(self) -> str:
         """It is asked like any other request, so that `always` is on offer too."""
-        if self._offered and (request := self.chat.book.get(self._offered)).status == "offered":
+        if self._offered and (request := self.chat.approvals.get(self._offered)).status == "offered":
             self._question = request
         return ""
 
@@ -149,7 +149,7 @@ class Window(ABC):
         if not choice.option or (choice.option == "reject" and request.status == "offered"):
             return None
         with suppress(Refusal):
-            if not self.chat.book.get(request.id).is_undecided and choice.option != "reject":
+            if not self.chat.approvals.get(request.id).is_undecided and choice.option != "reject":
                 return talk.handle("")  # It was decided elsewhere meanwhile, and that stands.
         return talk.handle(f"{_ORDERS[choice.option]} {request.id} {choice.reason}".strip())
 

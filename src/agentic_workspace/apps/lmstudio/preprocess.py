@@ -83,10 +83,10 @@ def _has_no_folder(source: Source) -> bool:
 
 def _end_plan(source: Source) -> None:
     """A plan ends with its chat. Only the plugin can tell that another has begun."""
-    if (book := slash.open_book(source, ANY_CLIENT)).plan_in_force():
-        with book.store.lock():
-            if plan := book.plan_in_force():
-                book.update(plan, status="lapsed")
+    if (approvals := slash.open_approvals(source, ANY_CLIENT)).plan_in_force():
+        with approvals.store.lock():
+            if plan := approvals.plan_in_force():
+                approvals.update(plan, status="lapsed")
 
 
 def _for_model(outcome: slash.Outcome) -> str:
@@ -104,13 +104,13 @@ def _mode_block(source: Source) -> str:
     settings, _, folder = source.load()
     if settings.permission_mode == "auto" or not folder:
         return ""
-    book = slash.open_book(source, ANY_CLIENT)
+    approvals = slash.open_approvals(source, ANY_CLIENT)
     lines = [f"mode: {settings.permission_mode}"]
-    if plan := book.plan():
+    if plan := approvals.plan():
         lines.append(f"plan: {plan.id} {plan.status}")
     elif settings.permission_mode == "plan":
         lines.append("plan: none; propose one before any edit or command")
-    if pending := [request.id for request in book.pending()]:
+    if pending := [request.id for request in approvals.pending()]:
         lines.append(f"pending: {some(pending, MAX_PENDING)}; only the user's /accept approves")
     return "\n".join(["<agentic-mode>", *lines, "</agentic-mode>"])
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from agentic_workspace.agent.conversation import Message
-from agentic_workspace.apps.chat.engine import Chat, Demands
+from agentic_workspace.apps.chat.engine import Chat, Requirements
 from agentic_workspace.apps.chat.log import LogLine
 from agentic_workspace.apps.chat.talk import Talk
 from agentic_workspace.apps.lmstudio import history
@@ -34,7 +34,7 @@ def take(line: Line) -> None:
     view = View(line)
     try:
         opening = line.opening()
-        chat = view.chat = Chat(_source(opening), view, Demands())
+        chat = view.chat = Chat(_source(opening), view, Requirements())
         line.listen(chat.cancelled)
         talk = Talk(chat, view, ABSENT)
         talk.guarded(lambda: _reply(opening, talk, view))
@@ -77,7 +77,7 @@ def _reply(opening: Opening, talk: Talk, view: View) -> None:
     with ExitStack() as stack:
         chat.attach_servers(stack, ())
         view.take(talk, typed)
-    for note in chat.untold:
+    for note in chat.pending_notes:
         chat.log.add_message(Message("note", note))  # The next reply is another process.
 
 

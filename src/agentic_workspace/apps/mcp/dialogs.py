@@ -23,11 +23,11 @@ from pydantic import ValidationError
 from agentic_workspace.actions import Reply, Result
 from agentic_workspace.apps.mcp.calls import Calls, Context, to_result
 from agentic_workspace.apps.slash import wording
-from agentic_workspace.apps.slash.slash import open_book
+from agentic_workspace.apps.slash.slash import open_approvals
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.display import sendable, visible, visible_line
 from agentic_workspace.dispatch import render
-from agentic_workspace.dispatch.approvals import Book, Request, decisions, gate
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions, gate
 from agentic_workspace.errors import Refusal, io_refusal, user_command
 
 WAIT_SECONDS = 1800
@@ -49,7 +49,7 @@ FORM = {
 class _Question:
     call: tuple[str, dict[str, Any] | None]
     reply: Reply
-    book: Book
+    approvals: ApprovalStore
     settings: Settings
     request: Request
     deadline: float
@@ -79,10 +79,10 @@ class Dialogs:
     def _question(self, call: tuple[str, dict[str, Any] | None], reply: Reply) -> _Question | None:
         source = self._calls.session.source
         with suppress(Refusal, OSError):  # The reply already says how to decide without a dialog.
-            settings, book = source.settings(), open_book(source)
-            request = book.get(reply.waiting or reply.offered["id"])
+            settings, approvals = source.settings(), open_approvals(source)
+            request = approvals.get(reply.waiting or reply.offered["id"])
             if settings.client_dialogs and request.is_undecided:
-                return _Question(call, reply, book, settings, request, time.monotonic() + WAIT_SECONDS)
+                return _Question(call, reply, approvals, settings, request, time.monotonic() + WAIT_SECONDS)
         return None
 
     def _hand_over(self, question: _Question) -> types.InputRequiredResult:
@@ -96,14 +96,14 @@ class Dialogs:
         content = (answer.content or {}) if isinstance(answer, types.ElicitResult) and answer.action == "accept" else {}
         note = typed.strip()[: decisions.MAX_NOTE_CHARS] if isinstance(typed := content.get("note"), str) else ""
         try:
-            if (root := self._calls.session.source.root()) != question.book.store.root:
+            if (root := self._calls.session.source.root()) != question.approvals.store.root:
                 raise Refusal("STALE", f"The user changed the workspace to {root} meanwhile. This call did nothing.")
             request = await anyio.to_thread.run_sync(_decide, question, content.get("accept") is True, note)
         except (Refusal, OSError) as error:
             return render.failure(question.reply.operation, io_refusal(error), [], question.settings)
         if request.status == "accepted" and (resume := request.resume):
             return await self._calls.run(ctx, resume["tool"], resume["arguments"])
-        self._calls.session.news.heard(question.book, request)
+        self._calls.session.news.heard(question.approvals, request)
         return _report(question, request, note)
 
 
@@ -113,7 +113,7 @@ def _has_forms(ctx: Context) -> bool:
 
 
 def _message(question: _Question) -> str:
-    request, root = question.request, question.book.store.root
+    request, root = question.request, question.approvals.store.root
     lines = [f"Accept this {request.kind}? {request.title}", f"In {root} ({request.id})"]
     if request.is_plan:
         lines.append(request.grants())
@@ -144,12 +144,12 @@ async def _ask(ctx: Context, question: _Question) -> types.ElicitResult | None:
 
 def _is_pending(question: _Question) -> bool:
     with suppress(Refusal, OSError):
-        return question.book.get(question.request.id).is_undecided
+        return question.approvals.get(question.request.id).is_undecided
     return False
 
 
 def _decide(question: _Question, yes: bool, note: str) -> Request:
-    request = question.book.get(question.request.id)
+    request = question.approvals.get(question.request.id)
     if request.status == "denied":
         raise gate.denial(request)
     if not request.is_undecided and request.status != "accepted":
@@ -157,12 +157,12 @@ def _decide(question: _Question, yes: bool, note: str) -> Request:
             "STALE", f"{request.id} became {request.status} while the dialog was open. This call did nothing."
         )
     if yes and request.is_undecided:
-        return decisions.accept(question.book, request.id, note, via="dialog")
+        return decisions.accept(question.approvals, request.id, note, via="dialog")
     return request
 
 
 def _report(question: _Question, request: Request, note: str) -> Reply:
-    reply, store = question.reply, question.book.store
+    reply, store = question.reply, question.approvals.store
     if request.status == "accepted":
         summary, _, detail = wording.accepted(request).partition("\n")
         data = {key: value for key, value in reply.data.items() if key != "approval"} | {"status": "accepted"}

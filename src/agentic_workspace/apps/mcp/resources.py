@@ -9,11 +9,11 @@ import mcp_types as types
 from mcp.shared.exceptions import MCPError
 
 from agentic_workspace.apps.mcp.calls import Context
-from agentic_workspace.apps.slash.slash import open_book
+from agentic_workspace.apps.slash.slash import open_approvals
 from agentic_workspace.base.settings import Settings, Source
 from agentic_workspace.base.texts.display import sendable, visible_line
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.dispatch.approvals import Book
+from agentic_workspace.dispatch.approvals import ApprovalStore
 from agentic_workspace.errors import Refusal, io_refusal
 from agentic_workspace.store.opening import workspace_at
 
@@ -26,42 +26,42 @@ MAX_CHARS = 200_000
 class _Kind(NamedTuple):
     description: str
     mime_type: str
-    titles: Callable[[Book], dict[str, str]]
-    text: Callable[[Book, Settings, str], str]
+    titles: Callable[[ApprovalStore], dict[str, str]]
+    text: Callable[[ApprovalStore, Settings, str], str]
 
 
-def _plans(book: Book) -> dict[str, str]:
-    return {plan.id: plan.line() for plan in map(book.find, book.plans.recent(MOST)) if plan}
+def _plans(approvals: ApprovalStore) -> dict[str, str]:
+    return {plan.id: plan.line() for plan in map(approvals.find, approvals.plans.recent(MOST)) if plan}
 
 
-def _plan(book: Book, settings: Settings, id: str) -> str:
-    plan = book.get(book.plans.pick(id))
+def _plan(approvals: ApprovalStore, settings: Settings, id: str) -> str:
+    plan = approvals.get(approvals.plans.pick(id))
     return f"# {plan.line()}\n\n{plan.preview}\n"
 
 
-def _diffs(book: Book) -> dict[str, str]:
+def _diffs(approvals: ApprovalStore) -> dict[str, str]:
     from agentic_workspace.store import transactions
 
-    return {each.id: each.line() for each in transactions.recent(book.store, MOST)}
+    return {each.id: each.line() for each in transactions.recent(approvals.store, MOST)}
 
 
-def _diff(book: Book, settings: Settings, id: str) -> str:
+def _diff(approvals: ApprovalStore, settings: Settings, id: str) -> str:
     from agentic_workspace.store import transactions
 
-    return transactions.diff(book.store, id, workspace_at(book.store.root, settings).is_secret)
+    return transactions.diff(approvals.store, id, workspace_at(approvals.store.root, settings).is_secret)
 
 
-def _notes(book: Book) -> dict[str, str]:
+def _notes(approvals: ApprovalStore) -> dict[str, str]:
     from agentic_workspace.features.notes import names
 
-    notes = [names.MEMORY] * book.store.exists(names.MEMORY.file) + names.existing(book.store)
+    notes = [names.MEMORY] * approvals.store.exists(names.MEMORY.file) + names.existing(approvals.store)
     return {note.name: note.name for note in notes[:MAX_NOTES]}
 
 
-def _note(book: Book, settings: Settings, name: str) -> str:
+def _note(approvals: ApprovalStore, settings: Settings, name: str) -> str:
     from agentic_workspace.features.notes import files, names
 
-    return files.read(book.store, names.named(book.store, name))
+    return files.read(approvals.store, names.named(approvals.store, name))
 
 
 _KINDS = {
@@ -99,7 +99,7 @@ class Resources:
                 forms = ", ".join(f"{SCHEME}{name}/ID" for name in _KINDS)
                 raise Refusal("NOT_FOUND", f"There is no resource {clip(params.uri)}. They look like: {forms}")
             text = await anyio.to_thread.run_sync(
-                lambda: kind.text(open_book(self._source), self._source.settings(), id)
+                lambda: kind.text(open_approvals(self._source), self._source.settings(), id)
             )
         except (Refusal, OSError) as error:
             raise MCPError(types.INVALID_PARAMS, sendable(str(io_refusal(error)))) from None
@@ -121,7 +121,7 @@ class Resources:
         try:
             return {
                 sendable(id): visible_line(clip(title, 200))
-                for id, title in kind.titles(open_book(self._source)).items()
+                for id, title in kind.titles(open_approvals(self._source)).items()
             }
         except (Refusal, OSError):
             return {}  # Clients list at start-up, and may drop a server that fails there.

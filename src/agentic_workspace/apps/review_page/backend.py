@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from agentic_workspace.base.settings import Settings, Source, config_file, home, values
 from agentic_workspace.base.settings.layers import existing_folder
-from agentic_workspace.dispatch.approvals import Book, decisions, rules
+from agentic_workspace.dispatch.approvals import ApprovalStore, decisions, rules
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.commands.undo import leftovers
 from agentic_workspace.store import Store
@@ -60,15 +60,15 @@ class Backend:
         return store, Source(store.root).settings()
 
     def decide(self, order: Decision) -> str:
-        book = Book(*self.open(order.folder))
-        request = book.get(order.id)
+        approvals = ApprovalStore(*self.open(order.folder))
+        request = approvals.get(order.id)
         rule = rules.rule_for(request) if order.accept and order.always else ""
         if order.accept:
             only = [glob.strip() for glob in order.only.split(",") if glob.strip()]
-            request = decisions.accept(book, request.id, order.note, only=only, rule=rule, via="review")
+            request = decisions.accept(approvals, request.id, order.note, only=only, rule=rule, via="review")
         else:
-            request = decisions.deny(book, request.id, order.note, via="review")
-        said = [f"{request.status.capitalize()} {request.id}.", decisions.consequences(book, request, rule)]
+            request = decisions.deny(approvals, request.id, order.note, via="review")
+        said = [f"{request.status.capitalize()} {request.id}.", decisions.consequences(approvals, request, rule)]
         return " ".join(filter(None, [*said, "Tell the model to go on." * order.accept]))
 
     def revoke(self, order: Revocation) -> str:

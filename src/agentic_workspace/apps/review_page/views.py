@@ -9,7 +9,7 @@ from agentic_workspace.apps.review_page import highlight
 from agentic_workspace.base.settings import Settings, Source, home
 from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.dispatch.approvals import Book, Request, decisions, rules
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions, rules
 from agentic_workspace.errors import Refusal, user_command
 from agentic_workspace.features.boards import Board
 from agentic_workspace.features.boards import storage as boards
@@ -26,14 +26,14 @@ T = TypeVar("T")
 
 
 def state(store: Store, settings: Settings, view: str) -> Data:
-    book = Book(store, settings)
+    approvals = ApprovalStore(store, settings)
     return {
         "folder": home.folder_key(store.root),
         "name": visible_line(store.root.name),
         "mode": settings.permission_mode,
         "destructive": settings.allow_destructive,
-        "waiting": len(book.pending()),
-        "plan": plan.id if (plan := book.plan_in_force()) else "",
+        "waiting": len(approvals.pending()),
+        "plan": plan.id if (plan := approvals.plan_in_force()) else "",
         "notices": store.notices,
         "items": _chosen(_LISTS, view)(store, settings),
     }
@@ -69,15 +69,15 @@ def _request(request: Request) -> Data:
 
 def _requests(store: Store, settings: Settings) -> list[Data]:
     """Oldest first, so that a new item never shifts the others. What can still be taken back comes last."""
-    book = Book(store, settings)
-    listed = filter(None, (*reversed(book.pending()), book.plan_in_force(), *book.unused()))
+    approvals = ApprovalStore(store, settings)
+    listed = filter(None, (*reversed(approvals.pending()), approvals.plan_in_force(), *approvals.unused()))
     return [_request(request) for request in listed]
 
 
 def _request_detail(store: Store, settings: Settings, id: str) -> Data:
-    request = (book := Book(store, settings)).get(id)
+    request = (approvals := ApprovalStore(store, settings)).get(id)
     shown = _request(request) | {"note": request.note, "only": request.only}
-    if request.status == "pending" and (stale := decisions.staleness(book, request)):
+    if request.status == "pending" and (stale := decisions.staleness(approvals, request)):
         shown["caution"] = stale
     if request.is_plan:
         return shown | {"summary": request.objective, "steps": request.steps, "grants": request.grants()}

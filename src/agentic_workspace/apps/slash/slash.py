@@ -16,7 +16,7 @@ from agentic_workspace.base.settings import Source, config_file, values
 from agentic_workspace.base.settings.layers import existing_folder
 from agentic_workspace.base.texts.display import visible, visible_line
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.dispatch.approvals import Book, Request, decisions, rules
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions, rules
 from agentic_workspace.errors import Refusal, io_refusal
 from agentic_workspace.features.commands.undo import leftovers
 from agentic_workspace.spawn.guard import refuse_under_command
@@ -75,10 +75,10 @@ def handle(text: str, session: Caller, *, via: str = "chat", lasting: bool = Fal
         return Outcome(visible(io_refusal(error).message), ok=False)
 
 
-def open_book(source: Source, chat: str | None = None) -> Book:
+def open_approvals(source: Source, chat: str | None = None) -> ApprovalStore:
     store = Store(source.root())
     store.check_format()
-    return Book(store, source.settings(), chat)
+    return ApprovalStore(store, source.settings(), chat)
 
 
 def named_id(name: str, rest: str) -> str | None:
@@ -90,18 +90,18 @@ def _accept(typed: _Typed) -> Outcome:
     id, options, note = _split(typed.rest, *_ACCEPT_OPTIONS)
     if "--prefix" in options and "--always" not in options:
         raise Refusal("INVALID_INPUT", "--prefix goes with --always.")
-    book = open_book(typed.session.source)
-    request = decisions.choose(book, id, note)
+    approvals = open_approvals(typed.session.source)
+    request = decisions.choose(approvals, id, note)
     rule = rules.rule_for(request, options.get("--prefix", [""])[-1]) if "--always" in options else ""
-    request = decisions.accept(book, request.id, note, only=options.get("--only", ()), rule=rule, via=typed.via)
-    told = wording.accepted(request, run_waiting_for(request, book.store))
-    return Outcome(_decided(book, request, rule), told, go=True, decided=request)
+    request = decisions.accept(approvals, request.id, note, only=options.get("--only", ()), rule=rule, via=typed.via)
+    told = wording.accepted(request, run_waiting_for(request, approvals.store))
+    return Outcome(_decided(approvals, request, rule), told, go=True, decided=request)
 
 
-def _decided(book: Book, request: Request, rule: str = "") -> str:
+def _decided(approvals: ApprovalStore, request: Request, rule: str = "") -> str:
     lines = [
         f"{request.status.capitalize()} {request.id}: {request.title}",
-        decisions.consequences(book, request, rule),
+        decisions.consequences(approvals, request, rule),
     ]
     return "\n".join(map(visible_line, filter(None, lines)))
 
@@ -117,8 +117,8 @@ def run_waiting_for(request: Request, store: Store) -> str:
 
 def _deny(typed: _Typed) -> Outcome:
     id, reason = _take_id(typed.rest)
-    request = decisions.deny(book := open_book(typed.session.source), id, reason, via=typed.via)
-    return Outcome(_decided(book, request), wording.denied(request), go=True, decided=request)
+    request = decisions.deny(approvals := open_approvals(typed.session.source), id, reason, via=typed.via)
+    return Outcome(_decided(approvals, request), wording.denied(request), go=True, decided=request)
 
 
 def _mode(typed: _Typed) -> Outcome:
@@ -175,7 +175,7 @@ def _undo(typed: _Typed) -> Outcome:
     if extra:
         raise Refusal("INVALID_INPUT", f"Nothing was undone: {clip(extra, 40)!r} is no id. Use: /undo [ID] [--force]")
     refuse_under_command()
-    settings, store = typed.session.source.settings(), open_book(typed.session.source).store
+    settings, store = typed.session.source.settings(), open_approvals(typed.session.source).store
     leftovers.mend(store, thorough=True)
     result = history.undo(workspace_at(store.root, settings), store, settings, id, force="--force" in options)
     told = f"The user undid a change: {result.summary} Read those files again before you edit them."

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from agentic_workspace.base.settings import Source
 from agentic_workspace.base.texts.display import fenced, sendable
-from agentic_workspace.dispatch.approvals import Book, Request
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request
 from agentic_workspace.errors import hint
 from agentic_workspace.store import Store
 from agentic_workspace.store.opening import workspace_at
@@ -80,7 +80,7 @@ def _looked_up(session: Caller, name: str) -> "Result":
     store, settings = Store(session.source.root()), session.source.settings()
     store.check_format()
     action = next(tool for tool in session.tools if tool.name == "inspect").actions[name]
-    parts = {"store": store, "settings": settings, "book": Book(store, settings), "call": Call()}
+    parts = {"store": store, "settings": settings, "approvals": ApprovalStore(store, settings), "call": Call()}
     parts["workspace"] = workspace_at(store.root, settings)
     found = action.function(action.args(), **{need: parts[need] for need in action.needs})
     assert isinstance(found, Result)

@@ -10,7 +10,7 @@ from agentic_workspace.agent import events
 from agentic_workspace.agent.conversation import Origin
 from agentic_workspace.agent.events import Outcome
 from agentic_workspace.apps.chat import goals, lines
-from agentic_workspace.apps.chat.engine import Chat, Demands
+from agentic_workspace.apps.chat.engine import Chat, Requirements
 from agentic_workspace.apps.chat.interrupts import stoppable
 from agentic_workspace.base.settings import Source
 from agentic_workspace.base.texts.display import visible
@@ -30,11 +30,17 @@ class Batch:
         self._usage = {"requests": 0, "promptTokens": 0, "outputTokens": 0}
 
     def run(
-        self, source: Source, demands: Demands, task: str, resume: str | None, servers: tuple[str, ...], seconds: float
+        self,
+        source: Source,
+        requirements: Requirements,
+        task: str,
+        resume: str | None,
+        servers: tuple[str, ...],
+        seconds: float,
     ) -> int:
         try:
             with ExitStack() as stack:
-                chat = self.chat = Chat(source, self, demands)
+                chat = self.chat = Chat(source, self, requirements)
                 if resume is not None:
                     chat.resume(resume)
                 _vet(chat, seconds)
@@ -97,7 +103,7 @@ class Batch:
     def _report(self, status: str, outcome: Outcome) -> None:
         chat, reason, approval = self.chat, outcome.reason, None
         if chat and outcome.waiting:
-            request, root = chat.book.get(outcome.waiting), chat.source.root()
+            request, root = chat.approvals.get(outcome.waiting), chat.source.root()
             approval = request.waiting_data()["approval"] | {"preview": request.preview}
             accept = user_command("accept", request.id, folder=root)
             again = user_command("run", "--resume", chat.log.id, folder=root)
@@ -116,8 +122,8 @@ class Batch:
 
 
 def _vet(chat: Chat, seconds: float) -> None:
-    if chat.demands.check:
-        goals.vet_check(chat, chat.demands.check)
+    if chat.requirements.check:
+        goals.vet_check(chat, chat.requirements.check)
     if seconds and not any(tool.name == "tasks" for tool in chat.session.available(chat.settings)):
         raise Refusal(
             "NOT_ALLOWED", "--for needs a board: turn tasks_enabled on, with the standard or full tool_profile."

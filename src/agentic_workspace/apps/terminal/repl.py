@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 
 from agentic_workspace.apps.chat import goals, models
 from agentic_workspace.apps.chat.commands import handlers, setup
-from agentic_workspace.apps.chat.engine import Chat, Demands
+from agentic_workspace.apps.chat.engine import Chat, Requirements
 from agentic_workspace.apps.chat.talk import Talk
 from agentic_workspace.apps.terminal.screen import Screen
 from agentic_workspace.base.settings import Source
@@ -17,9 +17,9 @@ from agentic_workspace.errors import Refusal, user_command
 
 
 class Repl:
-    def __init__(self, source: Source, demands: Demands) -> None:
+    def __init__(self, source: Source, requirements: Requirements) -> None:
         self.screen = Screen(source.settings().theme)
-        self.chat = self.screen.chat = Chat(source, self.screen, demands)
+        self.chat = self.screen.chat = Chat(source, self.screen, requirements)
         self.interactive = sys.stdin.isatty() and sys.stdout.isatty()
         self.talk = Talk(self.chat, self.screen)
 
@@ -28,8 +28,8 @@ class Repl:
         with ExitStack() as stack:
             if resume is not None:
                 self.chat.resume(resume)
-            if self.chat.demands.check:
-                goals.vet_check(self.chat, self.chat.demands.check)
+            if self.chat.requirements.check:
+                goals.vet_check(self.chat, self.chat.requirements.check)
             self.chat.attach_servers(stack, servers)
             stack.enter_context(self.chat.lifetime())
             self._guarded(lambda: self._greet(resume is not None))
@@ -46,9 +46,9 @@ class Repl:
         self.screen.say(f"Agentic Workspace in {self.chat.source.root()}", "bold")
         if resumed:
             handlers.recap(self.chat, self.screen)
-        if plan := self.chat.book.plan_in_force():
+        if plan := self.chat.approvals.plan_in_force():
             self.screen.warn(f"In force: {plan.id}, {clip(plan.title)}. {plan.grants()} /deny ends it.")
-        for request in self.chat.book.pending()[:1]:
+        for request in self.chat.approvals.pending()[:1]:
             if request.id not in self.screen.seen:
                 self.screen.request(request)
         if self.interactive:

@@ -132,7 +132,10 @@ class Screen:
         return (self.line("Your answer:") or "") if key == "0" or is_typing else numbered.get(key, "")
 
     def allows_once(self) -> str:
-        if not (self.offered and self.keyboard) or (request := self.chat.book.get(self.offered)).status != "offered":
+        if (
+            not (self.offered and self.keyboard)
+            or (request := self.chat.approvals.get(self.offered)).status != "offered"
+        ):
             return ""
         self.request(request)
         return request.id if self.confirm("Allow it once?") else ""
@@ -198,7 +201,7 @@ class Screen:
         with suppress(Refusal, OSError):
             chat = self.chat
             parts = [f"{setup.mode_name(chat)} mode"]
-            parts += [f"{plan.id} in force"] if (plan := chat.book.plan_in_force()) else []
+            parts += [f"{plan.id} in force"] if (plan := chat.approvals.plan_in_force()) else []
             if not (model := chat.speaking()):
                 return " · ".join([*parts, "no model"])
             parts += [

@@ -1,4 +1,6 @@
-from agentic_workspace.dispatch.approvals.book import Book
 from agentic_workspace.dispatch.approvals.request import Request
+from agentic_workspace.dispatch.approvals.store import ApprovalStore
 
-__all__ = ["Book", "Request"]
+Book = ApprovalStore
+
+__all__ = ["ApprovalStore", "Book", "Request"]

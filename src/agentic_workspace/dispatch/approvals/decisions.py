@@ -7,8 +7,8 @@ from typing import Any
 
 from agentic_workspace.base.texts.words import clip, some
 from agentic_workspace.dispatch.approvals import limits, rules
-from agentic_workspace.dispatch.approvals.book import Book
 from agentic_workspace.dispatch.approvals.request import Request
+from agentic_workspace.dispatch.approvals.store import ApprovalStore
 from agentic_workspace.errors import Changed, Refusal
 from agentic_workspace.spawn.guard import refuse_under_command
 from agentic_workspace.store import commit, journal, now, transactions
@@ -27,68 +27,76 @@ def split_words(words: Sequence[str]) -> tuple[str | None, str]:
 
 
 def accept(
-    book: Book, id: str | None = None, note: str = "", *, only: Sequence[str] = (), rule: str = "", via: str = "cli"
+    approvals: ApprovalStore,
+    id: str | None = None,
+    note: str = "",
+    *,
+    only: Sequence[str] = (),
+    rule: str = "",
+    via: str = "cli",
 ) -> Request:
     """`rule` is from `rules.rule_for`."""
-    request, root = choose(book, id, note), book.store.root
+    request, root = choose(approvals, id, note), approvals.store.root
     if only and not request.is_plan:
         raise Refusal("INVALID_INPUT", f"--only limits a plan, and {request.id} is a single {request.kind}.")
-    if request.is_undecided and (stale := staleness(book, request)):
+    if request.is_undecided and (stale := staleness(approvals, request)):
         raise Refusal("STALE", f"Nothing was accepted: {stale}")
     added = rules.new_part(root, request, rule)
     request = _decide(
-        book, request.id, "accepted", ("pending", "offered"), note, via, only=limits.read(root, only), rule=added
+        approvals, request.id, "accepted", ("pending", "offered"), note, via, only=limits.read(root, only), rule=added
     )
     rules.keep(root, request)
     return request
 
 
-def deny(book: Book, id: str | None = None, reason: str = "", *, via: str = "cli") -> Request:
+def deny(approvals: ApprovalStore, id: str | None = None, reason: str = "", *, via: str = "cli") -> Request:
     """Also takes back an acceptance. With no id and nothing pending, that of the plan in force."""
-    if not id and not book.pending() and (plan := book.plan_in_force()):
+    if not id and not approvals.pending() and (plan := approvals.plan_in_force()):
         id = plan.id
-    request = _decide(book, choose(book, id, reason).id, "denied", ("pending", "offered", "accepted"), reason, via)
-    rules.take_back(book.store.root, request)
-    with book.store.lock():
-        if edit := _staged_edit(book, request):
-            book.store.save(transactions.plan_name(edit.id), replace(edit, denied=True))
+    request = _decide(
+        approvals, choose(approvals, id, reason).id, "denied", ("pending", "offered", "accepted"), reason, via
+    )
+    rules.take_back(approvals.store.root, request)
+    with approvals.store.lock():
+        if edit := _staged_edit(approvals, request):
+            approvals.store.save(transactions.plan_name(edit.id), replace(edit, denied=True))
     return request
 
 
-def consequences(book: Book, request: Request, rule: str = "") -> str:
+def consequences(approvals: ApprovalStore, request: Request, rule: str = "") -> str:
     """What the person should know of what they have just decided."""
     if request.status == "denied":
         return f"`{request.rule}` is no longer always allowed." if request.rule else ""
     if request.is_plan:
-        idle = limits.matching_nothing(book.store.root, request.only)
+        idle = limits.matching_nothing(approvals.store.root, request.only)
         return request.grants() + (f" No file matches {some(idle)} yet." if idle else "")
     if rule and request.programs:
         return f"Commands may now start {', '.join(request.programs)} here."
     return f"Commands that start with `{rule}` now run here without asking." if rule else ""
 
 
-def staleness(book: Book, request: Request) -> str:
+def staleness(approvals: ApprovalStore, request: Request) -> str:
     """Why a staged edit can no longer be what the person was shown, or nothing."""
     try:
-        if edit := _staged_edit(book, request):
-            commit.verify(book.store.root, edit.changes)
+        if edit := _staged_edit(approvals, request):
+            commit.verify(approvals.store.root, edit.changes)
     except Changed as changed:
         name = clip(changed.details["path"], 200)
         return f"{name} has changed since this edit was worked out. Deny it, and the model can send it again."
     return ""
 
 
-def _staged_edit(book: Book, request: Request) -> Transaction | None:
+def _staged_edit(approvals: ApprovalStore, request: Request) -> Transaction | None:
     arguments = request.resume.get("arguments", {})
     id = arguments.get("transaction_id", "") if request.kind == "edit" and arguments.get("action") == "apply" else ""
-    return found if id and (found := transactions.find(book.store, id)) and found.status == "planned" else None
+    return found if id and (found := transactions.find(approvals.store, id)) and found.status == "planned" else None
 
 
-def choose(book: Book, id: str | None, note: str = "") -> Request:
+def choose(approvals: ApprovalStore, id: str | None, note: str = "") -> Request:
     if id:
-        return book.get(id)
-    if not (pending := book.pending()):
-        raise Refusal("NOT_FOUND", f"Nothing is pending in {book.store.root}.")
+        return approvals.get(id)
+    if not (pending := approvals.pending()):
+        raise Refusal("NOT_FOUND", f"Nothing is pending in {approvals.store.root}.")
     check_note(note, pending[0], pending)
     return pending[0]
 
@@ -101,16 +109,18 @@ def check_note(note: str, default: Request, pending: Sequence[Request]) -> None:
         raise Refusal("AMBIGUOUS_MATCH", message)
 
 
-def _decide(book: Book, id: str, status: str, allowed: tuple[str, ...], note: str, via: str, **more: Any) -> Request:
+def _decide(
+    approvals: ApprovalStore, id: str, status: str, allowed: tuple[str, ...], note: str, via: str, **more: Any
+) -> Request:
     refuse_under_command()
     if len(note) > MAX_NOTE_CHARS:
         raise Refusal("TOO_LARGE", f"A note may have {MAX_NOTE_CHARS:,} characters at most.")
-    with book.store.lock():
-        if (request := book.get(id)).status not in allowed:
+    with approvals.store.lock():
+        if (request := approvals.get(id)).status not in allowed:
             raise Refusal("STALE", f"{id} is {request.status}, so it cannot be {status} now.")
-        request = book.update(request, status=status, decided=now(), note=note, **more)
+        request = approvals.update(request, status=status, decided=now(), note=note, **more)
         if request.is_plan and status == "accepted":
-            book.ledger.start_clock()
+            approvals.ledger.start_clock()
         summary = f"{status.capitalize()} via {via}: {request.title}" + (note and f" ({note})")
-        journal.add(book.store, "decision", "accept" if status == "accepted" else "deny", summary, ids=[id])
+        journal.add(approvals.store, "decision", "accept" if status == "accepted" else "deny", summary, ids=[id])
     return request

@@ -1,7 +1,7 @@
 """Brings the user's decisions to the model with its next result, whatever that call is about."""
 
-from agentic_workspace.dispatch.approvals.book import Book
 from agentic_workspace.dispatch.approvals.request import Request
+from agentic_workspace.dispatch.approvals.store import ApprovalStore
 
 
 class News:
@@ -15,23 +15,23 @@ class News:
     def asked(self, id: str) -> None:
         self._asked.add(id)
 
-    def heard(self, book: Book, request: Request) -> None:
+    def heard(self, approvals: ApprovalStore, request: Request) -> None:
         """For a decision that reaches the model another way."""
         self._heard.add(request.seal)
-        book.ledger.mark_told([request.seal])
+        approvals.ledger.mark_told([request.seal])
 
-    def take(self, book: Book) -> list[Request]:
-        entries = book.ledger.entries().items()
+    def take(self, approvals: ApprovalStore) -> list[Request]:
+        entries = approvals.ledger.entries().items()
         decided = {id: entry.seal for id, entry in entries if entry.status in ("accepted", "denied")}
         if not (unheard := {id: seal for id, seal in decided.items() if seal not in self._heard}):
             return []
         self._heard.update(unheard.values())
-        told = set(unheard.values()) if self._only_its_own else book.ledger.told()
-        found = (book.find(id) for id, seal in unheard.items() if id in self._asked or seal not in told)
+        told = set(unheard.values()) if self._only_its_own else approvals.ledger.told()
+        found = (approvals.find(id) for id, seal in unheard.items() if id in self._asked or seal not in told)
         due = [each for each in found if each and each.status in ("accepted", "denied")]
-        due = [each for each in due if not each.is_plan or book.chat in each.chats]
+        due = [each for each in due if not each.is_plan or approvals.chat in each.chats]
         if due:
-            book.ledger.mark_told(each.seal for each in due)
+            approvals.ledger.mark_told(each.seal for each in due)
         return due
 
 

@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from agentic_workspace.actions import Bar, Effect, digest_of
+from agentic_workspace.actions import Effect, Restriction, digest_of
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.dispatch.approvals.book import Book
 from agentic_workspace.dispatch.approvals.request import Request
+from agentic_workspace.dispatch.approvals.store import ApprovalStore
 from agentic_workspace.errors import Refusal, setting_cure, user_command
 
 
-def bar_on(effect: Effect, settings: Settings) -> Bar | None:
-    if effect.bar or not effect.destructive or settings.allow_destructive:
-        return effect.bar
+def restriction_on(effect: Effect, settings: Settings) -> Restriction | None:
+    if effect.restriction or not effect.destructive or settings.allow_destructive:
+        return effect.restriction
     message = f"This would {clip(effect.destructive, 200)}, and destructive changes are off."
-    return Bar("DESTRUCTIVE_DISABLED", message, setting_cure("allow_destructive", "on"))
+    return Restriction("DESTRUCTIVE_DISABLED", message, setting_cure("allow_destructive", "on"))
 
 
 def digest(effect: Effect) -> str:
@@ -22,23 +22,23 @@ def digest(effect: Effect) -> str:
     return digest_of("once", effect.digest, effect.destructive)
 
 
-def offer(bar: Bar, effect: Effect, resume: dict[str, Any], book: Book) -> Refusal:
-    with book.store.lock():
-        request = book.for_digest(digest(effect)) or _add(bar, effect, resume, book)
-    accept = user_command("accept", request.id, folder=book.store.root)
+def offer(restriction: Restriction, effect: Effect, resume: dict[str, Any], approvals: ApprovalStore) -> Refusal:
+    with approvals.store.lock():
+        request = approvals.for_digest(digest(effect)) or _add(restriction, effect, resume, approvals)
+    accept = user_command("accept", request.id, folder=approvals.store.root)
     way = f"To allow it once, the user can type /accept {request.id}, or run: {accept}"
     details = {"approval": request.waiting_data()["approval"]}
-    return Refusal(bar.code, f"{bar.refusal().message}\n{way}", details=details)
+    return Refusal(restriction.code, f"{restriction.refusal().message}\n{way}", details=details)
 
 
-def _add(bar: Bar, effect: Effect, resume: dict[str, Any], book: Book) -> Request:
-    return book.add(
+def _add(restriction: Restriction, effect: Effect, resume: dict[str, Any], approvals: ApprovalStore) -> Request:
+    return approvals.add(
         effect.kind,
         status="offered",
         title=clip(effect.title, 200),
-        preview=f"Refused unless you allow it: {bar.message}\n{effect.preview}",
+        preview=f"Refused unless you allow it: {restriction.message}\n{effect.preview}",
         digest=digest(effect),
         destructive=effect.destructive,
         resume=resume,
-        programs=list(bar.programs),
+        programs=list(restriction.programs),
     )

@@ -37,8 +37,8 @@ def project_checks(judge: Judge, cwd: Path, notes: list[str]) -> list[Command]:
     for place, words in detection.nearby(cwd):
         for each in filter(None, (words, detection.fallback(words, place))):
             try:
-                if (command := resolving.plain(judge, each, place)).bar:
-                    raise command.bar.refusal()
+                if (command := resolving.plain(judge, each, place)).restriction:
+                    raise command.restriction.refusal()
                 moved = f"cd {command_line([place.name])} && " * (place != cwd)
                 commands.append(command._replace(line=moved + command.line))
                 break
@@ -89,10 +89,10 @@ def effect(request: Request, judge: Judge, run: Callable[[], Result]) -> Effect:
     destroys = next(
         (f"{each.verdict.destroys} ({clip(each.line, 60)})" for each in commands if each.verdict.destroys), ""
     )
-    bar, digest = next((each.bar for each in commands if each.bar), None), request.digest
+    restriction, digest = next((each.restriction for each in commands if each.restriction), None), request.digest
     if any(each.changes_git for each in commands):
         also.append("git")
-        if settings.permission_mode == "manual" or settings.always_ask or publishes or destroys or bar:
+        if settings.permission_mode == "manual" or settings.always_ask or publishes or destroys or restriction:
             lines.append(judge.repository.preview(commands[0].git_verbs))
             digest = digest_of(digest, lines[-1])
     # A kept rule stands for one command's words, so it covers no other command, variable or script on stdin.
@@ -106,7 +106,7 @@ def effect(request: Request, judge: Judge, run: Callable[[], Result]) -> Effect:
         destroys,
         also=tuple(also),
         argv=tuple(commands[0].words) if is_plain else (),
-        bar=bar,
+        restriction=restriction,
         reads_only=request.reads_only,
     )
 

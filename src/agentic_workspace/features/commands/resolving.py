@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agentic_workspace.actions import Bar
+from agentic_workspace.actions import Restriction
 from agentic_workspace.base.system.names import is_remote
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, command_line
@@ -33,7 +33,7 @@ class Command(NamedTuple):
     """Of one plain call, with the program by its bare name. Empty for a shell line."""
     steps: list[Step]
     verdict: Verdict
-    bar: Bar | None = None
+    restriction: Restriction | None = None
     changes_git: bool = False
     reads_only: bool = False
 
@@ -49,12 +49,16 @@ def plain(judge: Judge, words: Sequence[str], cwd: Path) -> Command:
     if judge.settings.shell and (runner := _interpreter(cwd / words[0])) and judge.allowlist.spelled(runner):
         words = [runner, *words]
     refused = judge.refused(words, [cwd])
-    bar = judge.allowlist.bar(refused, judge.action, refused[0] == words and cwd == judge.root) if refused else None
+    restriction = (
+        judge.allowlist.restriction(refused, judge.action, refused[0] == words and cwd == judge.root)
+        if refused
+        else None
+    )
     verdict, parts = judge.command(words, cwd, [cwd]), [Part(words, 0, 0, is_nested=False)]
-    command = Command(command_line(words), words, [], verdict, bar, _changes_git(judge, parts))
+    command = Command(command_line(words), words, [], verdict, restriction, _changes_git(judge, parts))
     if judge.variables or (command.changes_git and judge.allowlist.is_confined):
         return _through_bash(judge, command, Line(shlex.join(words)), cwd)
-    argv = [*_started(words[0], judge.root, cwd, bar), *words[1:]]
+    argv = [*_started(words[0], judge.root, cwd, restriction), *words[1:]]
     return command._replace(steps=[Step(argv, cwd)], reads_only=_reads_only(judge, parts, cwd))
 
 
@@ -63,8 +67,8 @@ def of_line(judge: Judge, line: Line, cwd: Path) -> Command:
         script.check_syntax(judge.root, line)
         line.doubt = "a line of that form"
     verdict, refused = judge.line(line, cwd)
-    bar = judge.allowlist.bar(refused, judge.action, is_whole=False) if refused else None
-    return _through_bash(judge, Command(line.source.decode(), [], [], verdict, bar), line, cwd)
+    restriction = judge.allowlist.restriction(refused, judge.action, is_whole=False) if refused else None
+    return _through_bash(judge, Command(line.source.decode(), [], [], verdict, restriction), line, cwd)
 
 
 def _through_bash(judge: Judge, command: Command, line: Line, cwd: Path) -> Command:
@@ -74,7 +78,7 @@ def _through_bash(judge: Judge, command: Command, line: Line, cwd: Path) -> Comm
         found = steps.split(line, root, cwd, lead)
     else:
         found = [Step(script.argv(root, script.text(line, 0, len(line.source), lead)), cwd)]
-    is_read = not (line.doubt or command.bar) and _reads_only(judge, line.parts, cwd)
+    is_read = not (line.doubt or command.restriction) and _reads_only(judge, line.parts, cwd)
     return command._replace(steps=found, changes_git=changes_git, reads_only=is_read)
 
 
@@ -128,15 +132,15 @@ def _interpreter(path: Path) -> str:
     return INTERPRETERS.get(path.suffix, "") if is_script else ""
 
 
-def _started(word: str, root: Path, cwd: Path, bar: Bar | None) -> list[str]:
+def _started(word: str, root: Path, cwd: Path, restriction: Restriction | None) -> list[str]:
     if not re.search(r"[/\\]", word):
         try:
             return _program(word, root, cwd)
         except Refusal:
-            if not bar:
+            if not restriction:
                 raise
             return [word]
-    if not os.path.isfile(cwd / word) and not bar:
+    if not os.path.isfile(cwd / word) and not restriction:
         raise Refusal("NOT_FOUND", f"{clip(word)} does not exist.")
     return [os.path.normpath(cwd / word)]
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from pydantic import Field
 
-from agentic_workspace.actions import Aliases, Args, Bar, Call, Effect, Result, Step, Unpublished, digest_of
+from agentic_workspace.actions import Aliases, Args, Call, Effect, Restriction, Result, Step, Unpublished, digest_of
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.syntax.languages import language_of
@@ -50,14 +50,16 @@ def _propose(
     return planning.propose(workspace, store, settings, reads, call, [cast(Operation, step).perform for step in steps])
 
 
-def _past_guard(propose: Callable[[Workspace], "Proposal"], workspace: Workspace) -> tuple["Proposal", Bar | None]:
+def _past_guard(
+    propose: Callable[[Workspace], "Proposal"], workspace: Workspace
+) -> tuple["Proposal", Restriction | None]:
     """An edit of a client's config is worked out all the same, so that the person can see it and allow it."""
     try:
         return propose(workspace), None
     except Refusal as refusal:
         if refusal.code == "PROTECTED_PATH":
             with suppress(Refusal):
-                return propose(workspace.with_client_configs_open()), Bar(refusal.code, refusal.cause)
+                return propose(workspace.with_client_configs_open()), Restriction(refusal.code, refusal.cause)
         raise
 
 
@@ -80,10 +82,12 @@ def _change(
         key, request = digest_of(key), digest_of(sent, id)
     if earlier := replayed(store, key, request):
         return earlier
-    bar = None
+    restriction = None
     try:
         if steps:
-            proposal, bar = _past_guard(lambda within: _propose(steps, within, store, settings, reads, call), workspace)
+            proposal, restriction = _past_guard(
+                lambda within: _propose(steps, within, store, settings, reads, call), workspace
+            )
         else:
             proposal = planning.planned(workspace, store, settings, reads, id)
     except Refusal:
@@ -95,7 +99,7 @@ def _change(
         return Result(UNCHANGED, data={"status": "unchanged"})
     if key:
         proposal.transaction = replace(proposal.transaction, key=key, request=request)
-    effect = replace(proposal.effect(proposal.destroys()), bar=bar)
+    effect = replace(proposal.effect(proposal.destroys()), restriction=restriction)
     return replace(effect, run=lambda: _with_new_errors(effect.run(), proposal, workspace, call))
 
 

@@ -35,7 +35,7 @@ def help_(chat: Chat, screen: Surface, rest: str) -> None:
 def diff(chat: Chat, screen: Surface, rest: str) -> None:
     turns = chat.log.turns()
     if rest.startswith(("plan_", "approval_")):
-        return screen.diff(chat.book.get(rest).preview)
+        return screen.diff(chat.approvals.get(rest).preview)
     if rest:
         return screen.diff(transactions.diff(chat.store, rest, chat.workspace.is_secret))
     if changed := turns and chat.changed_since(turns[0].number):
@@ -89,17 +89,19 @@ def _providers(chat: Chat) -> dict[str, str]:
 def check(chat: Chat, screen: Surface, rest: str) -> None:
     if rest and rest != "off":
         goals.vet_check(chat, rest)
-    chat.demands.check = "" if rest == "off" else rest or chat.demands.check
+    chat.requirements.check = "" if rest == "off" else rest or chat.requirements.check
     screen.say(
-        f"`{chat.demands.check}` must pass at the end of each turn." if chat.demands.check else "There is no check."
+        f"`{chat.requirements.check}` must pass at the end of each turn."
+        if chat.requirements.check
+        else "There is no check."
     )
 
 
 def supervise(chat: Chat, screen: Surface, rest: str) -> None:
     if rest not in ("", "on", "off"):
         raise Refusal("INVALID_INPUT", "Use /supervise on or /supervise off.")
-    chat.demands.supervise = rest != "off"
-    screen.say(f"{'A' if chat.demands.supervise else 'No'} reviewer judges each turn.")
+    chat.requirements.supervise = rest != "off"
+    screen.say(f"{'A' if chat.requirements.supervise else 'No'} reviewer judges each turn.")
 
 
 def compact(chat: Chat, screen: Surface, rest: str) -> None:

@@ -25,7 +25,7 @@ def recall(chat: Chat, screen: Surface, rest: str) -> None:
     if not found:
         return screen.say(f"No result or answer in the last {MAX_CHATS} chats has all those words.")
     screen.say(text := "\n\n".join(found))
-    chat.untold.append(f"The user recalled these old results, which may be out of date:\n{text}")
+    chat.pending_notes.append(f"The user recalled these old results, which may be out of date:\n{text}")
     return screen.note("The model gets these with your next message.")
 
 

@@ -29,20 +29,20 @@ def next_mode(chat: Chat) -> None:
     now = _MODES.index((mode, mode_name(chat) != mode))
     mode, accepts = _MODES[(now + 1) % len(_MODES)]
     chat.source.flags = chat.source.flags | {"permission_mode": mode, "accept_edits": accepts}
-    chat.untold[:] = [note for note in chat.untold if note != chat.mode_note]
+    chat.pending_notes[:] = [note for note in chat.pending_notes if note != chat.mode_note]
     chat.mode_note = f"The user set the mode to {mode}. {'Commands wait for approval.' if accepts else MODES[mode]}"
-    chat.untold.append(chat.mode_note)
+    chat.pending_notes.append(chat.mode_note)
 
 
 def status(chat: Chat, screen: Surface, rest: str) -> None:
-    plan, model, root = chat.book.plan_in_force(), chat.speaking(), chat.source.root()
+    plan, model, root = chat.approvals.plan_in_force(), chat.speaking(), chat.source.root()
     obstacle = sandbox.obstacle(root, chat.settings)
     rows = {
         "Folder": str(root),
         "Chat": f"{chat.log.id} {chat.log.name()}" if chat.log.id else "not begun",
         "Mode": mode_name(chat),
         "Plan": f"{plan.id}: {plan.title}" if plan else "none in force",
-        "Pending": "; ".join(f"{each.id}: {each.title}" for each in chat.book.pending()) or "nothing",
+        "Pending": "; ".join(f"{each.id}: {each.title}" for each in chat.approvals.pending()) or "nothing",
         "Model": f"{models.label(model.model)} at {model.server.url}" if model else "not connected",
         "Context": f"{chat.context_used():,} of {model.context:,} tokens" if model else "unknown",
         "Sandbox": f"none, since {obstacle}" if obstacle else sandbox.NAME,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from agentic_workspace.actions import Bar
+from agentic_workspace.actions import Restriction
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.settings.schema import ANY, EXECUTABLES, LANGUAGE_TOOLS, PROJECTS_OWN
 from agentic_workspace.base.texts.words import clip
@@ -94,7 +94,7 @@ class Allowlist:
         is_inside = all(path.is_relative_to(self.root) or path.parent == Path("/tmp") for path in named)
         return self._trusts_project and bool(named) and UNKNOWN not in word and is_inside
 
-    def bar(self, refused: Sequence[Sequence[str]], action: str, is_whole: bool) -> Bar:
+    def restriction(self, refused: Sequence[Sequence[str]], action: str, is_whole: bool) -> Restriction:
         """`is_whole` means that the first is all that was sent, from the top folder, so another call can replace it."""
         words = refused[0]
         shown, bare = clip(words[0].replace(UNKNOWN, ""), 60), re.split(r"[/\\]", words[0])[-1]
@@ -111,7 +111,7 @@ class Allowlist:
         else:
             message = f"{shown} is not an allowed program."
             way = f"{way}\n{setting_cure('allowed_executables', clip(bare, 40), add=True)}".lstrip()
-        return Bar("NOT_ALLOWED", message, way, tuple(dict.fromkeys(keepable)))
+        return Restriction("NOT_ALLOWED", message, way, tuple(dict.fromkeys(keepable)))
 
     def _instead(self, words: Sequence[str], bare: str, action: str) -> str:
         again = ""

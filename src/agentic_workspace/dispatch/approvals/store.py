@@ -13,13 +13,13 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.store import Catalog, Store, now, seal
 
 
-class Book:
+class ApprovalStore:
     def __init__(self, store: Store, settings: Settings, chat: str | None = None) -> None:
         """With a `chat`, the plan of another chat is not seen. The person sees every one."""
         self.store, self.chat = store, chat
         self.ledger = Ledger(store.root)
         self.plans = Catalog(store, "plans", "plan", "plan", ".json")
-        self.approvals = Catalog(store, "approvals", "approval", "approval", ".json")
+        self.singles = Catalog(store, "approvals", "approval", "approval", ".json")
         self._idle_seconds = settings.idle_minutes * 60
 
     def tick(self) -> None:
@@ -78,7 +78,7 @@ class Book:
 
     def add(self, kind: str, **fields: Any) -> Request:
         with self.store.lock():
-            catalog = self.plans if kind == "plan" else self.approvals
+            catalog = self.plans if kind == "plan" else self.singles
             request = self.update(Request(catalog.unused_id(), kind, created=now(), **fields))
             catalog.add(request.id)
             return request
@@ -92,7 +92,7 @@ class Book:
         return request
 
     def _catalog(self, id: str) -> Catalog:
-        return self.plans if id.startswith("plan_") else self.approvals
+        return self.plans if id.startswith("plan_") else self.singles
 
     def _open(self, wanted: Callable[[str, LedgerRow], bool]) -> list[Request]:
         ids = [id for id, entry in reversed(self.ledger.entries().items()) if wanted(id, entry)]
