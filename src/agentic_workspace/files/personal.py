@@ -1,4 +1,4 @@
-"""What is off limits in the user's home folder. The file tools and the sandbox both go by these lists."""
+"""What is off limits in the user's home folder, and what is not. The file tools and the sandbox go by these lists."""
 
 import os
 from collections.abc import Mapping
@@ -27,7 +27,9 @@ _CREDENTIALS: Mapping[tuple[str, str], tuple[str, ...]] = {
     (".lmstudio", ""): _LM_STUDIO,
     (".cache/lm-studio", ""): _LM_STUDIO,
     (".cache/huggingface", "HF_HOME"): ("token", "stored_tokens"),
-    (".cache", "XDG_CACHE_HOME"): ("huggingface/token", "huggingface/stored_tokens"),
+    (".cache", "XDG_CACHE_HOME"): (
+        *("huggingface/token", "huggingface/stored_tokens", "google-chrome", "chromium", "mozilla"),
+    ),
     (".config", "XDG_CONFIG_HOME"): (
         *("gh", "glab-cli", "gcloud", "git/credentials", "op", "rclone", "zed/settings.json", "cursor/auth.json"),
         *("google-chrome", "chromium", "microsoft-edge", "BraveSoftware", "mozilla", *_APPS),
@@ -35,7 +37,9 @@ _CREDENTIALS: Mapping[tuple[str, str], tuple[str, ...]] = {
     (".local/share", "XDG_DATA_HOME"): (
         *("keyrings", "opencode/auth.json", "opencode/mcp-auth.json", "uv/credentials", *_APPS),
     ),
-    ("Library/Application Support", ""): (*_BROWSERS, *_APPS),
+    ("Library/Application Support", ""): (*_BROWSERS, *_APPS, "pypoetry/auth.toml"),
+    ("Library/Caches", ""): _BROWSERS,
+    (".composer", ""): ("auth.json",),
     ("AppData/Roaming", "APPDATA"): (*_BROWSERS, *_APPS, "Zed/settings.json", "GitHub CLI", "uv/data/credentials"),
     ("AppData/Local", "LOCALAPPDATA"): _BROWSERS,
 }
@@ -51,6 +55,27 @@ _START_UP = (
     *("Documents/PowerShell", "Documents/WindowsPowerShell"),
     "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup",
 )
+_TOOLCHAINS: Mapping[tuple[str, str], tuple[str, ...]] = {
+    ("", ""): (
+        *(".pyenv", ".rye", ".pixi", ".conda", ".condarc", ".mamba", ".mambarc", "micromamba", "miniforge3"),
+        *("miniconda3", "anaconda3", "mambaforge", "opt", ".virtualenvs", ".venvs", ".poetry", ".pip", ".pdm"),
+        *(".nvm", ".volta", ".fnm", ".nodenv", ".deno", ".bun", ".npm", ".npm-global", ".node_modules", ".yarn"),
+        *(".pnpm-store", ".cargo", ".rustup", "go/bin", "go/pkg", "sdk", ".m2", ".gradle", ".ivy2", ".sbt", ".jdks"),
+        *(".sdkman", ".jenv", ".konan", "Android", ".dotnet", ".nuget", ".rbenv", ".rvm", ".rubies", ".gem"),
+        *(".composer", ".asdf", ".tool-versions", ".python-version", ".nvmrc", ".editorconfig", ".gitconfig"),
+        *(".ghcup", ".stack", ".cabal", ".opam", ".julia", ".juliaup", ".pub-cache", ".mix", ".hex", ".conan2"),
+        *(".swiftpm", ".platformio", ".linuxbrew", ".nix-profile", ".cache", ".local/lib", ".local/pipx"),
+        *(".local/include", ".local/state/fnm_multishells", ".local/state/mise", "nltk_data", ".keras", ".fonts"),
+        *("Library/Caches", "Library/Python", "Library/Java", "Library/Android", "Library/Developer", "Library/pnpm"),
+        *("Library/Fonts", "Library/Preferences/.GlobalPreferences.plist", ".CFUserTextEncoding"),
+    ),
+    (".config", "XDG_CONFIG_HOME"): ("git", "pip", "uv", "ruff", "pypoetry/config.toml", "hatch", "pdm", "go", "mise"),
+    (".local/share", "XDG_DATA_HOME"): (
+        *("uv", "pipx", "virtualenvs", "pypoetry", "hatch", "pdm", "mamba", "mise", "fnm", "pnpm", "gem", "fonts"),
+        "coursier",
+    ),
+    ("Library/Application Support", ""): ("uv", "pipx", "pip", "pypoetry", "hatch", "pdm", "fnm", "go", "Coursier"),
+}
 
 
 def credentials() -> tuple[Path, ...]:
@@ -61,6 +86,11 @@ def credentials() -> tuple[Path, ...]:
 def environment() -> tuple[str | None, ...]:
     """The values that decide where the credentials are."""
     return tuple(map(os.environ.get, _DECIDING))
+
+
+def toolchains() -> list[Path]:
+    """Where languages keep their programs, packages and settings. A credential among them stays off limits."""
+    return _located(_TOOLCHAINS)
 
 
 def npmrc() -> Path:
@@ -77,9 +107,14 @@ def start_up_files() -> tuple[Path, ...]:
 def _credentials(*deciding: str | None) -> tuple[Path, ...]:
     home = Path(os.path.expanduser("~"))
     paths = [path for variable in _NAMED_BY for path in _named_by(variable) if not home.is_relative_to(path)]
-    for (usual, variable), names in _CREDENTIALS.items():
+    return tuple(dict.fromkeys([*paths, *_located(_CREDENTIALS)]))
+
+
+def _located(table: Mapping[tuple[str, str], tuple[str, ...]]) -> list[Path]:
+    home, paths = Path(os.path.expanduser("~")), []
+    for (usual, variable), names in table.items():
         paths += [folder / name for folder in (home / usual, *_named_by(variable)) for name in names]
-    return tuple(dict.fromkeys(paths))
+    return paths
 
 
 @lru_cache(maxsize=1)

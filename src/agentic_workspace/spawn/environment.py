@@ -55,7 +55,7 @@ UNATTENDED = {
 
 def environment(root: Path, settings: Settings, cwd: Path | None = None, *, project: bool = True) -> dict[str, str]:
     """`project=False` keeps the workspace's own programs off PATH: for whatever runs unconfined, or unapproved."""
-    env = {name: value for name, value in os.environ.items() if settings.inherit_environment or _is_safe(name, value)}
+    env = inherited(settings)
     if env.get("VIRTUAL_ENV") == sys.prefix:
         del env["VIRTUAL_ENV"]
     folders = programs.system_folders(root, cwd)
@@ -64,6 +64,14 @@ def environment(root: Path, settings: Settings, cwd: Path | None = None, *, proj
         if python := programs.virtualenv(root, cwd or root):
             env["VIRTUAL_ENV"] = str(python)
     return env | UNATTENDED | {"PATH": os.pathsep.join(folders), MARKER: "1"}
+
+
+def inherited(settings: Settings) -> dict[str, str]:
+    """The variables of this process that a command gets."""
+    if settings.inherit_environment:
+        return dict(os.environ)
+    named = settings.inherited_variables
+    return {name: value for name, value in os.environ.items() if name in named or _is_safe(name, value)}
 
 
 def _is_safe(name: str, value: str) -> bool:

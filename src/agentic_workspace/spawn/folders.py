@@ -9,7 +9,7 @@ from agentic_workspace.base.system.names import fold
 from agentic_workspace.files.rules import STORE
 
 MAX_FOLDERS = 30_000
-MAX_ROOTS = 4
+MAX_ROOTS = 32
 # Package managers and build tools own these, and must be able to replace the certificates and keys in them.
 NOT_ENTERED = frozenset({".git", STORE, "node_modules", "site-packages", "__pycache__"})
 SIGNS_OF_A_TOOL = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})

@@ -1,13 +1,16 @@
 """What the sandbox protects: files in the workspace that no edit may write, and npm's tokens."""
 
+import os
 import re
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from agentic_workspace.files import personal, rules
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.spawn import folders
 
+MAX_NAMES = 200
 _NPM_SECRET = re.compile(rb"(?im)^.*(?:_auth|_password|://[^/\s]*@|^\s*key\s*=).*\n?")
 
 
@@ -37,13 +40,25 @@ def _matches(root: Path, patterns: tuple[str, ...]) -> dict[str, tuple[folders.F
     return {}
 
 
-def npmrc_without_tokens(copy: Path) -> Path | None:
-    """If `~/.npmrc` holds a token, writes the rest of it to `copy`, so that the registry setting still holds."""
-    original = personal.npmrc()
+def secrets_at_top(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    """For a folder that is too large, or too foreign, to be searched before every command."""
     try:
-        text, tokens = _NPM_SECRET.subn(b"", original.read_bytes())
+        return _secrets_at_top(folder, os.stat(folder).st_mtime_ns, patterns)
+    except OSError:
+        return []
+
+
+@lru_cache(maxsize=1000)
+def _secrets_at_top(folder: Path, changed_ns: int, patterns: tuple[str, ...]) -> list[Path]:
+    with os.scandir(folder) as entries:
+        return [Path(entry.path) for entry in islice(entries, MAX_NAMES) if rules.matcher(patterns)(entry.name)]
+
+
+def npmrc_without_tokens(copy: Path) -> Path | None:
+    """Writes `~/.npmrc` to `copy` without its tokens, so that the registry setting still holds."""
+    try:
+        text = _NPM_SECRET.sub(b"", personal.npmrc().read_bytes())
     except OSError:
         return None
-    if tokens:
-        Disk().replace(copy, text, durable=False)
-    return original if tokens else None
+    Disk().replace(copy, text, durable=False)
+    return copy

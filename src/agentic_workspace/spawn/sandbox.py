@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -10,10 +10,11 @@ from agentic_workspace.base.settings import Settings, home
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.files import personal
-from agentic_workspace.files.rules import git_setup, repository_top
-from agentic_workspace.spawn import programs, running
+from agentic_workspace.files.rules import git_setup
+from agentic_workspace.spawn import caches, outside, programs, running
 from agentic_workspace.spawn import protected as protections
 from agentic_workspace.spawn.layout import Access, Confinement, Layout
+from agentic_workspace.spawn.outside import existing
 
 if sys.platform == "darwin":
     from agentic_workspace.spawn import seatbelt as backend
@@ -24,25 +25,9 @@ NAME, CAN_REDIRECT = backend.NAME, backend.CAN_REDIRECT
 NONE_ON_WINDOWS = "Windows has no sandbox"
 _WSL = "For a sandbox, install and run this program inside WSL."
 MAX_PROTECTED = 300
-CACHES = {
-    "XDG_CACHE_HOME": "xdg",
-    "PIP_CACHE_DIR": "pip",
-    "UV_CACHE_DIR": "uv",
-    "npm_config_cache": "npm",
-    "YARN_CACHE_FOLDER": "yarn",
-    "YARN_GLOBAL_FOLDER": "berry",
-    "PNPM_HOME": "pnpm",
-    "COREPACK_HOME": "corepack",
-    "DENO_DIR": "deno",
-    "CARGO_HOME": "cargo",
-    "GRADLE_USER_HOME": "gradle",
-    "NUGET_PACKAGES": "nuget",
-    "DOTNET_CLI_HOME": "dotnet",
-    "CCACHE_DIR": "ccache",
-    "GOCACHE": "go-build",
-    "GOPATH": "go",
-    "GOMODCACHE": "go/pkg/mod",
-}
+_TEMP_VARIABLES = ("TMPDIR", "TEMP", "TMP")
+TEMPORARY = {"/tmp": "tmp", "/var/tmp": "var-tmp"}
+"""Each shared temporary folder, and the name of the workspace's own that stands in for it."""
 
 
 def obstacle(root: Path, settings: Settings) -> str:
@@ -95,57 +80,70 @@ def confinement(
     """
     if check_required(root, settings) or not (program := programs.own_program(backend.PROGRAM, root)):
         return None
-    for folder in (*home.private_dirs(), cache_of(root)):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # What is made later could not be hidden.
+    packages, temporary = _made(cache_of(root)), _temporary(root)
     if not os.path.lexists(root / ".git"):
         _gitless(root).parent.mkdir(exist_ok=True)
         _gitless(root).touch()
-    packages = Path(os.path.realpath(cache_of(root)))
-    env = {name: str(packages / folder) for name, folder in CACHES.items()}
-    env["MAVEN_OPTS"] = f"-Dmaven.repo.local={packages / 'maven'}"
-    env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(backend.temp_folder(packages)))
-    hidden, opened = _real([*personal.credentials(), *home.private_dirs()]), [root, packages, *_real(writable)]
+    env = caches.prepare(root, packages) | dict.fromkeys(_TEMP_VARIABLES, str(backend.temp_folder(packages)))
     if npmrc := protections.npmrc_without_tokens(packages.parent / "npmrc"):
-        env["npm_config_userconfig"] = str(packages.parent / "npmrc")
-        hidden, readable = [*hidden, *_real([npmrc])], [*readable, packages.parent / "npmrc"]
-    # A command can plant links and git settings, so what they lead to may be closed, but never brought into view.
-    bare = Layout({path: "write" if path in opened else "hide" for path in (*hidden, *opened)}, False)
-    setup = _real(git_setup(root))
-    inside = _real([*personal.start_up_files(), *protections.in_workspace(root, settings.protected_patterns)])
+        env["npm_config_userconfig"] = str(npmrc)
+        readable = [*readable, npmrc]
+    view = outside.view(root, settings)
+    opened: dict[Path, Access] = dict.fromkeys([root, packages, *temporary.values(), *existing(writable)], "write")
+    layout = view._replace(rules={**view.rules, **opened})
+    inside = existing([*personal.start_up_files(), *protections.in_workspace(root, settings.protected_patterns)])
     inside = [path for path in inside if path.is_relative_to(root)]
-    shown = [*_real(_toolchains(root)), *(path for path in setup[:2] if os.path.isfile(path / "HEAD"))]
-    layers: list[tuple[Iterable[Path], Access]] = [
-        ([path for path in shown if bare.access(path) == "read"], "read"),
-        ([path for path in (*setup, *inside[:MAX_PROTECTED]) if bare.access(path) == "write"], "read"),
-        ([path for path in _real(readable) if bare.access(path) != "write"], "read"),
-        *(([path], access) for path, access in bare.rules.items()),
-        (_real(protected), "read"),
-    ]
-    rules = {path: access for paths, access in layers for path in paths}
-    layout = Layout(rules, settings.sandbox_network, (stand_in, root) if stand_in else None)
+    # A command can plant links and git settings, so what they lead to may be closed, but never brought into view.
+    closed = [path for path in (*existing(git_setup(root)), *inside[:MAX_PROTECTED]) if layout.access(path) == "write"]
+    shown = [path for path in existing(readable) if layout.access(path) != "write"]
+    rules: dict[Path, Access] = {**view.rules, **dict.fromkeys([*closed, *shown], "read"), **opened}
+    rules |= dict.fromkeys(existing(protected), "read")
+    layout = Layout(rules, settings.sandbox_network, (stand_in, root) if stand_in else None, temporary, view.links)
     note = f"Only the first {MAX_PROTECTED} protected files were read-only." if inside[MAX_PROTECTED:] else ""
     return Confinement(partial(backend.wrap, program, layout), env, note)
 
 
+def for_reading(root: Path, settings: Settings, *, hide_secrets: bool = True) -> Confinement | None:
+    """For a line that runs unapproved because it only reads: no network, and only a scratch folder to write.
+
+    It sees the `/tmp` that other commands wrote. git takes a hidden file for a changed one, hence `hide_secrets`.
+    """
+    if check_required(root, settings) or not (program := programs.own_program(backend.PROGRAM, root)):
+        return None
+    scratch, temporary = _made(cache_of(root).with_name("reading")), _temporary(root)
+    secrets = protections.secrets(root, settings.secret_patterns) if hide_secrets else []
+    layout = _read_only(root, settings, [_made(cache_of(root)), *temporary.values()], secrets, "refuse")
+    layout = layout._replace(rules={**layout.rules, scratch: "write"}, temporary=temporary)
+    temp = scratch if CAN_REDIRECT else backend.temp_folder(scratch)
+    env = dict.fromkeys([*_TEMP_VARIABLES, "XDG_CACHE_HOME", "GOCACHE"], str(temp))
+    return Confinement(partial(backend.wrap, program, layout), env)
+
+
 def for_looking(root: Path, settings: Settings, readable: Sequence[Path]) -> Confinement | None:
-    """For a program that runs unapproved: no network, no secrets, and only a scratch folder of its own to write."""
+    """For a language server, which runs unapproved: no network, no secrets, and only a scratch folder to write."""
     if obstacle(root, settings) or not (program := programs.own_program(backend.PROGRAM, root)):
         return None
-    for folder in (*home.private_dirs(), scratch := cache_of(root).with_name("looking")):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    scratch = Path(os.path.realpath(scratch))
-    secrets = protections.secrets(root, settings.secret_patterns)
-    closed = [*personal.credentials(), *home.private_dirs(), *secrets[:MAX_PROTECTED]]
-    hidden = Layout(dict.fromkeys(_real(closed), "hide"), False)
-    shown = [path for path in _real([*_toolchains(root), *readable]) if hidden.access(path) == "read"]
-    rules: dict[Path, Access] = {**dict.fromkeys([*shown, root], "read"), **hidden.rules, scratch: "write"}
+    scratch = _made(cache_of(root).with_name("looking"))
+    layout = _read_only(root, settings, readable, protections.secrets(root, settings.secret_patterns), "hide")
+    temporary = dict.fromkeys(_temporary(root), scratch)
+    layout = layout._replace(rules={**layout.rules, scratch: "write"}, temporary=temporary)
     env = {name: str(scratch / name.lower()) for name in ("XDG_CACHE_HOME", "GOCACHE", "CARGO_TARGET_DIR")}
-    env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(backend.temp_folder(scratch)))
-    return Confinement(partial(backend.wrap, program, Layout(rules, False)), env)
+    env |= dict.fromkeys(_TEMP_VARIABLES, str(backend.temp_folder(scratch)))
+    return Confinement(partial(backend.wrap, program, layout), env)
+
+
+def on_host(root: Path, settings: Settings, path: Path) -> Path:
+    """Where the file that a confined command calls `path` really is. Only what is in its `/tmp` lies elsewhere."""
+    if not CAN_REDIRECT or path.is_relative_to(root) or obstacle(root, settings):
+        return path
+    for shared, own in _temporary(root).items():
+        if path.is_relative_to(shared) and os.path.lexists(own / path.relative_to(shared)):
+            return own / path.relative_to(shared)
+    return path
 
 
 def cache_of(root: Path) -> Path:
-    """The one folder outside the workspace that its commands can write."""
+    """The workspace's own package cache, which its commands can write."""
     return home.cache_dir() / "sandbox" / home.folder_key(root) / "packages"
 
 
@@ -158,17 +156,28 @@ def _gitless(root: Path) -> Path:
     return home.state_dir() / "gitless" / home.folder_key(root)
 
 
-def _toolchains(root: Path) -> list[Path]:
-    """What must stay readable even if it lies in a temporary folder: home, the repository, and each toolchain."""
-    folders = [Path(folder) for folder in programs.system_folders(root)]
-    tools = [folder.parent if folder.name in ("bin", "shims") else folder for folder in folders]
-    repository = filter(None, [repository_top(root.parent)])
-    wide = {Path(path) for path in ("/", "/tmp", "/var/tmp", "/run")}
-    return [path for path in (Path(os.path.expanduser("~")), *repository, *folders, *tools) if path not in wide]
+def _read_only(
+    root: Path, settings: Settings, readable: Sequence[Path], secrets: Sequence[Path], closed: Access
+) -> Layout:
+    view, own = outside.view(root, settings), cache_of(root).parent.resolve()
+    private = outside.private()
+    shown = [path for path in existing(readable) if path.is_relative_to(own) or private.access(path) == "read"]
+    rules: dict[Path, Access] = {**view.rules, **dict.fromkeys([root, *shown], "read")}
+    rules |= dict.fromkeys(existing(secrets[:MAX_PROTECTED]), closed)
+    return view._replace(rules=rules)
 
 
-def _real(paths: Iterable[Path]) -> list[Path]:
-    return [Path(os.path.realpath(path)) for path in dict.fromkeys(paths) if os.path.exists(path)]
+def _temporary(root: Path) -> dict[Path, Path]:
+    """The workspace's own temporary folders, which last from one command to the next."""
+    shared = {Path(os.path.realpath(path)): name for path, name in TEMPORARY.items() if os.path.isdir(path)}
+    return {path: _made(cache_of(root).with_name(name)) for path, name in shared.items() if path != root}
+
+
+def _made(folder: Path) -> Path:
+    """Our private folders are made too, since what is made later could not be hidden."""
+    for each in (*home.private_dirs(), folder):
+        each.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return Path(os.path.realpath(folder.parent), folder.name)
 
 
 @cache

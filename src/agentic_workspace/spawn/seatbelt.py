@@ -21,6 +21,8 @@ _BASE = """(version 1)
 (deny appleevent-send)
 (deny lsopen)
 (deny job-creation)
+(deny file-mount file-unmount)
+(deny user-preference-write)
 (deny mach-lookup (global-name "com.apple.pasteboard.1"))
 (deny network*)"""
 # mktemp, here-documents and Apple's tools ignore TMPDIR. Sockets there stay closed, since agents listen on them.
@@ -29,6 +31,9 @@ _TEMPORARY = """(allow file-write* (subpath "/private/tmp") (subpath "/private/v
 (deny file-write* (literal (param "XCRUN")))
 (deny file-write-unlink (literal (param "TEMP")) (literal (param "OURS")))
 (allow network* (subpath (param "OURS")))"""
+# The system's bash writes each here-document to a file of this name.
+_NO_SHARED_TEMPORARY = """(deny file-write* (subpath "/private/tmp") (subpath "/private/var/tmp"))
+(allow file-write* (regex #"^/private/(var/)?tmp/sh-thd[^/]*$"))"""
 _NETWORK = """(allow network-bind network-inbound (local ip))
 (allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))"""
 _RULES = {
@@ -36,6 +41,8 @@ _RULES = {
     "read": "(allow file-read* file-read-data (subpath {0}))\n(deny file-write* (subpath {0}))",
     # Resolving a path to the package cache needs the metadata of the hidden folders above it.
     "hide": "(deny file-read-data file-write* network* (subpath {0}))",
+    "refuse": "(deny file-read-data file-write* network* (subpath {0}))",
+    "passage": "(allow file-read-data (literal {0}))",
     "pin": "(deny file-write-unlink (literal {0}))",
 }
 
@@ -52,8 +59,12 @@ def temp_folder(own: Path) -> Path:
 
 
 def wrap(program: str, layout: Layout, argv: Sequence[str], cwd: Path | str) -> list[str]:
-    rules = [*layout.ordered(), *((path, "pin") for path in layout.pinned())]
+    rules: list[tuple[Path, str]] = [*layout.ordered()]
+    rules += [(path, "passage") for path in layout.passages()]
+    rules += [(path, "pin") for path in layout.pinned()]
     lines = [_RULES[access].format(f'(param "P{number}")') for number, (_, access) in enumerate(rules)]
+    if any(layout.access(own) != "write" for own in layout.temporary.values()):
+        lines.insert(0, _NO_SHARED_TEMPORARY)
     profile = "\n".join([_BASE, _TEMPORARY, *([_NETWORK] if layout.network else []), *lines])
     temp = _users_temp()
     paths = {"TEMP": temp, "OURS": temp / "aw", "XCRUN": temp / "xcrun_db"}

@@ -65,14 +65,19 @@ def test_a_file_protected_since_the_last_command_is_protected(project, call):
 
 
 @confined
-def test_our_key_and_the_users_credentials_are_hidden_but_home_is_not(call, private_home):
-    texts = {".ssh/id": "hunter2", ".config/gh/hosts.yml": "hunter2", ".netrc": "hunter2", "notes": "plain"}
+def test_our_key_and_the_users_credentials_are_hidden(call, private_home):
+    texts = {
+        ".ssh/id": "hunter2",
+        ".config/gh/hosts.yml": "hunter2",
+        ".cargo/credentials": "hunter2",
+        ".cargo/env": "x",
+    }
     for name, text in (texts | {".npmrc": "loglevel=warn\n//x/:_authToken=hunter2\n"}).items():
         (private_home / name).parent.mkdir(parents=True, exist_ok=True)
         (private_home / name).write_text(text)
     paths = [*(private_home / name for name in [*texts, ".npmrc"]), seal.key_file()]
     seen = attempts(call, *(f"repr(open({str(path)!r}).read())" for path in paths))
-    assert seen == ["blocked", "blocked", "''", "'plain'", "''", "blocked"] and seal.key_file().exists()
+    assert seen == ["blocked", "blocked", "''", "'x'", "blocked", "blocked"] and seal.key_file().exists()
     assert attempts(call, "open(os.environ['npm_config_userconfig']).read().split()") == ["['loglevel=warn']"]
 
 

@@ -9,7 +9,14 @@ Default = Literal["default"]
 T = TypeVar("T")
 
 _TEMPLATES = ("example", "sample", "template", "tmpl", "dist")
-PROTECTED = (".env", ".env.*", *(f"!.env*.{ending}" for ending in _TEMPLATES), "**/*.pem", "**/*.key")
+PROTECTED = (
+    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".npmrc", ".pypirc", ".netrc", "_netrc", ".pgpass"),
+    *(".git-credentials", ".htpasswd", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p8", "*.p12"),
+    *("*.pfx", "*.ppk", "*.jks", "*.keystore", "*.tfvars", "*.tfvars.json", "*.tfstate", "*.tfstate.backup"),
+    *("credentials.json", "client_secret*.json", "service*account*.json", "secrets.json", "secrets.toml"),
+    *("secrets.yml", "secrets.yaml", "kubeconfig", "**/.aws/credentials"),
+    *(pattern for word in _TEMPLATES for pattern in (f"!.env*.{word}", f"!*{word}.env", f"!*{word}.tfvars")),
+)
 ANY, PROJECTS_OWN = "*", "./*"
 LANGUAGE_TOOLS = (
     *("node", "npm", "npx", "pnpm", "python", "python3", "pytest", "git", "gh", "tsc", "deno"),
@@ -57,6 +64,9 @@ class Settings:
     secret_patterns: tuple[str, ...] = _is(
         PROTECTED, "Paths that are listed but whose contents are never shown.", form="patterns"
     )
+    readable_folders: tuple[str, ...] = _is(
+        (), "Folders outside the workspace that the model and its commands may read.", form="folders"
+    )
 
     max_read_bytes: int = _is(5_000_000, "Largest file read whole; ranged reads stream past it.", (1000, 50_000_000))
     max_editable_bytes: int = _is(2_000_000, "Largest file whose text can be edited.", (1000, 20_000_000))
@@ -75,6 +85,7 @@ class Settings:
 
     commands_enabled: bool = _is(True, "Publish `workspace_command`. Off also turns git off.")
     inherit_environment: bool = _is(False, "Give commands the server's whole environment.")
+    inherited_variables: tuple[str, ...] = _is((), "Further environment variables that commands get, by name.")
     denied_commands: tuple[str, ...] = _is((), "Refused argument prefixes, such as `npm publish`.", form="commands")
     shell: bool = _is(True, "Run pipes, `&&` and the like in bash. Off takes one listed program in each call.")
     allowed_executables: tuple[str, ...] = _is(

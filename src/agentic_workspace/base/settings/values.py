@@ -1,6 +1,7 @@
 """Turns what a person typed into a setting's value, or says what would be right."""
 
 import json
+import os
 import re
 import shlex
 from dataclasses import fields
@@ -113,6 +114,7 @@ def _is_url(text: str) -> bool:
 _FORMS = {
     "url": ("an http:// or https:// address", _is_url),
     "names": ("bare program names, without a folder", lambda text: bool(re.fullmatch(r"[^/\\\s]+|\./\*", text))),
+    "folders": ("absolute paths, or paths that start with ~", lambda text: os.path.isabs(os.path.expanduser(text))),
     "commands": ("commands with balanced quotes", lambda text: bool(shlex.split(text))),
     "patterns": ("patterns as in .gitignore", lambda text: text not in ("", "!") and not text.endswith("\\")),
 }

@@ -21,7 +21,7 @@ from agentic_workspace.store import Store
 
 GIT_SETTINGS = (
     *("sandbox", "sandbox_network", "inherit_environment", "max_command_seconds"),
-    *("protected_patterns", "secret_patterns"),
+    *("protected_patterns", "secret_patterns", "readable_folders", "inherited_variables"),
 )
 _NOT_CONTENT = {STORE, ".DS_Store", "Thumbs.db", "desktop.ini"}
 _SCAFFOLDS = re.compile(r"(?<![\w/.-])(?:create|degit|(?<=git )clone|(?<!git )init|new)\b")

@@ -15,6 +15,7 @@ from agentic_workspace.features.commands.checks import failures
 from agentic_workspace.features.commands.jobs import Ending, Job
 from agentic_workspace.features.commands.output import Excerpt
 from agentic_workspace.files.rules import STORE
+from agentic_workspace.spawn import explaining
 from agentic_workspace.spawn.logs import Log
 from agentic_workspace.store import Store
 
@@ -22,7 +23,6 @@ RESULT_CHARS = 2900
 MIN_OUTPUT_CHARS = 400
 PARSED_BYTES = 1_000_000
 _TALLY = re.compile(r"\d (passed|failed)\b")
-_BLOCKED = re.compile(r"(?i)read-only file system|\bEROFS\b|operation not permitted|resource busy")
 
 
 def facts(job: Job) -> dict[str, Any]:
@@ -58,8 +58,8 @@ def outcome(store: Store, settings: Settings, job: Job, chars: int, asked: bool 
     if job.exit_code == 0 and output.found_no_tests(logs):
         after.append("No test was found, so this proves nothing.")
         result.data["noTests"] = True
-    if job.exit_code and job.sandbox and not job.failure_hint and _BLOCKED.search(result.detail):
-        after.append("The sandbox lets a command write only in the workspace, less .git and protected files.")
+    if job.exit_code and not job.failure_hint:
+        after += explaining.explain(store.root, settings, job.command, result.detail, bool(job.sandbox))
     result.more = "\n".join([*after, *_where(job, cut)])
     result.artifacts = [_artifact(job, log) for log in cut if job.status != "running"]
     result.facts = list(filter(None, [f"`{clip(job.command, 120)}`: {result.summary}", job.changes]))
@@ -78,7 +78,10 @@ def news(store: Store, settings: Settings, job: Job, chars: int, sentence: str =
     quiet = "" if any(part.text for part in parts) else "No new output."
     result = _streams(" ".join(filter(None, (headline(job, ending), sentence, quiet))), job, parts)
     cut = [log for log, part in zip(logs, parts, strict=True) if part.cut]
-    result.more = "\n".join([*afterword(job, ending), *_where(job, cut)])
+    after = afterword(job, ending)
+    if job.exit_code and not job.failure_hint:
+        after += explaining.explain(store.root, settings, job.command, result.detail, bool(job.sandbox))
+    result.more = "\n".join([*after, *_where(job, cut)])
     jobs.move_cursor(store, job.id, *(log.size for log in logs))
     return result
 
