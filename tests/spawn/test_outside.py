@@ -93,7 +93,7 @@ def test_a_line_that_only_reads_has_no_writes_no_secrets_and_no_network(project)
     [
         ("Cargo.toml", ".cargo/registry/cache/index/a-1.crate", "$CARGO_HOME/registry/cache/index/a-1.crate"),
         ("api/go.mod", "go/pkg/mod/cache/download/a/@v/v1.zip", "$GOMODCACHE/cache/download/a/@v/v1.zip"),
-        ("pom.xml", ".m2/repository/a/1/a-1.jar", "$XDG_CACHE_HOME/../maven/a/1/a-1.jar"),
+        ("pom.xml", ".m2/repository/a/1/a-1.jar", "${CARGO_HOME%cargo}maven/a/1/a-1.jar"),
         ("gradlew", ".gradle/wrapper/dists/g/hash/g-8/lib/a", "$GRADLE_USER_HOME/wrapper/dists/g/hash/g-8/lib/a"),
         ("build.gradle", ".gradle/caches/modules-2/a.jar", "$GRADLE_RO_DEP_CACHE/modules-2/a.jar"),
         ("a.csproj", ".nuget/packages/a/a.dll", "$NUGET_FALLBACK_PACKAGES/a/a.dll"),
@@ -108,7 +108,7 @@ def test_a_shared_cache_is_read_and_never_changed(project, private_home, monkeyp
 
 
 def test_a_link_planted_in_the_cache_leads_no_write_outside(project, private_home):
-    shell(project, 'ln -s ~/code "$XDG_CACHE_HOME/../maven"')
+    shell(project, 'ln -s ~/code "${CARGO_HOME%cargo}maven"')
     project["pom.xml"] = project[str(private_home / ".m2/repository/a/a.jar")] = ""
     shell(project, ":")
     assert "../a" not in project

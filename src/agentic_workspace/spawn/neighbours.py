@@ -5,6 +5,7 @@ A command can write the files that name them, so a name counts only if it leads 
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -42,8 +43,8 @@ def linked(root: Path) -> list[Path]:
     texts = [small_files.read(root / name) for name in MANIFESTS]
     named = [root / path for text in texts for path in _UPWARD_PATH.findall(text)]
     if environment := programs.virtualenv(root, root):
-        records = environment.glob("lib/*/site-packages/*.dist-info/direct_url.json")
-        named += [Path(unquote(path)) for each in records for path in _INSTALLED_FROM.findall(small_files.read(each))]
+        for packages in environment.glob("lib/*/site-packages"):
+            named += _installed_by_path(packages, packages.stat().st_mtime_ns)
     users_home = Path(os.path.realpath(Path.home()))
     found = []
     for path in dict.fromkeys(Path(os.path.realpath(path)) for path in named):
@@ -52,6 +53,12 @@ def linked(root: Path) -> list[Path]:
         if project and not project.is_relative_to(root) and not users_home.is_relative_to(project):
             found.append(project)
     return list(dict.fromkeys(found))[:MAX_LINKED]
+
+
+@lru_cache(maxsize=8)
+def _installed_by_path(packages: Path, changed_ns: int) -> list[Path]:
+    records = map(small_files.read, packages.glob("*.dist-info/direct_url.json"))
+    return [Path(unquote(path)) for record in records for path in _INSTALLED_FROM.findall(record)]
 
 
 def base_python(environment: Path) -> list[Path]:

@@ -14,7 +14,7 @@ PROTECTED = (
     *(".git-credentials", ".htpasswd", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p8", "*.p12"),
     *("*.pfx", "*.ppk", "*.jks", "*.keystore", "*.tfvars", "*.tfvars.json", "*.tfstate", "*.tfstate.backup"),
     *("credentials.json", "client_secret*.json", "service*account*.json", "secrets.json", "secrets.toml"),
-    *("secrets.yml", "secrets.yaml", "kubeconfig", "**/.aws/credentials"),
+    *("secrets.yml", "secrets.yaml", "kubeconfig", "**/.aws/credentials", "!**/templates/secrets.y*ml"),
     *(pattern for word in _TEMPLATES for pattern in (f"!.env*.{word}", f"!*{word}.env", f"!*{word}.tfvars")),
 )
 ANY, PROJECTS_OWN = "*", "./*"
