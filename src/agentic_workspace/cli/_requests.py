@@ -5,6 +5,7 @@ import click
 from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.cli._common import say, say_diff
 from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions
+from agentic_workspace.dispatch.approvals.decisions import Decision
 
 
 def heading(request: Request) -> str:
@@ -26,7 +27,9 @@ def show_request(request: Request, most_lines: int | None = None) -> None:
         say(request.grants())
 
 
-def say_decided(approvals: ApprovalStore, request: Request, rule: str = "") -> None:
+def decide(approvals: ApprovalStore, id: str | None, decision: Decision) -> Request:
+    request, consequences = decisions.decide(approvals, id, decision)
     say(f"{request.status.capitalize()} {heading(request)}")
-    if told := decisions.consequences(approvals, request, rule):
-        say(told)
+    if consequences:
+        say(consequences)
+    return request

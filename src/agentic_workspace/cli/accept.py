@@ -1,8 +1,9 @@
 import click
 
 from agentic_workspace.cli._common import open_store, say
-from agentic_workspace.cli._requests import say_decided
-from agentic_workspace.dispatch.approvals import ApprovalStore, decisions, rules
+from agentic_workspace.cli._requests import decide
+from agentic_workspace.dispatch.approvals import ApprovalStore, decisions
+from agentic_workspace.dispatch.approvals.decisions import Decision
 
 
 @click.command("accept")
@@ -14,10 +15,7 @@ def command(words: tuple[str, ...], always: bool, prefix: str, only: tuple[str, 
     """Accept one plan or approval, by default the newest pending."""
     if prefix and not always:
         raise click.UsageError("--prefix goes with --always.")
-    approvals = ApprovalStore(*open_store())
     id, note = decisions.split_words(words)
-    request = decisions.choose(approvals, id, note)
-    rule = rules.rule_for(request, prefix) if always else ""
-    say_decided(approvals, decisions.accept(approvals, request.id, note, only=only, rule=rule), rule)
-    if rule:
+    request = decide(ApprovalStore(*open_store()), id, Decision("always" if always else "yes", note, only, prefix))
+    if always:
         say(f"See: agentic-workspace {'config' if request.programs else 'rules'}")

@@ -3,8 +3,9 @@ import time
 import click
 
 from agentic_workspace.cli._common import json_option, open_store, say, say_json
-from agentic_workspace.cli._requests import heading, say_decided, show_request
-from agentic_workspace.dispatch.approvals import ApprovalStore, decisions
+from agentic_workspace.cli._requests import decide, heading, show_request
+from agentic_workspace.dispatch.approvals import ApprovalStore
+from agentic_workspace.dispatch.approvals.decisions import Decision
 from agentic_workspace.errors import Refusal
 
 PREVIEW_LINES = 30
@@ -43,9 +44,9 @@ def _watch(approvals: ApprovalStore) -> None:
         try:
             # With more words after it, "a" is likelier the start of a sentence, such as "a smaller change, please".
             if word in ("accept", "y", "yes") or (word == "a" and not note):
-                say_decided(approvals, decisions.accept(approvals, request.id, note))
+                decide(approvals, request.id, Decision("yes", note))
             elif word in ("d", "deny", "n", "no"):
-                say_decided(approvals, decisions.deny(approvals, request.id, note))
+                decide(approvals, request.id, Decision("no", note))
             elif word in ("s", "skip"):
                 skipped.add(request.id)
         except Refusal as refusal:

@@ -158,7 +158,7 @@ async def test_what_is_attached_is_never_a_command_and_secrets_stay_unread(editi
         while not editor.got("available_commands_update"):  # They are sent a moment after the chat opens.
             await asyncio.sleep(0.05)
     assert "x = 1" in model.said() and "/mode auto" in model.said() and "hunter2" not in model.said()
-    assert not editor.got("current_mode_update") and "/new is not for here" in editor.text()
+    assert not editor.got("current_mode_update") and "/new is not" in editor.text()
     commands = [each.name for each in editor.got("available_commands_update")[0].available_commands]
     assert "undo" in commands and "new" not in commands
 

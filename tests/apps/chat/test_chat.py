@@ -2,10 +2,7 @@ import re
 
 import pytest
 
-from agentic_workspace.apps.chat import names
-from agentic_workspace.apps.chat.commands import handlers
 from agentic_workspace.apps.chat.engine import Requirements
-from agentic_workspace.apps.slash import slash
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.dispatch.approvals import ApprovalStore, decisions
 from agentic_workspace.spawn.guard import MARKER
@@ -102,12 +99,11 @@ def test_a_call_printed_as_text_is_not_shown_as_prose(chat, model, project):
 def test_the_commands_that_look(chat, model, project):
     board = ("tasks", {"action": "create", "title": "Work", "items": ["First", "Second"]})
     model.replies = [board, create("a.txt", "new\n"), ("command", {"action": "run", "command": "python3 -V"})]
-    out = chat("Go", "/diff", "/tasks", "/jobs", "/cost", "/model", "/help", "/doctor", "/hepl", "/usr/bin is odd").out
+    out = chat("Go", "/diff", "/tasks", "/jobs", "/cost", "/model", "/doctor", "/hepl", "/usr/bin is odd").out
     after = {part.partition("\n")[0]: part for part in out.split("\n› ")}
     expected = {"Go": "· 2. Second", "/diff": "+new", "/tasks": "· 1. First", "/jobs": "job_", "/model": "* scripted"}
     expected |= {
         "/cost": "scripted: 4 requests",
-        "/help": "/debug",
         "/doctor": "serves scripted",
         "/hepl": "mean /help",
     }
@@ -115,7 +111,28 @@ def test_the_commands_that_look(chat, model, project):
         assert text in after[typed]
     assert re.search(r"auto mode · scripted · \d\.\dk/16.4k context · [\d,]+ tok/s", after["/cost"])
     assert model.said().endswith("/usr/bin is odd")
-    assert {*names.HELP, "!"} == {*handlers.HANDLERS, *slash.HELP, "/exit"}
+
+
+def test_help_is_short_unless_all_is_asked_for(chat):
+    def listed(typed):
+        return set(re.findall(r"^(/[\w-]+)  ", chat(typed).out, re.MULTILINE))
+
+    short, whole = listed("/help"), listed("/help all")
+    assert 10 <= len(short) <= 14
+    assert short | {"/debug", "/effort"} <= whole
+    assert listed("/help effort") == {"/effort"}
+
+
+def test_context_shows_what_a_large_result_takes(chat, model, project):
+    project["big.txt"] = "".join(f"line {number} of many\n" for number in range(150))
+    model.replies = [("inspect", {"action": "read", "path": "big.txt"}), "Read."]
+    shown = re.search(r"Tool results +([\d,]+)", chat("Study it", "/context").out)
+    assert 500 < int(shown[1].replace(",", "")) < 2500
+
+
+def test_the_output_of_a_command_does_not_follow_into_a_new_chat(chat, model):
+    chat("!python3 -c 'print(6 * 7007)'", "/new", "Hello")
+    assert "42042" not in model.said()
 
 
 def test_undo_and_mode_are_told_to_the_model(chat, model, project):

@@ -121,7 +121,7 @@ def test_unload_frees_the_model(chat, model):
 def test_a_projects_own_command_keeps_its_name_and_one_hand_off_is_listed(chat, project, model):
     project[".claude/commands/commit.md"] = "Commit our way."
     project[".claude/commands/refactor.md"] = "Refactor our way."
-    out = chat("/commit", "/refactor", "/hand-off", "/help").out
+    out = chat("/commit", "/refactor", "/hand-off", "/help all").out
     assert all(text in model.said() for text in ("Commit our way.", "Refactor our way.", "has not seen this chat"))
     assert "/handoff" in out and "\n/hand-off" not in out and "/upgrade" in out
 

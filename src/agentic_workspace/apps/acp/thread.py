@@ -17,15 +17,12 @@ from agentic_workspace.apps.slash import slash
 from agentic_workspace.base.settings import Source
 from agentic_workspace.errors import Refusal
 
-EDITORS_OWN = frozenset({"/new", "/resume", "/rewind", "/branch", "/handoff", "/workspace", "/exit"})
-"""They would put another conversation behind the one that the editor shows."""
-
 
 class Thread:
     def __init__(self, source: Source, line: Line, id: str, servers: Sequence[Any]) -> None:
         self.view = View(line)
         self.chat = self.view.chat = Chat(source, self.view, Requirements())
-        self.talk = Talk(self.chat, self.view, EDITORS_OWN)
+        self.talk = Talk(self.chat, self.view)
         self.busy = asyncio.Lock()
         self.cancelled = line.cancelled = self.chat.cancelled
         self._line, self._stack, self._servers = line, ExitStack(), incoming.server_tables(servers, source.root())

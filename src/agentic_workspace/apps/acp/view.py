@@ -10,14 +10,20 @@ from agentic_workspace.agent import events
 from agentic_workspace.apps.acp import parts
 from agentic_workspace.apps.acp.line import Line
 from agentic_workspace.apps.chat import lines
-from agentic_workspace.apps.chat.window import Choice, Window
+from agentic_workspace.apps.chat.window import Window
+from agentic_workspace.apps.slash.command import Place
 from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.dispatch.approvals import Request
+from agentic_workspace.dispatch.approvals.decisions import Decision
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.boards import Board, storage
 
+_DECISIONS = {"allow": Decision("yes"), "always": Decision("always"), "reject": Decision("no")}
+
 
 class View(Window):
+    place: Place = "editor"
+
     def __init__(self, line: Line) -> None:
         super().__init__()
         self._line = line
@@ -41,12 +47,12 @@ class View(Window):
     def _think(self, text: str) -> None:
         self._line.send(schema.AgentThoughtChunk(content=parts.text(text)))
 
-    def _ask(self, request: Request, id: str) -> tuple[str, Choice]:
+    def _ask(self, request: Request, id: str) -> tuple[str, Decision | None]:
         id = id or _new_id()
         option = self._line.choose(parts.question(self.chat, id, request), parts.options(request))
         if request.is_plan and option == "allow":
             self._line.send(parts.plan((step, "todo") for step in request.steps))
-        return id, Choice(option)
+        return id, _DECISIONS.get(option)
 
     def _begin_call(self, event: events.Called, accepted: str) -> str:
         """The id is ours, since a server may give two calls one id."""

@@ -15,7 +15,6 @@ from agentic_workspace.agent.loop import Loop
 from agentic_workspace.apps.chat import briefing, hooks, library, mentions, models
 from agentic_workspace.apps.chat.extras import Extras
 from agentic_workspace.apps.chat.log import Log, LogLine
-from agentic_workspace.apps.chat.names import RESERVED
 from agentic_workspace.apps.chat.toolbox import ChatToolbox
 from agentic_workspace.apps.slash import slash, wording
 from agentic_workspace.base.settings import Settings, Source
@@ -68,6 +67,7 @@ class Chat:
         self.is_in_turn = False
         self.extras = Extras()
         self._loop: Loop | None = None
+        self._opening_notes: list[str] = []
         self._others: dict[str, Connection] = {}
         self.take_up(Log(self.store))
 
@@ -98,7 +98,8 @@ class Chat:
 
     @contextmanager
     def lifetime(self) -> Iterator[None]:
-        self.pending_notes += self._hook("chat_start")
+        self._opening_notes = self._hook("chat_start")
+        self.pending_notes += self._opening_notes
         try:
             yield
         finally:
@@ -107,11 +108,11 @@ class Chat:
 
     def take_up(self, log: Log) -> None:
         """Goes on from `log`. The session is new, since this model has not seen what the last one read."""
-        found = library.find(self.workspace)
-        self.extras.skills = {name: skill for name, skill in found.items() if name not in RESERVED}
+        self.extras.skills = library.find(self.workspace)
         self.session = Session(tools.load(), self.source)
         self.toolbox = ChatToolbox(self.session, self.extras)
         self.log, self._loop = log, None
+        self.pending_notes = list(self._opening_notes)  # What was meant for the last conversation ends with it.
         self._decided: Request | None = None
 
     def resume(self, prefix: str) -> None:

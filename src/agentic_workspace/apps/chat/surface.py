@@ -5,11 +5,13 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from agentic_workspace.apps.chat.engine import Interface
+from agentic_workspace.apps.slash.command import Place
 from agentic_workspace.dispatch.approvals import Request
 from agentic_workspace.features.boards import Board
 
 
 class Surface(Interface, Protocol):
+    place: Place
     seen: set[str]
     """The requests that the user has been shown."""
     draft: str

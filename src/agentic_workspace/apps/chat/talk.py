@@ -5,20 +5,19 @@ skill or a log says goes to the model or the screen.
 """
 
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from functools import partial
 
 from agentic_workspace.agent.events import Outcome
 from agentic_workspace.apps.chat import goals
-from agentic_workspace.apps.chat.commands import handlers
+from agentic_workspace.apps.chat.commands import registry
 from agentic_workspace.apps.chat.engine import Chat
 from agentic_workspace.apps.chat.interrupts import stoppable
 from agentic_workspace.apps.chat.log import Log
-from agentic_workspace.apps.chat.names import ALIASES, HELP, listed
 from agentic_workspace.apps.chat.surface import Surface
 from agentic_workspace.apps.slash import slash
 from agentic_workspace.base.texts.words import clip, nearest
-from agentic_workspace.dispatch.approvals import decisions
+from agentic_workspace.dispatch.approvals.decisions import Decision
 from agentic_workspace.errors import Refusal, io_refusal, to_a_person
 from agentic_workspace.llm import Cancelled
 
@@ -26,15 +25,17 @@ _COMMAND = re.compile(r"(/[\w.-]*\w)[.,:!]?(?:\s+(.*))?", re.DOTALL)
 
 
 class Talk:
-    def __init__(self, chat: Chat, screen: Surface, absent: Container[str] = ()) -> None:
-        """`absent` are the commands that this surface does without."""
-        self.chat, self.screen, self._absent = chat, screen, absent
+    def __init__(self, chat: Chat, screen: Surface) -> None:
+        self.chat, self.screen = chat, screen
         self.failed = False
         """The last line came to nothing."""
 
     def names(self) -> dict[str, str]:
-        built_in = {name: text.partition(": ")[2] for name, text in HELP.items() if name not in self._absent}
-        return built_in | {f"/{skill.name}": skill.description() for skill in listed(self.chat.extras.skills)}
+        return registry.described(self.screen.place, self.chat.extras.skills)
+
+    def command(self, line: str) -> registry.ChatCommand | None:
+        """The built-in command that a typed line starts with."""
+        return registry.find(_split(line)[0], self.chat.extras.skills)
 
     def guarded(self, work: Callable[[], None]) -> None:
         self.failed = False
@@ -51,62 +52,40 @@ class Talk:
 
     def handle(self, line: str, attached: str = "") -> None:
         """`attached` goes to the model with a message, and is never read for a command or a mention."""
-        chat, found = self.chat, _COMMAND.fullmatch(line)
-        name, rest = (ALIASES.get(found[1].lower(), found[1].lower()), found[2] or "") if found else ("", "")
-        if line.startswith("!"):
-            name, rest = "!", line[1:].strip()
-        is_skill = name[1:] in chat.extras.skills
+        chat, command = self.chat, self.command(line)
+        name, rest = _split(line)
         if not line:
             if news := chat.news():
                 self._go_on(news)
-        elif name in self._absent and not is_skill:
-            self._fail(f"{name} is not for here. Use this program's own way to do that.")
-        elif name in handlers.HANDLERS and not is_skill:
-            handlers.HANDLERS[name](chat, self.screen, rest)
-        elif name in ("/accept", "/deny"):
-            self._decide(name, rest)
-        elif name in slash.HELP:
-            self._shared(name, rest)
-        elif name and not is_skill:
+        elif command and self.screen.place not in command.where:
+            self._fail(f"{name} is not available here. Use this program's own way to do that.")
+        elif command:
+            if outcome := command.run(chat, self.screen, rest):
+                self._act_on(name, outcome)
+        elif name and name[1:] not in chat.extras.skills:
             near = nearest(name, self.names())
             self._fail(f"There is no command {clip(name)}. {f'Did you mean {near[0]}?' if near else 'See /help.'}")
         else:
             text = "\n\n".join(filter(None, [chat.prompt_for(f"{name} {rest}" if name else line), attached]))
             self._request(line, text)
 
-    def _decide(self, name: str, rest: str) -> None:
-        """Without an id it means the request on this screen, though another client may have staged a newer one."""
-        if slash.named_id(name, rest):
-            return self._shared(name, rest)
-        awaited, pending = self.chat.awaited(), self.chat.approvals.pending()
-        if awaited and awaited.status == "accepted" and name == "/accept" and not rest:
-            self.screen.note(f"{awaited.id} was already accepted.")
-            return self._go_on(self.chat.news())
-        request = awaited if awaited and awaited.status == "pending" else next(iter(pending), None)
-        if request and request.id not in self.screen.seen:
-            self.screen.warn(f"Nothing was decided: you have not been shown {request.id}. Here it is.")
-            return self.screen.request(request)
-        if request:
-            decisions.check_note(rest, request, pending)
-        elif name == "/accept":
-            raise Refusal("NOT_FOUND", "Nothing is pending.")
-        self._shared(name, f"{request.id} {rest}" if request else rest)
+    def decide(self, id: str, decision: Decision) -> None:
+        """Records the key or button that the user pressed, and lets the model go on."""
+        self._act_on("/deny" if decision.answer == "no" else "/accept", slash.decide(self.chat.source, id, decision))
 
-    def _shared(self, name: str, rest: str) -> None:
-        chat, root = self.chat, self.chat.log.store.root
-        outcome = slash.handle(f"{name} {rest}", chat.session)
-        if not outcome or not outcome.ok:
-            return self._fail(outcome.shown if outcome else f"{name} could not be read.")
+    def _act_on(self, name: str, outcome: slash.Outcome) -> None:
+        chat = self.chat
+        if not outcome.ok:
+            return self._fail(outcome.shown)
         self.screen.say(outcome.shown)
-        if name == "/handoff":
-            handlers.new(chat, self.screen, "")
-            self._request(name, outcome.told)
-        elif chat.source.root() != root:
+        if chat.source.root() != chat.log.store.root:
             chat.take_up(Log(chat.store))
         elif outcome.decided and chat.log.turns():
             self._go_on(chat.hear(outcome.decided))
         elif outcome.decided:
             self._request(name, chat.hear(outcome.decided))
+        elif outcome.go:
+            self._request(name, outcome.told)
         elif outcome.told:
             chat.tell(outcome.told)
 
@@ -129,4 +108,12 @@ class Talk:
         elif outcome.reason:
             self.screen.warn(outcome.reason)
         if outcome.status not in ("waiting", "cancelled") and (id := self.screen.allows_once()):
-            self._shared("/accept", id)
+            self.decide(id, Decision("yes"))
+
+
+def _split(line: str) -> tuple[str, str]:
+    """The name of the command that a line starts with, if any, and the rest of the line."""
+    if line.startswith("!"):
+        return "!", line[1:].strip()
+    found = _COMMAND.fullmatch(line)
+    return (found[1].lower(), found[2] or "") if found else ("", "")

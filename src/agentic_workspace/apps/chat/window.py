@@ -3,29 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from agentic_workspace.agent import events
 from agentic_workspace.apps.chat import lines
 from agentic_workspace.apps.chat.engine import Chat
 from agentic_workspace.apps.chat.talk import Talk
+from agentic_workspace.apps.slash.command import Place
 from agentic_workspace.base.texts.display import fenced, visible
 from agentic_workspace.dispatch.approvals import Request
+from agentic_workspace.dispatch.approvals.decisions import Decision
 from agentic_workspace.errors import Refusal, to_a_person
 from agentic_workspace.features.boards import Board
 from agentic_workspace.llm.families import CALL_MARKS
 
-_ORDERS = {"allow": "/accept", "always": "/accept --always", "reject": "/deny"}
-
-
-class Choice(NamedTuple):
-    option: str
-    """`allow`, `always` or `reject`. Nothing if the user left it open."""
-    reason: str = ""
-
 
 class Window(ABC):
     chat: Chat
+    place: Place
 
     def __init__(self) -> None:
         self.seen: set[str] = set()
@@ -61,8 +56,11 @@ class Window(ABC):
         """For one that ends with no result."""
 
     @abstractmethod
-    def _ask(self, request: Request, id: str) -> tuple[str, Choice]:
-        """Asks at the call `id`, or at a new one if that is empty. Gives the id that it used."""
+    def _ask(self, request: Request, id: str) -> tuple[str, Decision | None]:
+        """Asks at the call `id`, or at a new one if that is empty. Gives the id that it used.
+
+        The decision is None if the user left the question open.
+        """
 
     def say(self, text: str, style: str = "", indent: int = 0) -> None:
         is_plain = "\n" not in text and not set(text) & set("<[*")
@@ -134,24 +132,24 @@ class Window(ABC):
             self._question = None
             self._settle(talk, request, self._put(request))
 
-    def _put(self, request: Request) -> Choice:
-        id, choice = self._ask(request, self._asked_by.pop(request.id, ""))
+    def _put(self, request: Request) -> Decision | None:
+        id, decision = self._ask(request, self._asked_by.pop(request.id, ""))
         self.seen.add(request.id)
-        if choice.option in ("", "reject"):
+        if not decision or decision.answer == "no":
             self._close_call(id, "failed")
         elif request.is_plan:
             self._close_call(id, "completed")
         else:
             self._accepted = id
-        return choice
+        return decision
 
-    def _settle(self, talk: Talk, request: Request, choice: Choice) -> None:
-        if not choice.option or (choice.option == "reject" and request.status == "offered"):
+    def _settle(self, talk: Talk, request: Request, decision: Decision | None) -> None:
+        if not decision or (decision.answer == "no" and request.status == "offered"):
             return None
         with suppress(Refusal):
-            if not self.chat.approvals.get(request.id).is_undecided and choice.option != "reject":
+            if not self.chat.approvals.get(request.id).is_undecided and decision.answer != "no":
                 return talk.handle("")  # It was decided elsewhere meanwhile, and that stands.
-        return talk.handle(f"{_ORDERS[choice.option]} {request.id} {choice.reason}".strip())
+        return talk.decide(request.id, decision)
 
     def _stream(self, piece: str) -> None:
         """What is sent cannot be taken back, so text is held from where a printed call may begin."""

@@ -21,13 +21,6 @@ from agentic_workspace.store import transactions
 
 CONTINUE = "Go on."
 IN_THE_PANEL = ("/mode", "/workspace")
-ABSENT = frozenset(
-    {*IN_THE_PANEL, "/model", "/unload", "/new", "/resume", "/rewind", "/branch", "/handoff", "/exit", "/system"}
-    | {"/check", "/supervise", "/config", "/effort"}
-)
-"""LM Studio has its own way for most, and what the last four set would end with this reply."""
-ONLY_ONCE = ("/accept", "/deny", "/undo", "/sh", "/commit", "/jobs", "!")
-"""Sent again by Regenerate, each would act on something else."""
 
 
 def take(line: Line) -> None:
@@ -36,7 +29,7 @@ def take(line: Line) -> None:
         opening = line.opening()
         chat = view.chat = Chat(_source(opening), view, Requirements())
         line.listen(chat.cancelled)
-        talk = Talk(chat, view, ABSENT)
+        talk = Talk(chat, view)
         talk.guarded(lambda: _reply(opening, talk, view))
     except (Refusal, OSError) as error:
         view.say(io_refusal(error).message)
@@ -66,10 +59,10 @@ def _reply(opening: Opening, talk: Talk, view: View) -> None:
         view.prose(f"`{history.begin(log, last.typed)}` {place}")
     history.remember(log, opening.chat)
     typed = CONTINUE if is_continued else last.typed
-    command = typed.lower().partition(" ")[0]
-    if discarded and discarded[0].text == typed and command.startswith(ONLY_ONCE):
-        return view.say(f"{command} was already carried out. To do it once more, send it as a new message.")
-    if command in IN_THE_PANEL:
+    command = talk.command(typed)
+    if command and not command.repeatable and discarded and discarded[0].text == typed:
+        return view.say(f"{command.name} was already carried out. To do it once more, send it as a new message.")
+    if command and command.name in IN_THE_PANEL:
         return view.say("The folder and the mode are in this plugin's settings, for each chat.")
     _offer_undo(chat, view, discarded)
     if any(each.has_files for each in opening.messages[-1:]):

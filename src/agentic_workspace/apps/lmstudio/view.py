@@ -6,12 +6,14 @@ from typing import Any, Literal
 
 from agentic_workspace.agent import events
 from agentic_workspace.apps.chat import lines
-from agentic_workspace.apps.chat.window import Choice, Window
+from agentic_workspace.apps.chat.window import Window
 from agentic_workspace.apps.lmstudio import history
 from agentic_workspace.apps.lmstudio.line import Line
+from agentic_workspace.apps.slash.command import Place
 from agentic_workspace.base.texts.display import fenced, sendable, visible, visible_line
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.dispatch.approvals import Request
+from agentic_workspace.dispatch.approvals.decisions import Decision
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.boards import Board
 from agentic_workspace.store import transactions
@@ -20,6 +22,8 @@ MAX_DIFF_CHARS = 100_000
 
 
 class View(Window):
+    place: Place = "lmstudio"
+
     def __init__(self, line: Line) -> None:
         super().__init__()
         self._line = line
@@ -33,9 +37,10 @@ class View(Window):
 
     def confirm(self, question: str) -> bool:
         name, parameters = "confirm", {"question": visible_line(question)}
-        choice = self._prompt(id := self._open(name, parameters), name, parameters)
-        self._close_call(id, "completed" if choice.option == "allow" else "failed")
-        return choice.option == "allow"
+        id = self._open(name, parameters)
+        is_yes = self._prompt(id, name, parameters) == Decision("yes")
+        self._close_call(id, "completed" if is_yes else "failed")
+        return is_yes
 
     def _write(self, text: str) -> None:
         self._line.send("text", text=sendable(text))
@@ -43,7 +48,7 @@ class View(Window):
     def _think(self, text: str) -> None:
         self._line.send("thinking", text=sendable(text))
 
-    def _ask(self, request: Request, id: str) -> tuple[str, Choice]:
+    def _ask(self, request: Request, id: str) -> tuple[str, Decision | None]:
         """The preview is whole, however long: it is what the user decides on."""
         parameters = {"id": request.id, "title": visible_line(request.title)}
         if request.destructive:
@@ -58,16 +63,16 @@ class View(Window):
         id = id if id in self._started else self._open(name, parameters)
         return id, self._prompt(id, name, parameters)
 
-    def _prompt(self, id: str, name: str, parameters: dict[str, str]) -> Choice:
+    def _prompt(self, id: str, name: str, parameters: dict[str, str]) -> Decision | None:
         self._status(id, "confirmingToolCall")
         answer = self._line.ask(callId=int(id), name=name, parameters=parameters)
         if answer.get("type") == "deny":
             self._finish(id, "Denied.", "toolCallDenied", denyReason=(reason := answer.get("denyReason") or ""))
-            return Choice("reject", reason)
+            return Decision("no", reason)
         if answer.get("toolArgsOverride") not in (None, parameters):
             self.say("Nothing was decided, since the request cannot be edited there. Type /accept, or /deny REASON.")
-            return Choice("")
-        return Choice("allow" if answer.get("type") == "allow" else "")
+            return None
+        return Decision("yes") if answer.get("type") == "allow" else None
 
     def _begin_call(self, event: events.Called, accepted: str) -> str:
         id = accepted or self._open(visible_line(event.call.name), event.call.parsed() or {})

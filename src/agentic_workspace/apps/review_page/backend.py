@@ -61,14 +61,11 @@ class Backend:
 
     def decide(self, order: Decision) -> str:
         approvals = ApprovalStore(*self.open(order.folder))
-        request = approvals.get(order.id)
-        rule = rules.rule_for(request) if order.accept and order.always else ""
-        if order.accept:
-            only = [glob.strip() for glob in order.only.split(",") if glob.strip()]
-            request = decisions.accept(approvals, request.id, order.note, only=only, rule=rule, via="review")
-        else:
-            request = decisions.deny(approvals, request.id, order.note, via="review")
-        said = [f"{request.status.capitalize()} {request.id}.", decisions.consequences(approvals, request, rule)]
+        answer: decisions.Answer = "no" if not order.accept else "always" if order.always else "yes"
+        only = tuple(glob.strip() for glob in order.only.split(",") if glob.strip())
+        decision = decisions.Decision(answer, order.note, only)
+        request, consequences = decisions.decide(approvals, approvals.get(order.id).id, decision, via="review")
+        said = [f"{request.status.capitalize()} {request.id}.", consequences]
         return " ".join(filter(None, [*said, "Tell the model to go on." * order.accept]))
 
     def revoke(self, order: Revocation) -> str:

@@ -1,4 +1,4 @@
-"""The commands that a user types in a chat: the same logic for the terminal and for the LM Studio plugin.
+"""The slash commands that need no chat of ours, so that they also work in LM Studio's MCP plugin.
 
 Only text that the user typed may be passed in, and only its very start is looked at, so a command quoted in
 a message, a file or a page decides nothing.
@@ -11,30 +11,23 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentic_workspace.apps.slash import wording
+from agentic_workspace.apps.slash.command import NOT_LM_STUDIO, TERMINAL, Command
 from agentic_workspace.apps.slash.wording import Caller
 from agentic_workspace.base.settings import Source, config_file, values
 from agentic_workspace.base.settings.layers import existing_folder
 from agentic_workspace.base.texts.display import visible, visible_line
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions, rules
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions
+from agentic_workspace.dispatch.approvals.decisions import Decision
 from agentic_workspace.errors import Refusal, io_refusal
 from agentic_workspace.features.commands.undo import leftovers
 from agentic_workspace.spawn.guard import refuse_under_command
 from agentic_workspace.store import Store
 from agentic_workspace.store.opening import workspace_at
 
-HELP = {
-    "/accept": "[ID] [--always] [--only GLOB] [NOTE]: accept a plan or an approval, by default the newest",
-    "/deny": "[ID] [REASON]: deny one",
-    "/mode": "[manual|plan|auto]: show or change what a change needs before it runs",
-    "/undo": "[ID] [--force]: undo a transaction, by default the newest",
-    "/workspace": "[FOLDER]: show or change the project folder",
-    "/handoff": "[NEXT STEP]: a short prompt that restarts the work in an empty chat",
-}
 RECENT_RUNS = 20
-_COMMAND = re.compile(rf"[\s\ufeff]*({'|'.join(HELP)})[.,:!]?(?:\s+|$)", re.IGNORECASE)
+_COMMAND = re.compile(r"[\s\ufeff]*(/[\w-]+)[.,:!]?(?:\s+|$)")
 _WORD = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|(\S+))\s*""")
-_ACCEPT_OPTIONS = ("--always",), ("--only", "--prefix")
 # Editors that beautify text turn two hyphens into a dash.
 _DASHES = "(?:--?|[—–])"
 MODES = {
@@ -55,11 +48,12 @@ class Outcome(NamedTuple):
     decided: Request | None = None
 
 
-class _Typed(NamedTuple):
+class Typed(NamedTuple):
     rest: str
+    """What follows the name of the command."""
     session: Caller
-    via: str
-    lasting: bool
+    via: str = "chat"
+    lasting: bool = False
 
 
 def handle(text: str, session: Caller, *, via: str = "chat", lasting: bool = False) -> Outcome | None:
@@ -67,10 +61,11 @@ def handle(text: str, session: Caller, *, via: str = "chat", lasting: bool = Fal
 
     `/mode` and `/workspace` change `session.source` alone, unless `lasting`: then they change the config.
     """
-    if not (found := _COMMAND.match(text)):
+    found = _COMMAND.match(text)
+    if not found or (name := found[1].casefold()) not in COMMANDS:
         return None
     try:
-        return _HANDLERS[found[1].casefold()](_Typed(text[found.end() :].strip(), session, via, lasting))
+        return COMMANDS[name].run(Typed(text[found.end() :].strip(), session, via, lasting))
     except (Refusal, OSError) as error:
         return Outcome(visible(io_refusal(error).message), ok=False)
 
@@ -81,29 +76,37 @@ def open_approvals(source: Source, chat: str | None = None) -> ApprovalStore:
     return ApprovalStore(store, source.settings(), chat)
 
 
-def named_id(name: str, rest: str) -> str | None:
-    """The id that `/accept` or `/deny` will find in `rest`."""
-    return (_split(rest, *_ACCEPT_OPTIONS) if name == "/accept" else _take_id(rest))[0]
-
-
-def _accept(typed: _Typed) -> Outcome:
-    id, options, note = _split(typed.rest, *_ACCEPT_OPTIONS)
+def read_accept(rest: str) -> tuple[str | None, Decision]:
+    """The id, if any, and the decision in what follows `/accept`."""
+    id, options, note = _split(rest, ("--always",), ("--only", "--prefix"))
     if "--prefix" in options and "--always" not in options:
         raise Refusal("INVALID_INPUT", "--prefix goes with --always.")
-    approvals = open_approvals(typed.session.source)
-    request = decisions.choose(approvals, id, note)
-    rule = rules.rule_for(request, options.get("--prefix", [""])[-1]) if "--always" in options else ""
-    request = decisions.accept(approvals, request.id, note, only=options.get("--only", ()), rule=rule, via=typed.via)
-    told = wording.accepted(request, run_waiting_for(request, approvals.store))
-    return Outcome(_decided(approvals, request, rule), told, go=True, decided=request)
+    only, prefix = tuple(options.get("--only", ())), options.get("--prefix", [""])[-1]
+    return id, Decision("always" if "--always" in options else "yes", note, only, prefix)
 
 
-def _decided(approvals: ApprovalStore, request: Request, rule: str = "") -> str:
-    lines = [
-        f"{request.status.capitalize()} {request.id}: {request.title}",
-        decisions.consequences(approvals, request, rule),
-    ]
-    return "\n".join(map(visible_line, filter(None, lines)))
+def read_deny(rest: str) -> tuple[str | None, Decision]:
+    id, reason = _take_id(rest)
+    return id, Decision("no", reason)
+
+
+def decide(source: Source, id: str | None, decision: Decision, via: str = "chat") -> Outcome:
+    approvals = open_approvals(source)
+    request, consequences = decisions.decide(approvals, id, decision, via)
+    if request.status == "denied":
+        told = wording.denied(request)
+    else:
+        told = wording.accepted(request, run_waiting_for(request, approvals.store))
+    lines = [f"{request.status.capitalize()} {request.id}: {request.title}", consequences]
+    return Outcome("\n".join(map(visible_line, filter(None, lines))), told, go=True, decided=request)
+
+
+def _accept(typed: Typed) -> Outcome:
+    return decide(typed.session.source, *read_accept(typed.rest), typed.via)
+
+
+def _deny(typed: Typed) -> Outcome:
+    return decide(typed.session.source, *read_deny(typed.rest), typed.via)
 
 
 def run_waiting_for(request: Request, store: Store) -> str:
@@ -115,13 +118,7 @@ def run_waiting_for(request: Request, store: Store) -> str:
     return ""
 
 
-def _deny(typed: _Typed) -> Outcome:
-    id, reason = _take_id(typed.rest)
-    request = decisions.deny(approvals := open_approvals(typed.session.source), id, reason, via=typed.via)
-    return Outcome(_decided(approvals, request), wording.denied(request), go=True, decided=request)
-
-
-def _mode(typed: _Typed) -> Outcome:
+def _mode(typed: Typed) -> Outcome:
     source = typed.session.source
     if not typed.rest:
         return Outcome(f"The mode is {source.settings().permission_mode}. To change it: /mode manual|plan|auto")
@@ -140,7 +137,7 @@ def _mode(typed: _Typed) -> Outcome:
     return Outcome(visible_line(f"The mode is now {mode}{where}."), f"The user set the mode to {mode}. {MODES[mode]}")
 
 
-def _workspace(typed: _Typed) -> Outcome:
+def _workspace(typed: Typed) -> Outcome:
     source = typed.session.source
     if not typed.rest:
         folder = source.load().folder or "not set"
@@ -168,7 +165,7 @@ def _folder_name(text: str, source: Source) -> str:
     return name if os.path.exists(name) else name.replace("\\ ", " ")
 
 
-def _undo(typed: _Typed) -> Outcome:
+def _undo(typed: Typed) -> Outcome:
     from agentic_workspace.features.edits import history
 
     id, options, extra = _split(typed.rest, switches=("--force",))
@@ -182,7 +179,7 @@ def _undo(typed: _Typed) -> Outcome:
     return Outcome(visible("\n".join(filter(None, [*store.notices, result.summary, result.detail]))), told)
 
 
-def _handoff(typed: _Typed) -> Outcome:
+def _handoff(typed: Typed) -> Outcome:
     prompt = wording.handoff(typed.session, typed.rest)
     return Outcome(visible(prompt), prompt)
 
@@ -213,11 +210,19 @@ def _split(
     return id, options, text
 
 
-_HANDLERS: dict[str, Callable[[_Typed], Outcome]] = {
-    "/accept": _accept,
-    "/deny": _deny,
-    "/mode": _mode,
-    "/undo": _undo,
-    "/workspace": _workspace,
-    "/handoff": _handoff,
-}
+_ALL: tuple[Command[Callable[[Typed], Outcome]], ...] = (
+    Command(
+        "/accept",
+        "[ID] [--always] [--only GLOB] [NOTE]",
+        "Accept what waits for you",
+        _accept,
+        repeatable=False,
+        common=True,
+    ),
+    Command("/deny", "[ID] [REASON]", "Deny what waits for you", _deny, repeatable=False, common=True),
+    Command("/mode", "[manual|plan|auto]", "Show or change when you are asked", _mode, NOT_LM_STUDIO, common=True),
+    Command("/undo", "[ID] [--force]", "Undo a change, by default the newest", _undo, repeatable=False, common=True),
+    Command("/workspace", "[FOLDER]", "Show or change the project folder", _workspace, TERMINAL),
+    Command("/handoff", "[NEXT STEP]", "Go on with the work in an empty chat", _handoff, TERMINAL),
+)
+COMMANDS = {command.name: command for command in _ALL}

@@ -1,18 +1,20 @@
 """`chat`: reads what the user types in a terminal, or pipes in."""
 
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from functools import partial
 
 from agentic_workspace.apps.chat import goals, models
 from agentic_workspace.apps.chat.commands import handlers, setup
+from agentic_workspace.apps.chat.commands.registry import Leave
 from agentic_workspace.apps.chat.engine import Chat, Requirements
 from agentic_workspace.apps.chat.talk import Talk
 from agentic_workspace.apps.terminal.screen import Screen
 from agentic_workspace.base.settings import Source
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.dispatch.approvals import Request, rules
+from agentic_workspace.dispatch.approvals.decisions import Decision
 from agentic_workspace.errors import Refusal, user_command
 
 
@@ -34,10 +36,9 @@ class Repl:
             stack.enter_context(self.chat.lifetime())
             self._guarded(lambda: self._greet(resume is not None))
             self.talk.failed = False
-            for line in lines:
-                if re.match(r"/(exit|quit)[.,:!]?(\s|$)", line, re.IGNORECASE):
-                    break
-                self._guarded(lambda: self._handle(line))  # noqa: B023
+            with suppress(Leave):
+                for line in lines:
+                    self._guarded(partial(self._handle, line))
         if self.chat.log.id:
             self.screen.note(f"To go on: {user_command('chat', '--resume', self.chat.log.id)}")
         return int(self.talk.failed and not self.interactive)
@@ -64,23 +65,22 @@ class Repl:
         while self.interactive and (request := self.screen.question) and request.status == "pending":
             self.screen.question = None
             if decision := self._decision(request):
-                self.talk.handle(decision)
+                self.talk.decide(request.id, decision)
 
-    def _decision(self, request: Request) -> str:
-        """The command that the user's key stands for. It names the request, so it can decide no other."""
+    def _decision(self, request: Request) -> Decision | None:
         always = self._always(request)
         choices = {"y": "yes", "n": "no"} | ({"a": always} if always else {})
         key = self.screen.key("", choices)
         if key == "n" and (reason := self.screen.line("Why not? Enter for no reason.")) is not None:
-            return f"/deny {request.id} {reason}"
+            return Decision("no", reason)
         if key == "a" and request.kind == "edit":
             self.chat.source.flags["accept_edits"] = True
         elif key == "a":
-            return f"/accept --always {request.id}"
+            return Decision("always")
         if key in ("y", "a"):
-            return f"/accept {request.id}"
+            return Decision("yes")
         self.screen.note("It still waits: /accept [note], /deny [reason], or Enter to be asked again.")
-        return ""
+        return None
 
     def _always(self, request: Request) -> str:
         settings = self.chat.settings

@@ -16,6 +16,7 @@ from rich.theme import Theme
 from agentic_workspace.agent import events
 from agentic_workspace.apps.chat import lines
 from agentic_workspace.apps.chat.commands import setup
+from agentic_workspace.apps.slash.command import Place
 from agentic_workspace.apps.terminal import diffs
 from agentic_workspace.apps.terminal.activity import Activity
 from agentic_workspace.apps.terminal.ticker import ticking
@@ -51,6 +52,7 @@ _PASTE_MARKS_ON, _PASTE_MARKS_OFF = "\x1b[?2004h", "\x1b[?2004l"
 
 class Screen:
     chat: "Chat"
+    place: Place = "terminal"
 
     def __init__(self, theme: str = "dark") -> None:
         colours, is_plain = _ON_WHITE if theme == "light" else None, theme == "plain" or None

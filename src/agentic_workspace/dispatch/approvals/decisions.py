@@ -1,9 +1,9 @@
-"""The user's word. Only front doors that a person operates call this; no tool does."""
+"""Records the user's decisions. Only an interface that a person operates calls this; no tool does."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from agentic_workspace.base.texts.words import clip, some
 from agentic_workspace.dispatch.approvals import limits, rules
@@ -17,6 +17,34 @@ from agentic_workspace.store.transactions import Transaction
 MAX_NOTE_CHARS = 2000
 # An id that is copied from a chat often comes in quotes or Markdown. So does a name from the code, which is a note.
 _ID = re.compile(r"([a-z]+_[a-z0-9]+)[.,:]?|\W*((?:plan|approval|tx)_[a-z0-9]+)\W*", re.IGNORECASE | re.ASCII)
+
+
+Answer = Literal["yes", "always", "no"]
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The user's answer to one request, whether it was typed, pressed or clicked."""
+
+    answer: Answer
+    note: str = ""
+    only: tuple[str, ...] = ()
+    """The paths to which an accepted plan is limited."""
+    prefix: str = ""
+    """With `always`, the start of the commands to allow, in place of the whole command."""
+
+
+def decide(approvals: ApprovalStore, id: str | None, decision: Decision, via: str = "cli") -> tuple[Request, str]:
+    """Records a decision. Gives the decided request, and what the user should know of its consequences."""
+    rule = ""
+    if decision.answer == "no":
+        request = deny(approvals, id, decision.note, via=via)
+    else:
+        request = choose(approvals, id, decision.note)
+        if decision.answer == "always":
+            rule = rules.rule_for(request, decision.prefix)
+        request = accept(approvals, request.id, decision.note, only=decision.only, rule=rule, via=via)
+    return request, _consequences(approvals, request, rule)
 
 
 def split_words(words: Sequence[str]) -> tuple[str | None, str]:
@@ -63,8 +91,7 @@ def deny(approvals: ApprovalStore, id: str | None = None, reason: str = "", *, v
     return request
 
 
-def consequences(approvals: ApprovalStore, request: Request, rule: str = "") -> str:
-    """What the person should know of what they have just decided."""
+def _consequences(approvals: ApprovalStore, request: Request, rule: str) -> str:
     if request.status == "denied":
         return f"`{request.rule}` is no longer always allowed." if request.rule else ""
     if request.is_plan:

@@ -1,15 +1,12 @@
 """The commands that only our own chat has. Each takes the chat, the screen and the rest of the typed line."""
 
 import re
-from collections.abc import Callable
 from itertools import islice
 
 from agentic_workspace.apps.chat import briefing, goals, lines, log, models, own, texts, transcript
-from agentic_workspace.apps.chat.commands import recalling, setup
 from agentic_workspace.apps.chat.engine import Chat
 from agentic_workspace.apps.chat.interrupts import stoppable
 from agentic_workspace.apps.chat.log import Log, LogLine
-from agentic_workspace.apps.chat.names import HELP, listed
 from agentic_workspace.apps.chat.surface import Surface
 from agentic_workspace.base.texts.display import visible
 from agentic_workspace.base.texts.words import clip, count
@@ -20,16 +17,6 @@ from agentic_workspace.store import transactions
 
 LISTED = 15
 RECAP_MESSAGES = 100
-
-
-def help_(chat: Chat, screen: Surface, rest: str) -> None:
-    described = {}
-    for name, text in HELP.items():
-        arguments, _, does = text.partition(": ")
-        described[name] = f"{does[0].upper()}{does[1:]}{arguments and f'  {arguments}'}"
-    for skill in listed(chat.extras.skills):
-        described[f"/{skill.name}"] = f"{skill.description()} ({skill.origin} skill)"
-    screen.commands(described)
 
 
 def diff(chat: Chat, screen: Surface, rest: str) -> None:
@@ -212,28 +199,3 @@ def doctor_(chat: Chat, screen: Surface, rest: str) -> None:
         screen.say(f"{'✓' if level == 'ok' else '!'} {subject}: {text}", style)
         if cure:
             screen.say(f"Cure: {to_a_person(cure)}", style, 2)
-
-
-HANDLERS: dict[str, Callable[[Chat, Surface, str], None]] = {
-    f"/{handler.__name__.rstrip('_')}": handler
-    for handler in (
-        help_,
-        diff,
-        tasks,
-        jobs_,
-        model,
-        check,
-        supervise,
-        compact,
-        cost,
-        memory,
-        resume,
-        rewind,
-        branch,
-        new,
-        doctor_,
-        *(own.sh, own.commit, own.init),
-        *(setup.status, setup.config, setup.effort, setup.system, setup.tools, setup.mcp, setup.unload),
-        *(recalling.recall, recalling.copy, recalling.name),
-    )
-} | {"!": own.sh}

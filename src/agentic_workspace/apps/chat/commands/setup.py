@@ -1,5 +1,7 @@
 """The commands that show or change how this chat is set up."""
 
+import json
+from collections import Counter
 from typing import Any
 
 from agentic_workspace.apps.chat import models
@@ -10,9 +12,11 @@ from agentic_workspace.base.settings import Mode, values
 from agentic_workspace.base.texts.display import without_login, without_passwords
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, user_command
+from agentic_workspace.llm import tokens
 from agentic_workspace.spawn import sandbox
 
 _ELSEWHERE = {"workspace": "/workspace", "model": "/model", "provider": "/model", "permission_mode": "/mode"}
+_CONTEXT_PARTS = {"user": "Your messages", "model": "Replies", "tool": "Tool results"}
 _MODES: tuple[tuple[Mode, bool], ...] = (("plan", False), ("manual", False), ("manual", True), ("auto", False))
 
 
@@ -48,6 +52,20 @@ def status(chat: Chat, screen: Surface, rest: str) -> None:
         "Sandbox": f"none, since {obstacle}" if obstacle else sandbox.NAME,
     }
     screen.say("\n".join(f"{name:<9}{clip(text, 300)}" for name, text in rows.items()))
+
+
+def context(chat: Chat, screen: Surface, rest: str) -> None:
+    """The parts are our estimates, scaled to the total that the loop has learned from the server's counts."""
+    loop = chat.loop()
+    parts = Counter({"Instructions": tokens.estimate(loop.conversation.system)})
+    parts["Tool list"] = tokens.estimate(json.dumps(chat.toolbox.listing()))
+    for message in loop.conversation.messages:
+        text = message.text + "".join(call.arguments for call in message.calls)
+        parts[_CONTEXT_PARTS.get(message.origin, "Notes and overview")] += tokens.estimate(text)
+    used, size = chat.context_used(), loop.model.context
+    rows = [f"{name:<20}{estimate * used // parts.total():>9,}" for name, estimate in parts.most_common()]
+    screen.say("\n".join([f"About {used:,} of {size:,} tokens are in use ({used / size:.0%}).", *rows]))
+    screen.note("/compact shortens the conversation. That also happens by itself before the context is full.")
 
 
 def config(chat: Chat, screen: Surface, rest: str) -> None:
