@@ -7,7 +7,7 @@ from agentic_workspace.llm import health
 from tests.scripted import Raw
 
 
-def connect(server, **settings):
+def connect(server, /, **settings):
     return llm.connect(Settings(model_url=server.url, **settings))
 
 
@@ -112,7 +112,7 @@ def test_something_else_on_the_port_is_told_apart(model):
 def test_doctor_names_each_problem(model, tmp_path):
     def problems(**settings):
         found = health.findings(tmp_path, Settings(model_url=model.url, **settings))
-        return [finding.subject for finding in found if finding.level != "ok"]
+        return [finding.subject for finding in found if finding.level == "problem"]
 
     assert problems() == []
     lm_studio(model, poet=2048)
@@ -136,3 +136,50 @@ def test_ollama_is_given_the_context_and_may_not_cut_the_prompt(model):
 
 def test_a_password_with_a_space_is_not_shown():
     assert llm.ModelServer("http://me:two words@127.0.0.1:1/v1").url == "http://127.0.0.1:1/v1"
+
+
+@pytest.mark.parametrize(
+    ("facts", "small"),
+    [
+        ({"id": "SmolLM3-3B"}, True),
+        ({"id": "gemma-3n-e4b-it"}, True),
+        ({"id": "SmolLM2-135M-Instruct"}, True),
+        ({"id": "ministral-3:8b", "params": "8.9B"}, True),
+        ({"id": "granite-4-h-tiny", "params": "64x994M", "size_bytes": 4_230_000_000}, True),
+        ({"id": "granite-4-h-tiny", "params": "64x994M", "size_bytes": 7_390_000_000, "bits": 8}, True),
+        ({"id": "x", "size_bytes": 2_000_000_000}, True),
+        ({"id": "big-70b", "trained_for_tool_use": False}, True),
+        ({"id": "qwen3.5-9b"}, False),
+        ({"id": "x", "params": "12B-A2.5B"}, False),
+        ({"id": "mixtral-8x7b"}, False),
+        ({"id": "mixtral-8x7b", "size_bytes": 26_000_000_000}, False),
+        ({"id": "devstral-4bit"}, False),
+        ({"id": "glm-4-chat-1m"}, False),
+        ({"id": "tiny-3b-draft-for", "params": "27B"}, False),
+    ],
+)
+def test_which_models_are_small(facts, small):
+    assert llm.is_small(llm.Model(**facts)) is small
+
+
+def test_an_unknown_server_with_several_models_is_not_guessed_at(model):
+    model.pages = {"/v1/models": {"data": [{"id": "first"}, {"id": "running"}]}}
+    with pytest.raises(Refusal, match=r"first, running.*config set model"):
+        connect(model)
+
+
+def test_a_routed_model_is_loaded_and_its_template_read_before_its_first_prompt(model):
+    states = {"a": "unloaded", "b": "unloaded"}
+
+    def listed(body):
+        return {"data": [{"id": id, "owned_by": "llamacpp", "status": {"value": states[id]}} for id in states]}
+
+    model.pages = {
+        "/v1/models": listed,
+        "/props?model=b": lambda body: states.update(b="loaded") or {},
+        "/props?model=b&autoload=false": {"chat_template_caps": {"supports_tools": False}},
+    }
+    tools = llm.tool_specs([{"name": "workspace_inspect", "inputSchema": {}}])
+    connect(model, model="b").complete([{"role": "user", "content": "Hello"}], tools=tools)
+    assert "workspace_inspect" in model.said()
+    assert not any("model=a" in path for path, _, _ in model.requests)

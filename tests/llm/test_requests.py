@@ -25,7 +25,12 @@ def after_a_call(model, connection):
     model.replies = [[Reasoning("Look first."), ("inspect", {"path": "é"})]]
     answer = connection.complete(HELLO)
     result = {"role": "tool", "content": "quince", "tool_call_id": answer.calls[0].id}
-    return [*HELLO, answer.message(), result, {"role": "user", "content": "And?"}]
+    return [
+        *HELLO,
+        answer.message() | {"reasoning_content": answer.thinking},
+        result,
+        {"role": "user", "content": "And?"},
+    ]
 
 
 @pytest.mark.parametrize(
@@ -127,7 +132,7 @@ def roles(prompt):
             "id must be a-z, A-Z, 0-9, with a length of 9",
             lambda prompt: prompt["messages"][3]["tool_call_id"].isalnum(),
         ),
-        ("reasoning_content must be passed back", lambda prompt: "Look first." in json.dumps(prompt)),
+        ("property 'reasoning_content' is unsupported", lambda prompt: "Look first." not in json.dumps(prompt)),
         ("Cannot combine structured output constraints with lazy grammar", lambda prompt: "tools" not in prompt),
         ("m does not support tools", lambda prompt: roles(prompt) == ["system", "user", "assistant", "user"]),
         ("Unsupported parameter: 'temperature'", lambda prompt: "temperature" not in prompt),
@@ -228,3 +233,67 @@ def test_the_responses_api(model, sent):
     body = model.requests[-1][2]
     assert [item["type"] for item in body["input"]][2:4] == ["function_call", "function_call_output"]
     assert body["store"] is False and body["tools"][0]["name"] == "workspace_inspect"
+
+
+def test_a_server_that_demands_reasoning_gets_the_field_for_every_call(model):
+    history = after_a_call(model, connection := connect(model))
+    del history[2]["reasoning_content"]
+    model.replies = [Raw({"error": "reasoning_content must be passed back"}, 400)]
+    connection.complete(history)
+    assert "reasoning_content" in model.prompts[-1]["messages"][2]
+
+
+@pytest.mark.parametrize(("template", "is_sent"), [("message.reasoning_content", True), ("reasoning_mode", False)])
+def test_reasoning_goes_back_if_the_template_has_a_place_for_it(model, template, is_sent):
+    model.pages["/props"] = {"chat_template": template}
+    connection = connect(model)
+    connection.complete(after_a_call(model, connection))
+    assert ("Look first." in json.dumps(model.prompts[-1])) is is_sent
+
+
+def test_ollama_gets_reasoning_as_thinking(model):
+    history = after_a_call(model, connect(model))
+    reply = Raw('{"message": {"content": "Hi."}, "done": true, "prompt_eval_count": 9, "prompt_eval_cached_count": 7}')
+    model.pages = {"/v1/models": {"data": [{"id": "m"}]}, "/api/ps": {"models": []}, "/api/chat": reply}
+    assert connect(model).complete(history).usage.read_tokens == 2
+    body = next(body for path, _, body in model.requests if path == "/api/chat")
+    assert body["messages"][2]["thinking"] == "Look first."
+
+
+def test_llama_cpp_gets_the_effort_for_its_template_too(model):
+    connect(model, reasoning_effort="high").complete(HELLO)
+    assert model.prompts[-1]["chat_template_kwargs"] == {"reasoning_effort": "high"}
+
+
+def failing_after(text, error):
+    chunks = [{"choices": [{"delta": {"content": text}}]}, {"error": {"message": error}}]
+    return Raw("".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks))
+
+
+@pytest.mark.parametrize(
+    ("error", "is_garbled"),
+    [("a wording that nobody has seen yet", True), ("no tool named x", True), ("CUDA error: out of memory", False)],
+)
+def test_an_error_while_the_model_may_be_calling_is_blamed_on_the_call(model, error, is_garbled):
+    model.replies = [failing_after("So.", error)]
+    with pytest.raises(Refusal) as raised:
+        connect(model).complete(HELLO, tools=TOOLS)
+    assert isinstance(raised.value, llm.Garbled) is is_garbled
+
+
+@pytest.mark.parametrize(
+    ("text", "error"), [("So.", "unexpected end of JSON input"), ("word " * 60, "Failed to parse input at pos 9")]
+)
+def test_a_call_that_the_server_could_not_parse_because_it_was_cut_is_a_cut(model, text, error):
+    model.replies = [failing_after(text, error)]
+    assert connect(model).complete(HELLO, tools=TOOLS, max_tokens=50).finish == "length"
+
+
+@pytest.mark.parametrize(
+    ("setting", "context", "cap"),
+    [("default", 4096, 4096), ("default", 32_768, 16_384), ("default", 262_144, 32_768), (4096, 32_768, 4096)],
+)
+def test_the_reply_cap_grows_with_the_context_unless_the_user_set_one(model, setting, context, cap):
+    model.context = context
+    connect(model, max_output_tokens=setting).complete(HELLO)
+    assert model.prompts[-1]["max_tokens"] == cap

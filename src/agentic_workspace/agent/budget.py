@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from agentic_workspace.agent.conversation import Message
-from agentic_workspace.llm import Overflow, tokens
+from agentic_workspace.agent.conversation import Message, turn_start
+from agentic_workspace.base.settings.schema import Default
+from agentic_workspace.llm import Overflow, reply_cap, tokens
 
 IMAGE_TOKENS = 1500
 MESSAGE_TOKENS = 10
@@ -22,14 +23,15 @@ def weight(messages: Sequence[Message]) -> int:
     """The estimate before calibration."""
     images = sum(len(message.images) for message in messages)
     parts = (text for message in messages for text in (message.text, *(c.name + c.arguments for c in message.calls)))
-    return sum(tokens.estimate(text) + MESSAGE_TOKENS for text in parts) + images * IMAGE_TOKENS
+    reasoning = sum(tokens.estimate(message.reasoning) for message in messages[turn_start(messages) :])
+    return sum(tokens.estimate(text) + MESSAGE_TOKENS for text in parts) + reasoning + images * IMAGE_TOKENS
 
 
 class Budget:
     """The server's count of one prompt calibrates that much of the next. What was added since is counted high."""
 
-    def __init__(self, context: int, max_output: int) -> None:
-        self.context, self.max_output = context, max_output
+    def __init__(self, context: int, max_output_tokens: int | Default) -> None:
+        self.context, self._max_output_tokens = context, max_output_tokens
         self.fixed = 0
         self._ratio, self._measured = 1.0, 0
 
@@ -37,6 +39,10 @@ class Budget:
         self.fixed = (
             TEMPLATE_TOKENS + tokens.estimate(system) + tokens.estimate(json.dumps(tools, separators=(",", ":")))
         )
+
+    @property
+    def max_output(self) -> int:
+        return reply_cap(self._max_output_tokens, self.context)
 
     @property
     def limit(self) -> int:

@@ -73,7 +73,11 @@ def _recent(messages: Sequence[Message], start: int, most: int) -> int:
 def _shrunk(message: Message) -> Message:
     if message.facts and len(message.facts) < len(message.text):
         return replace(message, text=message.facts, images=())
-    return replace(message, calls=tuple(map(_light_call, message.calls)))
+    return _lightened(message)
+
+
+def _lightened(message: Message) -> Message:
+    return replace(message, calls=tuple(map(_light_call, message.calls)), reasoning="")
 
 
 def _light_call(call: ToolCall) -> ToolCall:
@@ -160,7 +164,7 @@ def _within(lines: dict[str, bool], most: int) -> str:
 def _squeezed(history: list[Message], room: int) -> list[Message]:
     """The last resort: cuts the longest texts, requests aside, down to one common size."""
     if weight(history) > room:
-        history = [replace(message, calls=tuple(map(_light_call, message.calls))) for message in history]
+        history = [_lightened(message) for message in history]
     cap, cut = room, history
     while weight(cut) > room and cap > 20:
         cap = int(cap * 0.85)

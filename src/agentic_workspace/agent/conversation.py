@@ -1,8 +1,8 @@
 """The history that the model sees. Messages never change, so a log of them rebuilds it exactly."""
 
 import base64
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from agentic_workspace.actions import Reply
@@ -26,6 +26,8 @@ class Message:
     """On the note with which guided work pauses: how far it had got, as JSON. The model never sees it."""
     images: tuple[str, ...] = ()
     """PNG files, in base64."""
+    reasoning: str = ""
+    """What the model thought before its calls. It is sent back until the user's next request, as templates expect."""
 
     @property
     def role(self) -> str:
@@ -35,11 +37,18 @@ class Message:
         wire: dict[str, Any] = {"role": self.role, "content": self.text}
         if self.calls:
             wire["tool_calls"] = [call.wire() for call in self.calls]
+        if self.reasoning:
+            wire["reasoning_content"] = self.reasoning
         if self.images:
             wire["images"] = list(self.images)
         if self.origin == "tool":
             wire["tool_call_id"] = self.call_id
         return wire
+
+
+def turn_start(messages: Sequence[Message]) -> int:
+    """The index of the latest request, or 0."""
+    return max((index for index, message in enumerate(messages) if message.origin == "user"), default=0)
 
 
 def call_of(resume: Mapping[str, Any]) -> ToolCall:
@@ -80,7 +89,9 @@ class Conversation:
         def close() -> None:
             wire.extend(Message("tool", INTERRUPTED, call_id=id).wire() for id in awaited)
 
-        for message in self.messages:
+        start = turn_start(self.messages)
+        earlier = [replace(message, reasoning="") for message in self.messages[:start]]
+        for message in (*earlier, *self.messages[start:]):
             if message.origin == "tool":
                 if message.call_id in awaited:
                     awaited.remove(message.call_id)

@@ -60,6 +60,8 @@ class Requester:
             # A server may close the call that was cut, so that it looks whole.
             completion = replace(completion, calls=completion.calls[:-1], thinking="")
         completion = self._read(completion, listing, wants_work)
+        if not (completion.calls and self.model.takes_reasoning):
+            completion = replace(completion, thinking="")  # It would take room in the budget and never be read.
         # A runaway reply must not fill the history. The one call too many is told of the limit.
         completion = replace(completion, calls=completion.calls[: MAX_CALLS_A_REPLY + 1])
         if cut_off:
@@ -83,6 +85,10 @@ class Requester:
             return None
         held: dict[str, Any] = {"tools": tool_specs(listing), "tool_choice": "none"}
         with unless_refused():  # Not every server takes a schema.
+            if not self.model.takes_schema_with_tools:  # The schema comes second, since it costs the cached prefix.
+                answer = self._fitted(conversation, tool_specs(listing), tool_choice="required")
+                if answer.calls and (tool == "*" or answer.calls[0].name == TOOL_PREFIX + tool):
+                    return answer
             chosen = self._chosen(conversation, forms, held) if tool == "*" else next(iter(forms))
             if chosen in forms:
                 answer = self._fitted(conversation, schema=_schema(forms[chosen]), **held)
@@ -167,7 +173,10 @@ class Requester:
         form = meant[0] if len(meant) == 1 else None
         self.emit(Rescued("retried"))
         with unless_refused():
-            if call := self._one_call(again, listing, form) or (form and self._in_two_parts(again, listing, form)):
+            call = self._one_call(again, listing, form if self.model.takes_schema_with_tools else None)
+            if form and not call:
+                call = self._in_two_parts(again, listing, form)
+            if call:
                 mended = tuple(call if each is unread else each for each in broken.calls) or (call,)
                 return Completion(broken.text if unread else "", mended)
         return None

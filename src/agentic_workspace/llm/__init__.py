@@ -1,9 +1,9 @@
 """A synchronous client for OpenAI-compatible model servers. It rescues nothing and compacts nothing."""
 
 from agentic_workspace.llm.completion import Completion, ToolCall, Usage, tool_specs
-from agentic_workspace.llm.connection import Connection, ask, connect
+from agentic_workspace.llm.connection import Connection, ask, connect, reply_cap
 from agentic_workspace.llm.failures import Cancelled, Garbled, Overflow, Unreachable
-from agentic_workspace.llm.models import Model
+from agentic_workspace.llm.models import Model, is_small
 from agentic_workspace.llm.server import ModelServer
 
 __all__ = [
@@ -19,5 +19,7 @@ __all__ = [
     "Usage",
     "ask",
     "connect",
+    "is_small",
+    "reply_cap",
     "tool_specs",
 ]

@@ -42,8 +42,14 @@ class Usage:
     prompt_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
+    """The part of `prompt_tokens` that the server already held."""
     seconds: float = 0.0
     first_token_seconds: float = 0.0
+
+    @property
+    def read_tokens(self) -> int:
+        """The part of the prompt that the server had to read, which is what the user waits for."""
+        return max(0, self.prompt_tokens - self.cached_tokens)
 
     @property
     def tokens_per_second(self) -> float:
@@ -85,7 +91,7 @@ class Completion:
     """We cut it off, because it had thought for as long as it may."""
 
     def message(self) -> dict[str, Any]:
-        """For the history, which reasoning never enters."""
+        """For the history of a plain host, which keeps no reasoning."""
         calls = {"tool_calls": [call.wire() for call in self.calls]} if self.calls else {}
         return {"role": "assistant", "content": self.text, **calls}
 

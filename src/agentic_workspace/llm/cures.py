@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from agentic_workspace.llm.completion import Request
 
 Message = dict[str, Any]
-IN_TEXT, REASONING_BACK = "tools in text", "reasoning back"
+IN_TEXT = "tools in text"
+SCHEMA_ALONE = "schema alone"
 _HOW_TO_CALL = """You have these tools, one on each line:
 {tools}
 
@@ -18,7 +19,7 @@ To call one, write this and stop. Its result comes in the next message.
 <tool_call>
 {{"name": "TOOL", "arguments": {{...}}}}
 </tool_call>"""
-_REJECTED = r"unsupported|not support|unknown|unrecogni[sz]ed|not permitted"
+_REJECTED = r"unsupported|not support|unknown|unrecogni[sz]ed|not permitted|not allowed|extra_forbidden|unexpected"
 
 
 class Cure(NamedTuple):
@@ -28,8 +29,6 @@ class Cure(NamedTuple):
 
 
 def applied(request: Request, names: Collection[str]) -> Request:
-    if REASONING_BACK not in names:
-        request = request | {"messages": [_less("reasoning_content", each) for each in request["messages"]]}
     for cure in CURES:
         if cure.name in names:
             request = cure.reshape(request)
@@ -123,6 +122,12 @@ def _with_reasoning(request: Request) -> Request:
     return request | {"messages": messages}
 
 
+def _without_reasoning(request: Request) -> Request:
+    return request | {
+        "messages": [_less("reasoning", _less("reasoning_content", each)) for each in request["messages"]]
+    }
+
+
 def _renamed_cap(request: Request) -> Request:
     return {("max_completion_tokens" if key == "max_tokens" else key): value for key, value in request.items()}
 
@@ -132,12 +137,13 @@ def _dropping(field: str, refusal: str = "") -> Cure:
 
 
 CURES = (
-    Cure("schema alone", r"cannot combine structured output|grammar.* with tools|response_format.*tool", _schema_alone),
+    Cure(SCHEMA_ALONE, r"cannot combine structured output|grammar.* with tools|response_format.*tool", _schema_alone),
     Cure(IN_TEXT, r"(not|n't) support tools|tools param requires|enable-auto-tool-choice", _tools_in_text),
     Cure("no system role", r"system role not supported", _without_system),
     Cure("alternating roles", r"must alternate|unexpected role 'user' after", _alternating),
     Cure("short ids", r"length (of )?9", _short_ids),
-    Cure(REASONING_BACK, r"reasoning_content.* (passed back|missing)|missing.*reasoning_content", _with_reasoning),
+    Cure("reasoning always", r"reasoning_content.* (passed back|missing)|missing.*reasoning_content", _with_reasoning),
+    Cure("no reasoning", rf"(?=.*({_REJECTED})).*\breasoning(_content)?\b|content and thinking", _without_reasoning),
     Cure("renamed cap", r"max_completion_tokens.* instead", _renamed_cap),
     _dropping("stream_options"),
     _dropping("tool_choice"),

@@ -20,8 +20,15 @@ _PROMPT = re.compile(
     re.I,
 )
 _GARBLED = re.compile(
-    r"(fail\w* to|error) pars(e|ing) (the )?(tool|input)|does not match the expected|XML syntax error"
-    r"|(invalid|malformed) (tool|function) call|invalid character .* (after|in|looking for) |unexpected end of JSON",
+    r"(fail\w* to|error|could not|unable to) pars(e|ing) (the |a )?(tool|function|input)|does not match the expected"
+    r"|XML syntax error|expected element type|(invalid|malformed) (tool|function) call|tool_use_failed"
+    r"|invalid character .* (after|in|looking for) |unexpected end of JSON|cannot unmarshal .* into",
+    re.I,
+)
+_UNFINISHED = re.compile(r"unexpected (end of|EOF)|EOF while|unterminated|missing closing quote", re.I)
+_BREAKDOWN = re.compile(
+    r"memory|alloc|cuda|metal|vulkan|compute error|decode|crash|terminated|exit (status|code)|runner|unloaded"
+    r"|ended the reply|connection|timed? ?out|overloaded|rate limit|quota|shutting down|internal (server )?error",
     re.I,
 )
 
@@ -51,6 +58,11 @@ class Overflow(Refusal):
 
 class Garbled(Refusal):
     """The model wrote a call that its server could not read."""
+
+    def __init__(self, url: str, said: str) -> None:
+        super().__init__("UNAVAILABLE", f"{url} could not read the model's tool call: {said}")
+        self.is_unfinished = bool(_UNFINISHED.search(said))
+        """The server's parser ran out of text, so the call was cut off."""
 
 
 class NeedsToken(Refusal):
@@ -82,15 +94,19 @@ def turned_away(provider: Provider, status: int, body: str) -> Refusal:
     return refusal(url, status, body.replace(provider.token, "***") if provider.token else body)
 
 
-def refusal(url: str, status: int, body: str) -> Refusal:
-    """What an error from the server means. It may come under status 200, inside the stream."""
+def refusal(url: str, status: int, body: str, *, while_calling: bool = False) -> Refusal:
+    """What an error from the server means. It may come under status 200, inside the stream.
+
+    `while_calling` says that the model had tools and had begun to write. Each of a server's parsers words its errors
+    in its own way, so we then blame the call for any error that does not describe a breakdown of the server.
+    """
     said = _message(body)
     # A template's own complaint comes last, after a quotation of its source.
     said = clip(said.rpartition("Jinja Exception: ")[2], 300) or "no reason given"
     if status == 413 or (status != 429 and _OVERFLOW.search(body) and "failed to load" not in body.lower()):
         return Overflow(said, _figure(_CONTEXT, body), _figure(_PROMPT, body))
-    if _GARBLED.search(body):
-        return Garbled("UNAVAILABLE", f"{url} could not read the model's tool call: {said}")
+    if _GARBLED.search(body) or (while_calling and not _BREAKDOWN.search(said)):
+        return Garbled(url, said)
     kind = Passing if status in (408, 429, 500, 502, 503, 504) else Refusal
     return kind("UNAVAILABLE", f"The model server at {url} failed (HTTP {status}): {said}")
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from agentic_workspace.llm.models import Model
 
 Tags = tuple[str, str]
-_THINK = ("<think>", "</think>")
+THINK = ("<think>", "</think>")
 
 
 class Card(NamedTuple):
@@ -33,7 +33,9 @@ class Family(NamedTuple):
     variable: str = "enable_thinking"
     """The template's switch for thinking."""
     words: Tags = ("", "")
-    """What turns thinking off, and on, from the system prompt."""
+    """What turns thinking off, and on, from inside the prompt."""
+    switch_at_top: bool = False
+    """Its template writes the switch at the prompt's start, so flipping it makes the server read everything again."""
     least_effort: str = ""
     """For one that cannot stop thinking."""
     cards: tuple[Card, ...] = ()
@@ -53,6 +55,7 @@ FAMILIES = (
             ("<|start|>assistant<|channel|>final", "<|message|>"),
             ("<|channel|>final", "<|message|>"),
         ),
+        switch_at_top=True,
         least_effort="low",
         cards=(Card("", 1.0, 1.0),),
     ),
@@ -71,6 +74,7 @@ FAMILIES = (
         names=r"gemma",
         call_marks=("<|tool_call>", "<start_function_call>"),
         thinking=(("<|channel>thought", "<channel|>"),),
+        switch_at_top=True,
         cards=(Card("", 1.0, 0.95),),
     ),
     Family(
@@ -81,7 +85,7 @@ FAMILIES = (
             *("<｜tool▁calls▁begin｜>", "<｜tool▁call▁begin｜>function<｜tool▁sep｜>", "<｜tool▁call▁begin｜>"),
             *("<｜DSML｜tool_calls>", "<｜DSML｜function_calls>"),
         ),
-        thinking=(_THINK,),
+        thinking=(THINK,),
         variable="thinking",
         cards=(Card("r1", 0.6, 0.95),),
     ),
@@ -90,7 +94,7 @@ FAMILIES = (
         template=r"<\|im_middle\|>",
         names=r"kimi",
         call_marks=("<|tool_calls_section_begin|>", "<|tool_call_begin|>"),
-        thinking=(_THINK, ("◁think▷", "◁/think▷")),
+        thinking=(THINK, ("◁think▷", "◁/think▷")),
         variable="thinking",
         cards=(Card("thinking", 1.0), Card("instruct", 0.6)),
     ),
@@ -106,7 +110,7 @@ FAMILIES = (
         template=r"\[gMASK\]",
         names=r"glm",
         call_marks=("<tool_call>",),
-        thinking=(_THINK,),
+        thinking=(THINK,),
         words=("/nothink", ""),
         cards=(Card(r"4\.7", 0.7, 1.0),),
     ),
@@ -117,7 +121,7 @@ FAMILIES = (
         template=r"<minimax:",
         names=r"minimax",
         call_marks=("<minimax:tool_call>",),
-        thinking=(_THINK,),
+        thinking=(THINK,),
     ),
     Family(
         "Seed",
@@ -131,8 +135,9 @@ FAMILIES = (
         template=r"Reasoning Mode: ",
         names=r"smollm3",
         call_marks=("<tool_call>",),
-        thinking=(_THINK,),
+        thinking=(THINK,),
         words=("/no_think", "/think"),
+        switch_at_top=True,
         cards=(Card("", 0.6, 0.95),),
     ),
     Family(
@@ -140,7 +145,7 @@ FAMILIES = (
         template=r"<tool_call>",
         names=r"qwen|qwq|nemotron",
         call_marks=("<tool_call>", "<tools>"),
-        thinking=(_THINK,),
+        thinking=(THINK,),
         words=("/no_think", "/think"),
         cards=(Card("coder-next", 1.0, 0.95), Card("coder|instruct|qwen2", 0.7, 0.8), Card("", 0.6, 0.95)),
     ),

@@ -1,9 +1,10 @@
-"""What `doctor --connect` says of the model server. It asks for the list of models and generates nothing."""
+"""What `doctor` says of the model server. It asks for the list of models and generates nothing."""
 
 from pathlib import Path
 
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Finding, Refusal, setting_cure
+from agentic_workspace.llm import speed
 from agentic_workspace.llm.connection import connect
 from agentic_workspace.llm.models import SMALLEST_CONTEXT
 
@@ -33,4 +34,4 @@ def findings(root: Path, settings: Settings) -> list[Finding]:
                 connection.server.pick(name)
         except Refusal:
             found.append(Finding(key, "problem", f"The server has no model {name}.", setting_cure(key, model.id)))
-    return found
+    return [*found, *speed.tips(connection)]

@@ -18,7 +18,7 @@ from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.llm import cures, providers
 from agentic_workspace.llm.completion import Completion, Progress
 from agentic_workspace.llm.failures import Cancelled, Garbled, Overflow, Passing, Silent, Unreachable, refusal
-from agentic_workspace.llm.models import Model, ServerKind, discover
+from agentic_workspace.llm.models import Model, ServerKind, discover, llama_path
 from agentic_workspace.llm.protocols import CHAT, OLLAMA, PLUGIN, PROTOCOLS, Protocol
 from agentic_workspace.llm.providers import Provider
 from agentic_workspace.llm.stream import Assembly, Enough, Sink
@@ -90,6 +90,10 @@ class ModelServer:
                 return models[0]  # It serves its one model under any name.
             if self.kind == "other":
                 return Model(name)  # A gateway need not list all that it serves.
+        elif self.kind == "other" and len(models) > 1:
+            # It may list all that it has on disk, and replace the running model with whichever we name.
+            offer = f"It has {clip(', '.join(ids), 200)}. {setting_cure('model', 'NAME')}"
+            raise Refusal("UNAVAILABLE", f"The model server at {self.url} does not say which model is loaded. {offer}")
         elif usable := [model for model in models if model.loaded] or self._idle(models):
             return min(usable, key=lambda model: model.trained_for_tool_use is False)
         if not models:
@@ -127,6 +131,17 @@ class ModelServer:
             self.request("/api/v1/models/unload", {"instance_id": instance}, LOAD_SECONDS)
         return model
 
+    def wake(self, model: Model, cancelled: threading.Event | None = None) -> Model:
+        """Has llama.cpp's router load a model. Only then does it say what the model's template can do."""
+        self.request(llama_path("/props", model, loading=True), None, LOAD_SECONDS, cancelled)
+        return self.pick(model.id)
+
+    def slot_states(self, model: Model) -> list[dict[str, Any]]:
+        """What llama.cpp says of each of its slots."""
+        url = self._base.removesuffix("/v1") + llama_path("/slots", model)
+        slots = _parsed(self._text(url, None, LOOKUP_SECONDS))
+        return [slot for slot in slots if isinstance(slot, dict)] if isinstance(slots, list) else []
+
     def request(
         self, path: str, body: object = None, seconds: float = LOOKUP_SECONDS, cancelled: threading.Event | None = None
     ) -> dict[str, Any]:
@@ -149,18 +164,25 @@ class ModelServer:
         """`fields` are those of Chat Completions: `tools`, `max_tokens`, `temperature` and so on."""
         request = {"model": model, "messages": messages, "stream": True, "stream_options": {"include_usage": True}}
         request |= fields
-        if on_progress and self.kind == "llama.cpp" and self.protocol is CHAT:
+        if self.kind == "llama.cpp" and self.protocol is CHAT:
             request["return_progress"] = True
+            if effort := request.get("reasoning_effort"):  # Older builds pass it to the template only in this way.
+                request["chat_template_kwargs"] = fields.get("chat_template_kwargs", {}) | {"reasoning_effort": effort}
         protocol, needed, pauses = self.protocol, self.cures[model], list(RETRY_SECONDS)
         while True:
             body = protocol.body(cures.applied(request, needed))
             assembly = Assembly(self.url, on_text, on_thinking, enough, thinking_budget)
             assembly.on_progress = on_progress or assembly.on_progress
+            assembly.has_tools = "tools" in request
             exchange = Exchange(protocol.url(self._base), self.provider, body, SILENCE_SECONDS)
             try:
                 with closing(exchange.chunks(cancelled)) as chunks:
                     return assembly.read(chunks, protocol)
-            except (Overflow, Garbled):
+            except Garbled as garbled:
+                if garbled.is_unfinished or assembly.has_filled(fields.get("max_tokens", 0)):
+                    return assembly.cut_off()
+                raise
+            except Overflow:
                 raise
             except Refusal as failure:
                 if assembly.shown:
@@ -179,14 +201,21 @@ class ModelServer:
             return {}
 
     def _json(self, url: str, body: object, seconds: float, cancelled: threading.Event | None = None) -> dict[str, Any]:
-        exchange = Exchange(url, self.provider, body, seconds)
-        text = b"".join(exchange.chunks(cancelled, seconds)).decode(errors="replace")
-        try:
-            value = json.loads(text)
-        except (ValueError, RecursionError):
-            value = None
+        text = self._text(url, body, seconds, cancelled)
+        value = _parsed(text)
         if not isinstance(value, dict):
             raise Refusal("UNAVAILABLE", f"What answers at {self.url} is no model server. It sent: {clip(text)}")
         if value.get("error"):
             raise refusal(self.url, 200, text)
         return value
+
+    def _text(self, url: str, body: object, seconds: float, cancelled: threading.Event | None = None) -> str:
+        exchange = Exchange(url, self.provider, body, seconds)
+        return b"".join(exchange.chunks(cancelled, seconds)).decode(errors="replace")
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None

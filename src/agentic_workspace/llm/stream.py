@@ -30,6 +30,7 @@ class Assembly:
         """With a `budget`, the reply is stopped once it has thought for that many tokens."""
         self.url = url
         self.on_progress: Progress = lambda step: None
+        self.has_tools = False
         self._budget, self._thought = budget, 0
         self._enough, self._watch = enough, Watch()
         self._satisfied = self._looped = False
@@ -38,7 +39,7 @@ class Assembly:
         self._sinks = {"text": on_text, "thinking": on_thinking}
         self._parts: dict[str, list[str]] = {"text": [], "thinking": []}
         self._calls: list[dict[str, Any]] = []
-        self._usage: dict[str, Any] = {}
+        self._counts: dict[str, int] = {}
         self._finish, self._state, self._held, self._close = "", "start", "", ""
         self._frame = ""
         self._started, self._first = time.monotonic(), 0.0
@@ -56,6 +57,17 @@ class Assembly:
             raise Passing("UNAVAILABLE", f"{self.url} broke off its answer.")
         self._emit_held()
         return self._completion("length" if self._finish.lower() in _CUTS else self._finish or "stop")
+
+    def cut_off(self) -> Completion:
+        """What had come when the server gave up on a call that the reply's cap had cut."""
+        self._emit_held()
+        return self._completion("length")
+
+    def has_filled(self, cap: int) -> bool:
+        """Whether the reply has reached a cap of that many tokens, by the server's word or by our own count."""
+        arguments = (piece for call in self._calls for piece in call["arguments"])
+        written = tokens.estimate("".join([*self._parts["thinking"], *self._parts["text"], *arguments]))
+        return self._finish.lower() in _CUTS or 0 < cap <= written
 
     def _events(self, protocol: Protocol, chunks: Iterable[bytes]) -> Iterator[Event]:
         def parsed() -> Iterator[Event]:
@@ -81,8 +93,8 @@ class Assembly:
 
     def _take(self, event: Event) -> None:
         if event.get("error") or event.get("object") == "error" or ("message" in event and "choices" not in event):
-            raise refusal(self.url, 200, json.dumps(event))
-        self._usage = dict(event.get("usage") or self._usage)
+            raise refusal(self.url, 200, json.dumps(event), while_calling=self.has_tools and bool(self._first))
+        self._counts |= _counts(event)
         if read := event.get("prompt_progress"):
             self.on_progress(Reading(int(read["processed"]), int(read["total"])))
         for choice in (event.get("choices") or [])[:1]:
@@ -141,7 +153,7 @@ class Assembly:
         if (arguments := function.get("arguments")) is not None:
             call["arguments"].append(arguments if isinstance(arguments, str) else json.dumps(arguments))
             self.on_progress(Drafting(call["name"], call["arguments"][-1]))
-            self._looped |= self._watch.repeats(call["name"] * bool(function.get("name")) + call["arguments"][-1])
+            self._looped |= self._watch.repeats(str(function.get("name") or "") + call["arguments"][-1])
 
     def _completion(self, finish: str) -> Completion:
         text, thinking = "".join(self._parts["text"]), "".join(self._parts["thinking"])
@@ -152,13 +164,32 @@ class Assembly:
         for call in self._calls:
             id = str(call["id"]) if call["id"] and str(call["id"]) not in calls else new_call_id()
             calls[id] = ToolCall(id, _bare(_whole(call["name"])), _whole("".join(call["arguments"])))
-        details, now = self._usage.get("prompt_tokens_details"), time.monotonic()
-        cached = details.get("cached_tokens") if isinstance(details, dict) else 0
-        counts = (self._usage.get("prompt_tokens"), self._usage.get("completion_tokens"), cached)
-        prompt, output, cached = (each if isinstance(each, int) else 0 for each in counts)
-        usage = Usage(prompt, output, cached, now - self._started, (self._first or now) - self._started)
+        now = time.monotonic()
+        usage = Usage(
+            prompt_tokens=self._counts.get("prompt", 0),
+            output_tokens=self._counts.get("output", 0),
+            cached_tokens=self._counts.get("cached", 0),
+            seconds=now - self._started,
+            first_token_seconds=(self._first or now) - self._started,
+        )
         said = _whole(text), tuple(calls.values()), _whole(thinking)
         return Completion(*said, finish, usage, self._looped, self._overthought and not self._looped)
+
+
+def _counts(event: Event) -> dict[str, int]:
+    """The token counts in one event. llama.cpp's progress comes first, so even a reply that we stop has those."""
+    usage, progress, timings = (event.get(key) or {} for key in ("usage", "prompt_progress", "timings"))
+    details = usage.get("prompt_tokens_details") or {}
+    found = [
+        ("prompt", progress.get("total")),
+        ("prompt", usage.get("prompt_tokens")),
+        ("output", usage.get("completion_tokens")),
+        ("cached", progress.get("cache")),
+        ("cached", timings.get("cache_n")),
+        ("cached", usage.get("prompt_cache_hit_tokens")),
+        ("cached", details.get("cached_tokens")),
+    ]
+    return {name: value for name, value in found if isinstance(value, int)}
 
 
 def _bare(name: str) -> str:

@@ -3,7 +3,6 @@
 import json
 import re
 from contextlib import suppress
-from typing import Any
 
 from agentic_workspace.llm.completion import Request
 from agentic_workspace.llm.families import Family
@@ -12,25 +11,28 @@ ANSWER_NOW = "Your reasoning so far:\n{thoughts}\n\nThere is no time to reason f
 MAX_OBJECT_STARTS = 50
 
 
-def switched(request: Request, family: Family, *, on: bool, by_template: bool) -> Request:
-    """`by_template` says that the server passes a switch to the template. Any other is told in every way there is."""
+def switched(request: Request, family: Family, *, on: bool, by_template: bool, for_once: bool = False) -> Request:
+    """`by_template` says that the server passes a switch to the template. Any other is told in every way there is.
+
+    `for_once` is for one request of a conversation. Its words go last, so that the cached prefix still matches.
+    """
     request = request | {"chat_template_kwargs": {family.variable: on}}
     if not on:
         request.pop("reasoning_effort", None)
         if effort := family.least_effort or ("" if by_template else "none"):
             request["reasoning_effort"] = effort
-    if by_template or not (words := family.words[on]):
+    words = family.words[on]
+    if by_template or not words:
         return request
-    first, *rest = request["messages"]
-    return request | {"messages": [_followed(first, words), *rest]}
+    return _with_words(request, -1 if for_once else 0, words)
 
 
 def hurried(request: Request, thoughts: str) -> Request:
-    """The same request, with what has been thought and an order to answer."""
-    *earlier, last = request["messages"]
-    order = ANSWER_NOW.format(thoughts=thoughts)
-    ending = [_followed(last, order)] if last["role"] == "user" else [last, {"role": "user", "content": order}]
-    return request | {"messages": [*earlier, *ending]}
+    """The same request, with what has been thought and an order to answer.
+
+    The order gets no message of its own, since templates drop all reasoning that came before a user's message.
+    """
+    return _with_words(request, -1, ANSWER_NOW.format(thoughts=thoughts))
 
 
 def closing_object(thoughts: str) -> str:
@@ -43,5 +45,7 @@ def closing_object(thoughts: str) -> str:
     return ""
 
 
-def _followed(message: dict[str, Any], text: str) -> dict[str, Any]:
-    return message | {"content": f"{message['content']}\n\n{text}"}
+def _with_words(request: Request, index: int, words: str) -> Request:
+    messages = list(request["messages"])
+    messages[index] = messages[index] | {"content": f"{messages[index]['content']}\n\n{words}"}
+    return request | {"messages": messages}

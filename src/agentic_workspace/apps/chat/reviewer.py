@@ -54,7 +54,7 @@ def calls_since_request(messages: Sequence[Message]) -> str:
 
 
 def ask(reviewer: Connection, evidence: dict[str, str], cancelled: threading.Event) -> Completion:
-    room = reviewer.context - min(reviewer.settings.max_output_tokens, reviewer.context // 4) - 300
+    room = reviewer.context - min(reviewer.reply_cap, reviewer.context // 4) - 300
     texts = [text or "(none)" for text in evidence.values()]
     shares = fitting.shares(room - HEADING_TOKENS * len(texts), list(map(tokens.estimate, texts)))
     kept = map(tokens.shorten, texts, shares)

@@ -36,8 +36,7 @@ def write(settings: Settings, question: str, excerpts: list[Excerpt], stop: Even
     Thread(target=_watch, args=(stop, over), name="deep-summary", daemon=True).start()
     try:
         shown = _fitting(question, excerpts, llm.connect(settings).context)
-        most = min(MAX_TOKENS, settings.max_output_tokens)
-        answer = llm.ask(settings, _prompt(question, shown), system=SYSTEM, max_tokens=most, cancelled=over)
+        answer = llm.ask(settings, _prompt(question, shown), system=SYSTEM, max_tokens=MAX_TOKENS, cancelled=over)
     except llm.Cancelled:
         return "", f"No model wrote a summary: it was stopped, or took over {MAX_SECONDS} s."
     except Refusal as refusal:

@@ -41,7 +41,11 @@ def chunks(events: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
             "tool_calls": message.get("tool_calls"),
         }
         finish = event.get("done_reason", "stop") if event.get("done") else None
-        usage = {"prompt_tokens": event.get("prompt_eval_count"), "completion_tokens": event.get("eval_count")}
+        usage = {
+            "prompt_tokens": event.get("prompt_eval_count"),
+            "completion_tokens": event.get("eval_count"),
+            "prompt_tokens_details": {"cached_tokens": event.get("prompt_eval_cached_count")},
+        }
         yield {"choices": [{"delta": delta, "finish_reason": finish}], "usage": usage}
 
 
@@ -52,7 +56,10 @@ def _message(message: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
         {"id": call["id"], "function": call["function"] | {"arguments": json.loads(call["function"]["arguments"])}}
         for call in message.get("tool_calls", ())
     ]
-    return message | {"tool_calls": calls} if calls else message
+    fields = {"tool_calls": calls, "thinking": message.get("reasoning_content"), "images": message.get("images")}
+    return {"role": message["role"], "content": message["content"]} | {
+        key: each for key, each in fields.items() if each
+    }
 
 
 def _think(request: Request) -> bool | str | None:

@@ -19,6 +19,8 @@ def body(request: Request) -> dict[str, Any]:
         options |= {"structured": {"type": "json", "jsonSchema": schema}, "repeatPenalty": False}
     elif request.get("tools") and request.get("tool_choice") != "none":
         options["rawTools"] = {"type": "toolArray", "tools": request["tools"]}
+        if request.get("tool_choice") == "required":
+            options["rawTools"]["force"] = True
     if switches := request.get("chat_template_kwargs"):
         options["enableThinking"] = any(switches.values())  # SDK 1.5 drops it.
     return {"history": {"messages": [_message(each) for each in request["messages"]]}, "options": options}
@@ -58,7 +60,10 @@ def _message(message: dict[str, Any]) -> dict[str, Any]:
     if message["role"] == "tool":
         result = {"type": "toolCallResult", "toolCallId": message["tool_call_id"], "content": message["content"]}
         return {"role": "tool", "content": [result]}
-    parts: list[dict[str, Any]] = [{"type": "text", "text": message.get("content") or ""}]
+    text = message.get("content") or ""
+    if reasoning := message.get("reasoning_content"):
+        text = f"<think>\n{reasoning}\n</think>\n\n{text}"  # The SDK's history has no other place for it.
+    parts: list[dict[str, Any]] = [{"type": "text", "text": text}]
     for call in message.get("tool_calls", ()):
         function = call["function"] | {"arguments": json.loads(call["function"]["arguments"])}
         parts.append({"type": "toolCallRequest", "toolCallRequest": {"id": call["id"], "type": "function", **function}})
