@@ -127,7 +127,9 @@ class Settings:
     top_p: float | Default = _is("default", "Likewise.", (0, 1))
     seed: int | Default = _is("default", "For sampling; `default` is a new one each time.", (0, 2**31 - 1))
     context_tokens: int = _is(0, "The context to budget for, and to have Ollama load; 0 is as loaded.", (0, 10_000_000))
-    max_output_tokens: int = _is(4096, "Cap on one model reply.", (16, 200_000))
+    max_output_tokens: int | Default = _is(
+        "default", "Cap on one model reply; `default` is half the context, from 4,096 to 32,768.", (16, 200_000)
+    )
     guided: Literal["auto", "on", "off"] = _is("auto", "Guided work; `auto` is for small models and failing calls.")
     guided_attempts: int = _is(6, "Attempts that may fail before guided work gives up.", (1, 50))
     agent_max_passes: int = _is(6, "Passes in one sub-agent run.", (1, 20))
