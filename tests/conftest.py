@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from agentic_workspace.base.texts import secrets
 from agentic_workspace.features.navigation import pool
 from tests.scripted import ScriptedModel
 from tests.support import Project
@@ -33,6 +34,12 @@ def no_language_server_left(private_home):
     """They live as long as the process, so one test's would show in the next."""
     yield
     pool.end_all()
+
+
+@pytest.fixture(autouse=True)
+def no_secret_remembered():
+    """They too are kept for as long as the process lives."""
+    secrets.forget()
 
 
 @pytest.fixture

@@ -85,7 +85,7 @@ def test_protected_names(workspace, name):
     assert workspace.protection(name)
 
 
-@pytest.mark.parametrize("name", [".gitignore", ".github/x.yml", "environment.py", "src/mcp.json", "key.py", ".envrc"])
+@pytest.mark.parametrize("name", [".gitignore", ".github/x.yml", "environment.py", "src/mcp.json", "key.py", ".envy"])
 def test_ordinary_names(workspace, name):
     assert not workspace.protection(name) and not workspace.is_secret(name)
 

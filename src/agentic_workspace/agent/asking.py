@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from agentic_workspace.agent import printed
 from agentic_workspace.agent.events import Asked, Listener, Text, Thinking, Used
+from agentic_workspace.base.texts import secrets
 from agentic_workspace.llm import Completion, Connection, Garbled, Overflow, tokens
 from agentic_workspace.llm.failures import unless_refused
 from agentic_workspace.llm.stream import Enough
@@ -80,8 +81,9 @@ class Asker:
         written = answer.usage.output_tokens or tokens.estimate(answer.thinking + answer.text)
         usage = replace(answer.usage, prompt_tokens=answer.usage.prompt_tokens or size, output_tokens=written)
         self.emit(Used(usage, context))
-        self.emit(Asked(turns[-1][1], answer.text))
-        return answer
+        self.emit(Asked(secrets.mask(turns[-1][1]), answer.text))
+        # The model saw masks, and its answer is compared with the real files.
+        return replace(answer, text=secrets.unmask(answer.text, turns[-1][1]))
 
 
 def _turns(system: str, examples: Sequence[tuple[str, str]], prompt: str) -> list[tuple[str, str]]:

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from agentic_workspace.actions import Reply, Result
 from agentic_workspace.actions.results import PROTOCOL
 from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts import secrets
 from agentic_workspace.base.texts.display import sendable
 from agentic_workspace.base.texts.fitting import without_middle
 from agentic_workspace.base.texts.words import count
@@ -17,6 +19,7 @@ RESULT_CHARS = 5900
 REFUSAL_CHARS = 690
 FRAME_CHARS = 500
 """Kept free around an action's detail, for its summary and notes."""
+_TEXT_FIELDS = ("summary", "detail", "more", "data", "payload", "facts")
 
 
 def limit(settings: Settings, ranged: bool) -> int:
@@ -27,7 +30,9 @@ def success(
     operation: str, result: Result, notes: Sequence[str], settings: Settings, store: Store, said: str = ""
 ) -> Reply:
     """What the user `said` has room of its own, as far as their cap on a result allows."""
-    said = _squeeze(said, settings.max_result_chars // 4)
+    # Before anything is cut, since half of a secret would not be recognised.
+    result = replace(result, **{name: secrets.mask_all(getattr(result, name)) for name in _TEXT_FIELDS})
+    notes, said = secrets.mask_all(list(notes)), _squeeze(secrets.mask(said), settings.max_result_chars // 4)
     most = min(limit(settings, result.ranged) + len(said), settings.max_result_chars)
     summary, more = _squeeze(result.summary, most // 4), result.more
     noted = _join(_squeeze("\n".join(notes), most // 4), said)
@@ -54,12 +59,13 @@ def success(
 
 
 def failure(operation: str, refusal: Refusal, notes: Sequence[str], settings: Settings, said: str = "") -> Reply:
-    said = _squeeze(said, settings.max_result_chars // 4)
-    noted = _squeeze("\n".join(notes), REFUSAL_CHARS // 2)
-    message = _squeeze(refusal.message, REFUSAL_CHARS - len(refusal.code) - len(noted))
-    output = _squeeze(refusal.output, limit(settings, False) - REFUSAL_CHARS - len(said) - 10)
+    said = _squeeze(secrets.mask(said), settings.max_result_chars // 4)
+    noted = _squeeze(secrets.mask("\n".join(notes)), REFUSAL_CHARS // 2)
+    message = _squeeze(secrets.mask(refusal.message), REFUSAL_CHARS - len(refusal.code) - len(noted))
+    output = _squeeze(secrets.mask(refusal.output), limit(settings, False) - REFUSAL_CHARS - len(said) - 10)
     noted = _join(noted, said)
-    error = {"code": refusal.code, "message": message} | ({"details": refusal.details} if refusal.details else {})
+    details = {"details": secrets.mask_all(refusal.details)} if refusal.details else {}
+    error = {"code": refusal.code, "message": message} | details
     summary = f"{refusal.code}: {message}"
     envelope = {"protocol": PROTOCOL, "ok": False, "operation": operation, "summary": summary, "error": error}
     importance = "high" if refusal.code in ("DENIED", "APPROVAL_REQUIRED") else "normal"

@@ -23,6 +23,7 @@ from agentic_workspace.dispatch.repair import Repair, plain
 from agentic_workspace.errors import TOOL_PREFIX, Changed, Refusal, hint, io_refusal, noting_hints
 from agentic_workspace.features.commands.shell.carried import Carried
 from agentic_workspace.features.commands.undo import leftovers
+from agentic_workspace.features.secrets import values as secret_values
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store, journal
@@ -75,7 +76,9 @@ class Session:
         return [tool for tool in self.tools if not listing.absence(tool, settings, self.scope)]
 
     def workspace(self) -> Workspace:
-        return workspace_at(self.scope.root or self.source.root(), self.source.settings())
+        workspace = workspace_at(self.scope.root or self.source.root(), self.source.settings())
+        secret_values.refresh(workspace.root, workspace.secret_patterns)  # What is read through it may reach a model.
+        return workspace
 
     def approvals(self) -> ApprovalStore:
         return ApprovalStore(Store(self.source.root()), self.source.settings(), self.chat)
@@ -159,6 +162,7 @@ class Session:
             self._reads, self.carried, self._guides = Reads(), Carried(), Guides()
             state.notes.append(f"The user changed the workspace to {root}.")
         self._root = root
+        secret_values.refresh(root, state.settings.secret_patterns)
         self._reads.idle_seconds = state.settings.idle_minutes * 60
         store = Store(root)
         store.check_format()

@@ -48,9 +48,10 @@ _NAMED_BY = (
     "UV_CREDENTIALS_DIR",
 )
 _DECIDING = ("HOME", "USERPROFILE", *_NAMED_BY, *(variable for _, variable in _CREDENTIALS if variable))
+_PROFILES = (".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_aliases", ".zshrc", ".zshenv", ".zprofile")
 _START_UP = (
-    *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".zshrc", ".zshenv"),
-    *(".zprofile", ".zlogin", ".xprofile", ".gitconfig", ".config/git/config", ".config/fish", ".config/autostart"),
+    *_PROFILES,
+    *(".bash_logout", ".zlogin", ".xprofile", ".gitconfig", ".config/git/config", ".config/fish", ".config/autostart"),
     *(".config/systemd", ".config/environment.d", ".config/powershell", ".local/bin", "Library/LaunchAgents"),
     *("Documents/PowerShell", "Documents/WindowsPowerShell"),
     "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup",
@@ -96,6 +97,11 @@ def toolchains() -> list[Path]:
 def npmrc() -> Path:
     """A credential too, but the sandbox shows a copy without its tokens, so that the registry setting holds."""
     return Path(os.path.expanduser("~/.npmrc"))
+
+
+def shell_profiles() -> tuple[Path, ...]:
+    """People export their API keys in these."""
+    return start_up_files()[: len(_PROFILES)]
 
 
 def start_up_files() -> tuple[Path, ...]:

@@ -1,5 +1,6 @@
 """Which names are off limits. Letter case never matters, since most users' disks ignore it."""
 
+import fnmatch
 import os
 import re
 import unicodedata
@@ -35,11 +36,25 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """Tests relative names against patterns written as in `.gitignore`."""
     from pathspec import GitIgnoreSpec
 
+    folded = [unicodedata.normalize("NFC", pattern).casefold() for pattern in patterns]
     try:
-        spec = GitIgnoreSpec.from_lines(unicodedata.normalize("NFC", pattern).casefold() for pattern in patterns)
+        spec = GitIgnoreSpec.from_lines(folded)
     except (ValueError, re.error) as error:
         raise Refusal("INVALID_INPUT", f"A path pattern is not valid: {error}.") from None
-    return lru_cache(maxsize=64)(lambda name: spec.match_file(fold(name)))
+    # Every name in a project is tested, and trying each pattern on it in turn would be dozens of times slower.
+    could_match = re.compile("|".join(fnmatch.translate(_last_part(each)) for each in folded if each[:1] != "!")).match
+
+    @lru_cache(maxsize=64)
+    def matches(name: str) -> bool:
+        name = fold(name)
+        return any(map(could_match, name.split("/"))) and spec.match_file(name)
+
+    return matches
+
+
+def _last_part(pattern: str) -> str:
+    """A glob that some part of every matching name fits."""
+    return "*" if re.search(r"[\\\[\s]", pattern) else pattern.rstrip("/").rpartition("/")[2] or "*"
 
 
 def is_under(name: str, folders: Iterable[str]) -> bool:

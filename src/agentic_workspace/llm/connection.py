@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.settings.schema import Default
+from agentic_workspace.base.texts import secrets
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import cures, families, thinking, tokens
 from agentic_workspace.llm.completion import Completion, Progress, Request, Usage
@@ -204,8 +205,11 @@ class Connection:
         return thinking.switched(request, families.of(self.model), on=on, by_template=by_template, for_once=for_once)
 
     def _prepared(self, messages: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-        """Leaves out what this model cannot take, since the chat may have begun with another."""
-        prepared = [dict(message) for message in messages]
+        """Masks secrets, and leaves out what this model cannot take, since the chat may have begun with another."""
+        prepared = [
+            {key: value if key == "images" else secrets.mask_all(value) for key, value in message.items()}
+            for message in messages
+        ]
         for message in prepared:
             if not self.model.sees_images:
                 message.pop("images", None)

@@ -46,6 +46,8 @@ UNATTENDED = {
     "npm_config_update_notifier": "false",
     "npm_config_fund": "false",
     "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
+    "DOTNET_CLI_UI_LANGUAGE": "en",
+    "MSBUILDTERMINALLOGGER": "off",
     "PYTHONUNBUFFERED": "1",
     "PYTHONIOENCODING": "utf-8",
     # Python trusts a cached module whose source has the same size and second, which a quick edit can have.

@@ -11,9 +11,10 @@ from acp import schema
 
 from agentic_workspace.base.texts.display import fenced
 from agentic_workspace.errors import Refusal
+from agentic_workspace.files.workspace import Workspace
 
 
-def message(prompt: Sequence[Any]) -> tuple[str, str]:
+def message(prompt: Sequence[Any], workspace: Workspace) -> tuple[str, str]:
     """What the user typed, and what came with it. Only the first can be a command."""
     typed, attached = [], []
     for block in prompt:
@@ -24,7 +25,10 @@ def message(prompt: Sequence[Any]) -> tuple[str, str]:
         elif isinstance(resource := getattr(block, "resource", None), schema.TextResourceContents):
             name = _path(resource.uri) or unquote(resource.uri)
             typed.append(f" `{name}` ")
-            attached.append(f"The user attached {name}:\n{fenced(resource.text)}")
+            if workspace.is_secret(workspace.name_of(name) or Path(name).name):
+                attached.append(f"The user attached {name}. It is a secret file, so its contents are not shown.")
+            else:
+                attached.append(f"The user attached {name}:\n{fenced(resource.text)}")
         else:
             raise Refusal("UNSUPPORTED", "Only text and files of text can be sent. Nothing was sent to the model.")
     return "".join(typed).strip(), "\n\n".join(attached)

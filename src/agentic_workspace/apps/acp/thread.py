@@ -59,7 +59,7 @@ class Thread:
 
     def take(self, prompt: Sequence[Any]) -> None:
         mode = self.chat.settings.permission_mode
-        self.talk.guarded(lambda: self._work(*incoming.message(prompt)))
+        self.talk.guarded(lambda: self._work(*incoming.message(prompt, self.chat.session.workspace())))
         if (now := self.chat.settings.permission_mode) != mode:
             self._line.send(schema.CurrentModeUpdate(current_mode_id=now))
 

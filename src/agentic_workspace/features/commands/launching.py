@@ -8,12 +8,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.texts import secrets
 from agentic_workspace.errors import Refusal, hint, io_refusal
-from agentic_workspace.features.commands import finding, jobs, secret_values
+from agentic_workspace.features.commands import finding, jobs
 from agentic_workspace.features.commands.jobs import Job, Kind
 from agentic_workspace.features.commands.orders import Orders
 from agentic_workspace.features.commands.resolving import Command
 from agentic_workspace.features.commands.undo import recording
+from agentic_workspace.features.secrets import values as secret_values
 from agentic_workspace.spawn import sandbox, supervisor
 from agentic_workspace.spawn.guard import MARKER
 from agentic_workspace.spawn.watching import detach
@@ -124,6 +126,10 @@ class Launcher:
 
 def launch(store: Store, settings: Settings, request: Request) -> Launcher | Job:
     """The earlier job, if the request's idempotency key has been used meanwhile."""
+    texts = [request.input, *(command.line for command in request.commands)]
+    if not request.reads_only and (mask := secrets.MASK.search("\n".join(texts))):
+        message = f"{mask[0]} is only a mask for a secret, and a command would write it in place of the real value."
+        raise Refusal("INVALID_INPUT", f"{message} Nothing ran. workspace_edit keeps the real value.")
     unconfined = sandbox.check_required(store.root, settings)
     is_news = unconfined not in ("", sandbox.NONE_ON_WINDOWS)
     program = Path(request.commands[0].steps[0].argv[0])

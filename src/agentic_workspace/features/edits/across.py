@@ -1,6 +1,6 @@
 """`replace` in every file that a glob names."""
 
-from agentic_workspace.base.texts import text
+from agentic_workspace.base.texts import secrets, text
 from agentic_workspace.base.texts.words import clip, count, some
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.edits import texts
@@ -33,4 +33,4 @@ def _has(draft: Draft, name: str, search: str) -> bool:
         draft.notes.append(f"{clip(name, 200)} is too large to edit, and was passed over.")
         return False
     decoded = text.decode(path.read_bytes())
-    return bool(decoded and search in decoded.text.replace("\r\n", "\n"))
+    return bool(decoded and secrets.unmask(search, decoded.text) in decoded.text.replace("\r\n", "\n"))

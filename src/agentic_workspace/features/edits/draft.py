@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agentic_workspace.actions import Call
 from agentic_workspace.base.settings import Settings
-from agentic_workspace.base.texts import text
+from agentic_workspace.base.texts import secrets, text
 from agentic_workspace.base.texts.text import Span, Text
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, hint, setting_cure
@@ -104,6 +104,7 @@ class Draft:
     def edit(self, document: Document, spans: list[Span], *, needs_seen: bool = True) -> None:
         """Without `needs_seen`, a diff is spared where the receipt's will be the same one."""
         name, before = document.name, self.overlay.state(document.name).sha256
+        spans = [span._replace(new=secrets.for_file(span.new, document.text)) for span in spans]
         try:
             data = text.spliced(document.data, document.decoded, spans)
         except UnicodeEncodeError as error:
@@ -117,7 +118,7 @@ class Draft:
 
     def write_new(self, name: str, content: str) -> None:
         try:
-            self._write(name, content.encode())
+            self._write(name, secrets.for_file(content, "").encode())
         except UnicodeEncodeError as error:
             raise _unwritable(name, "utf-8", error) from None
         self.wrote_all(name)

@@ -2,6 +2,7 @@
 
 from itertools import count, pairwise
 
+from agentic_workspace.base.texts import secrets
 from agentic_workspace.base.texts.text import Span, numbered
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, hint
@@ -18,6 +19,7 @@ NUMBERS = "line numbers"
 
 def locate(ladder: Ladder, search: str, *, lines: bool = False) -> Found:
     """The ladder, and below it one more rung: the search text without the line numbers it was copied with."""
+    search = secrets.unmask(search, ladder.text)
     found = ladder.find(search, lines=lines)
     if not found.places and (bare := guards.unnumbered(search)) and bare.strip():
         return ladder.find(bare, lines=lines)._replace(rung=NUMBERS)

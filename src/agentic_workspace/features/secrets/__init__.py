@@ -1,0 +1,1 @@
+"""Finding the user's secret values, so that they can be masked."""
