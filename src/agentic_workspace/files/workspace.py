@@ -25,6 +25,7 @@ from agentic_workspace.files.walk import walk
 MAX_PATH_CHARS = 4096
 MAX_NEIGHBOURS = 5000
 MAX_LOOPS = 8
+ENV_FILES = (".env", ".env.*", "*.env", ".dev.vars")
 
 
 class Place(NamedTuple):
@@ -52,22 +53,22 @@ class Workspace:
         self.secret_patterns = tuple(secret)
         self.private = tuple(private)
         self.notes: list[str] = []
-        self.guards_client_configs = self.guards_nested_repositories = True
+        self.guards_client_configs = self.guards_missing_env_files = self.guards_nested_repositories = True
 
     def __getstate__(self) -> dict[str, object]:
         """What is secret is settled here, not by the environment of a worker that this is sent to."""
         return vars(self) | {"private_names": self.private_names}
 
     def with_client_configs_open(self) -> "Workspace":
-        """For an edit that the person allows singly, and for its undo."""
+        """For an edit that the person allows singly: of a client's config, or one that makes a `.env` file."""
         opened = copy(self)
-        opened.guards_client_configs = False
+        opened.guards_client_configs = opened.guards_missing_env_files = False
         return opened
 
     def for_undo(self) -> "Workspace":
         """For taking back what is known to have been done here."""
-        opened = self.with_client_configs_open()
-        opened.guards_nested_repositories = False
+        opened = copy(self)
+        opened.guards_client_configs = opened.guards_nested_repositories = False
         return opened
 
     def resolve(self, raw: str, *, follow: bool = True, near: bool = True) -> Place:
@@ -119,7 +120,8 @@ class Workspace:
         return None
 
     def is_secret(self, name: str) -> bool:
-        return rules.matcher(self.secret_patterns)(name) or rules.is_under(name, self.private_names)
+        is_named = rules.matcher(self.secret_patterns)(name) and not self._may_create(name)
+        return is_named or rules.is_under(name, self.private_names)
 
     def protection(self, name: str) -> str:
         """Why `name` may not be written, or nothing."""
@@ -132,7 +134,7 @@ class Workspace:
             return "the user's shell or session runs it at start-up"
         if rules.is_under(name, self.git_names):
             return "git runs or reads it as its own set-up"
-        if rules.matcher(self.protected_patterns)(name):
+        if rules.matcher(self.protected_patterns)(name) and not self._may_create(name):
             return "it matches the protected_patterns setting"
         return ""
 
@@ -161,6 +163,12 @@ class Workspace:
     @cached_property
     def git_names(self) -> list[str]:
         return self._inside(map(os.path.realpath, rules.git_setup(self.root)))
+
+    def _may_create(self, name: str) -> bool:
+        """A missing `.env` file holds no secret yet, so the user can allow one to be made."""
+        if self.guards_missing_env_files or not rules.matcher(ENV_FILES)(name.rpartition("/")[2]):
+            return False
+        return not os.path.lexists(self.root / name)
 
     def _inside(self, paths: Iterable[str]) -> list[str]:
         return [name for name in map(self.name_of, paths) if name and name != "."]

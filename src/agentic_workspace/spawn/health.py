@@ -15,7 +15,7 @@ def findings(root: Path, settings: Settings) -> list[Finding]:
         return [Finding("commands", "note", "Commands are turned off.")]
     folders = programs.project_folders(root, root) + programs.system_folders(root)
     found = [name for name in settings.allowed_executables if programs.find(name, folders)]
-    text = f"Allowed and installed: {', '.join(found)}." if found else "None of the allowed programs is installed."
+    text = f"{len(found)} of the {len(settings.allowed_executables)} allowed programs are installed."
     results = [Finding("commands", "ok" if found else "note", text), _sandbox(root, settings)]
     if any(Path(path).resolve().is_relative_to(root) for path in (sys.prefix, __file__)):
         text = "This server is installed inside the workspace, so a confined command can change it."

@@ -44,7 +44,7 @@ class Diagnostics(Args):
 def definition(args: ByName, workspace: Workspace, settings: Settings, call: Call, reads: Reads) -> Result:
     targets = _lookup(args, workspace, settings, call).targets() if _is_a_name(args) else []
     if len(targets) != 1:
-        return _candidates("definition", args, targets) if targets else outline(args, workspace, call)
+        return _candidates("definition", args, targets) if targets else outline(args, workspace, settings, call)
     source, _, spans, title = targets[0]
     asked = lines.Range(spans[0][0], spans[-1][1])
     shown = lines.read(workspace.existing(source.name), asked, settings, call, reads)
@@ -64,12 +64,12 @@ def references(args: ByName, workspace: Workspace, settings: Settings, call: Cal
     lookup = _lookup(args, workspace, settings, call)
     targets = lookup.targets() if _is_a_name(args) else []
     if len(targets) != 1:
-        return _candidates("references", args, targets) if targets else outline(args, workspace, call)
+        return _candidates("references", args, targets) if targets else outline(args, workspace, settings, call)
     try:
         found, others = references.of(lookup, targets[0])
     except kinds.Absent as why:
         workspace.notes.append(f"These go by the name alone, so they may include namesakes. {why}")
-        return outline(args.model_copy(update={"path": "."}), workspace, call)
+        return outline(args.model_copy(update={"path": "."}), workspace, settings, call)
     result = _page("references", args, found.summary, found.entries, call)
     if others and not result.more:
         every = hint("inspect", "outline", query=lookup.named.word)

@@ -3,10 +3,12 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts import fitting
 from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.features.reading import elsewhere
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.tools.inspect import _paging, tool
 from agentic_workspace.tools.inspect._fields import Glob, Limit, Offset, Within
@@ -35,11 +37,12 @@ class Find(Args):
     {"path": "src"},
     aliases=("ls", "dir", "list_dir", "list_directory", "list_files", "read_dir"),
 )
-def list_folder(args: List, workspace: Workspace, call: Call) -> Result:
+def list_folder(args: List, workspace: Workspace, settings: Settings, call: Call) -> Result:
     from agentic_workspace.features.search import finding
 
     if args.glob.strip("*"):
-        return find(Find(**_paging.given(args)), workspace, call)
+        return find(Find(**_paging.given(args)), workspace, settings, call)
+    workspace = elsewhere.holding(workspace, settings, args.path)
     place = workspace.existing(args.path)
     if not place.path.is_dir():
         return Result(f"{place.given} is a file. Read it: {hint('inspect', 'read', path=place.given)}")
@@ -47,7 +50,7 @@ def list_folder(args: List, workspace: Workspace, call: Call) -> Result:
     _paging.check_offset(args.offset, len(entries))
     shown = fitting.first_lines(entries[args.offset : args.offset + args.limit], call.budget)
     more = _paging.onward("list", args, args.offset + len(shown), len(entries))
-    where = "The project" if place.name == "." else f"{place.given}/"
+    where = "The project" if place.given == "." else f"{place.given.rstrip('/')}/"
     summary = f"{where} has {count(len(entries), 'entry', 'entries')}{':' if entries else ' that are not ignored.'}"
     return Result(summary, "\n".join(shown), more, data={"path": place.name, "total": len(entries)})
 
@@ -58,9 +61,10 @@ def list_folder(args: List, workspace: Workspace, call: Call) -> Result:
     {"glob": "*.py"},
     aliases=("glob", "find_file", "find_files", "file_search", "search_files", "locate", "find_by_name"),
 )
-def find(args: Find, workspace: Workspace, call: Call) -> Result:
+def find(args: Find, workspace: Workspace, settings: Settings, call: Call) -> Result:
     from agentic_workspace.features.search import finding
 
+    workspace = elsewhere.searching(workspace, settings, args.path)
     if not (args.query or args.glob) and not workspace.resolve(args.path).path.is_dir():
         args = args.model_copy(update={"query": args.path, "path": "."})  # The name was sent as the path.
     place = workspace.existing(args.path)

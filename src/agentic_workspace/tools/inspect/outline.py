@@ -3,6 +3,8 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.features.reading import elsewhere
 from agentic_workspace.features.search import request
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.tools.inspect import _paging, _work, tool
@@ -26,7 +28,8 @@ class Outline(Args):
     {"path": "src/main.py"},
     aliases=("symbols", "definitions", "repo_map"),
 )
-def outline(args: Outline, workspace: Workspace, call: Call) -> Result:
+def outline(args: Outline, workspace: Workspace, settings: Settings, call: Call) -> Result:
+    workspace = elsewhere.searching(workspace, settings, args.path)
     asked = _work.request(workspace, args.path, args.glob, args.query.strip(), call)
     found: request.Outline
     if asked.query:

@@ -1,10 +1,12 @@
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result, Unpublished
 from agentic_workspace.base.settings import Settings
-from agentic_workspace.features.reading import lines
+from agentic_workspace.errors import Refusal
+from agentic_workspace.features.reading import elsewhere, lines
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.tools.inspect import tool
@@ -39,9 +41,11 @@ class Stat(Args):
     aliases=("read_file", "read_text_file", "view", "view_file", "cat", "open", "open_file", "get_file"),
 )
 def read(args: Read, workspace: Workspace, settings: Settings, call: Call, reads: Reads) -> Result:
+    if (folder := elsewhere.holding(workspace, settings, args.path)) is not workspace:
+        workspace, reads = folder, Reads()  # It must not count as a read of the workspace's file of that name.
     place = workspace.existing(args.path)
     if place.path.is_dir():
-        return list_folder(List(path=place.given), workspace, call)
+        return list_folder(List(path=place.given), workspace, settings, call)
     start, end = (*args.view_range, 0, 0)[:2]
     asked = lines.Range(args.start_line or start or -args.tail, args.end_line or max(0, end), args.offset, args.limit)
     return lines.read(workspace.check_readable(place), asked, settings, call, reads)
@@ -53,7 +57,9 @@ def read(args: Read, workspace: Workspace, settings: Settings, call: Call, reads
     {"path": "src/main.py"},
     aliases=("info", "file_info", "get_file_info", "exists", "hash"),
 )
-def stat(args: Stat, workspace: Workspace, call: Call) -> Result:
+def stat(args: Stat, workspace: Workspace, settings: Settings, call: Call) -> Result:
     from agentic_workspace.features.reading import facts
 
+    with suppress(Refusal):  # A link that leads outside is still described.
+        workspace = elsewhere.holding(workspace, settings, args.path)
     return facts.describe(workspace, args.path, call)

@@ -5,8 +5,10 @@ from typing import Annotated
 from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Call, Result, Unpublished
+from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.features.reading import elsewhere
 from agentic_workspace.features.search.request import Output, Page
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.tools.inspect import _paging, _work, tool
@@ -42,9 +44,10 @@ class Search(Args):
     {"query": "def main"},
     aliases=("grep", "rg", "ripgrep", "grep_search", "search_text", "search_content", "search_code", "find_text"),
 )
-def search(args: Search, workspace: Workspace, call: Call) -> Result:
+def search(args: Search, workspace: Workspace, settings: Settings, call: Call) -> Result:
     from agentic_workspace.features.search import finding
 
+    workspace = elsewhere.searching(workspace, settings, args.path)
     page = _run(args, workspace, call)
     found = f"{count(page.hits, 'match', 'matches')}{' or more' * page.capped} in {count(page.files, 'file')}"
     if page.stopped:
