@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from agentic_workspace.spawn import toolchains
+from agentic_workspace.spawn import toolchains, virtualenvs
 
 USER_FOLDERS = (
     *("~/.local/bin", "~/.cargo/bin", "~/go/bin", "~/.pyenv/shims", "~/.volta/bin", "~/.asdf/shims", "~/.deno/bin"),
@@ -37,9 +37,12 @@ def find(name: str, folders: Iterable[str]) -> str | None:
 
 
 def virtualenv(root: Path, cwd: Path) -> Path | None:
-    """The project's own, nearest to `cwd`."""
-    candidates = (folder / name for folder in _upwards(root, cwd) for name in (".venv", "venv", "env"))
-    return next((path for path in candidates if _is_virtualenv(path)), None)
+    """The project's own, nearest to `cwd`. It may be one that a tool such as Poetry keeps elsewhere."""
+    for folder in _upwards(root, cwd):
+        inside = (folder / name for name in (".venv", "venv", "env"))
+        if found := next(filter(_is_virtualenv, inside), None) or virtualenvs.kept_for(folder):
+            return found
+    return None
 
 
 def project_folders(root: Path, cwd: Path) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from agentic_workspace.base.texts import small_files
 
 MAX_ALIASES = 5
 _PROFILES = (".zshrc", ".bashrc", ".bash_profile")
+_CONDA_PROGRAMS = (".", "Scripts", "Library/bin") if sys.platform == "win32" else ("bin",)
 _CONDAS = ("miniforge3", "miniconda3", "anaconda3", "mambaforge", "opt/anaconda3", "opt/miniconda3")
 
 
@@ -16,10 +18,12 @@ def chosen_in(folders: Sequence[Path]) -> list[str]:
     """What the project's own files ask for, of what is installed. `folders` are nearest first."""
     asked = (small_files.read(folder / name).split()[:1] for folder in folders for name in (".nvmrc", ".node-version"))
     found = _node(*next(filter(None, asked), [""]))
-    named = (re.search(r"(?m)^name:\s*([\w.-]+)", small_files.read(folder / "environment.yml")) for folder in folders)
+    texts = (small_files.read(folder / f"environment.{ending}") for folder in folders for ending in ("yml", "yaml"))
+    named = (re.search(r"""(?m)^name:\s*["']?([\w.-]+)""", text) for text in texts)
     if name := next(filter(None, named), None):
         known = small_files.read(Path.home() / ".conda/environments.txt").splitlines()
-        found += [os.path.join(path, "bin") for path in known if os.path.basename(path) == name[1]][:1]
+        for path in [path for path in known if os.path.basename(path) == name[1]][:1]:
+            found += [os.path.normpath(os.path.join(path, each)) for each in _CONDA_PROGRAMS]
     return found
 
 

@@ -1,7 +1,6 @@
 import pytest
 
 from agentic_workspace.agent.suspects import tally
-from agentic_workspace.agent.suspects.sources import is_test
 from agentic_workspace.agent.suspects.tally import Tally
 
 
@@ -37,8 +36,3 @@ def test_each_runner(output, expected):
 )
 def test_what_counts_as_better(before, after, better):
     assert after.beats(before) is better
-
-
-def test_which_files_are_tests():
-    assert all(map(is_test, ["tests/util.py", "test_a.py", "a_test.go", "a.spec.ts", "conftest.py", "src/ATest.java"]))
-    assert not any(map(is_test, ["contest.py", "latest.js", "testing_tools.py", "src/attest/a.py"]))

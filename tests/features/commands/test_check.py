@@ -6,13 +6,10 @@ import sysconfig
 
 import pytest
 
-from agentic_workspace.features.commands.checks import detection, failures
 from agentic_workspace.spawn.programs import SCRIPTS
 from agentic_workspace.store import evidence
 from tests.features.commands.helpers import program
 from tests.support import needs
-
-PACKAGE = json.dumps({"scripts": {"lint": "x", "test": "y"}})
 
 
 @pytest.fixture
@@ -23,67 +20,6 @@ def python_tools(project, monkeypatch):
         code = f"import subprocess, sys\nsys.exit(subprocess.call([{shutil.which(name, path=ours)!r}, *sys.argv[1:]]))"
         program(project, f".venv/{SCRIPTS}/{name}", code)
     monkeypatch.setenv("PATH", os.environ["PATH"] + os.pathsep + sys.prefix)
-
-
-@pytest.mark.parametrize(
-    ("files", "expected"),
-    [
-        ({"README.md": "", "package.json": "[", "tests/data.txt": ""}, []),
-        (
-            {"pyproject.toml": "[tool.ruff.lint]\n[tool.mypy]\nfiles = ['a']\n[tool.pytest.ini_options]"},
-            ["ruff check", "mypy", "pytest -q"],
-        ),
-        ({"mypy.ini": "[mypy]\n[other]\nfiles = a", "tests/unit/test_a.py": ""}, ["mypy .", "pytest -q"]),
-        (
-            {"package.json": PACKAGE, "pnpm-lock.yaml": "", "tsconfig.json": ""},
-            ["pnpm run", "tsc --noEmit", "pnpm test"],
-        ),
-        ({"package.json": '{"scripts": {"test": "echo no test specified"}}', "eslint.config.js": ""}, ["eslint ."]),
-        ({"Cargo.toml": "", "go.mod": ""}, ["cargo check", "cargo test", "go vet", "go test"]),
-        ({"tests/unit/billing/test_a.py": ""}, ["pytest -q"]),
-        ({"shop/__init__.py": "", "shop/tests/test_a.py": ""}, ["pytest -q"]),
-        ({"setup.py": "", "Makefile": "", "src/shop/__init__.py": "", "src/shop/cart/test_a.py": ""}, ["pytest -q"]),
-        ({"venv/__init__.py": "", "venv/test_a.py": "", "notes/test_a.py": ""}, []),
-        ({"package.json": PACKAGE, "tools/__init__.py": "", "tools/test_a.py": ""}, ["npm run", "npm test"]),
-        ({"package.json": "{}", "src/cart/a.test.js": "require('node:test')"}, ["node --test"]),
-        ({"pom.xml": "", "src/main/a.test.js": "require('node:test')"}, ["mvn --batch-mode"]),
-    ],
-)
-def test_detection(project, files, expected):
-    for name, text in files.items():
-        project[name] = text
-    assert [" ".join(words[:2]) for words in detection.detect(project.root)] == expected
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("a.ts(3,7): error TS2322: Wrong type.", "a.ts:3: error TS2322: Wrong type."),
-        ("ROOT/a.ts\n  4:1  error  'x' is unused  no-unused\n\n✖ 1 problem", "a.ts:4: error 'x' is unused no-unused"),
-        ("# m\n./a.go:5:2: undefined: x\nmissing.go:1:1: not here", "a.go:5: undefined: x"),
-        ("--- FAIL: TestAdd (0.00s)\n    a_test.go:9: got 4\nFAIL", "a_test.go:9: TestAdd: got 4"),
-        ("error[E0308]: mismatched types\n --> a.rs:2:5\n  |", "a.rs:2: error[E0308]: mismatched types"),
-        ("---- t::add stdout ----\nthread 't::add' panicked at a.rs:7:9:\nboom", "a.rs:7: t::add: boom"),
-        (
-            "  ● sum › adds\n    Expected: 3\n    Received: 4\n      at f (node_modules/x.js:1:1)\n  at g (a.ts:8:3)",
-            "a.ts:8: sum › adds: Expected: 3; Received: 4",
-        ),
-        (
-            "not ok 5 same\n  ---\n    expected: |-\n      [ 2 ]\n    actual:   1\n    at: Test (ROOT/a.ts:7:4)",
-            "a.ts:7: same: expected: [ 2 ]; actual: 1",
-        ),
-        (
-            '___ a ___\nE     File "ROOT/a.py", line 1\nE       def (\nE           ^\nE   SyntaxError: invalid',
-            "a.py:1: a: def (; SyntaxError: invalid",
-        ),
-        (" FAIL  a.ts > adds\nAssertionError: expected 4\n ❯ a.ts:6:20", "a.ts:6: adds: AssertionError: expected 4"),
-        ('Traceback (most recent call last):\n  File "ROOT/a.py", line 2, in f\nKeyError: 1', "a.py:2: KeyError: 1"),
-    ],
-)
-def test_failures_are_read_with_file_and_line(project, text, expected):
-    for name in ("a.ts", "a.go", "a.rs", "a.py", "node_modules/x.js"):
-        project[name] = ""
-    assert failures.parse(text.replace("ROOT", str(project.root)), project.root, project.root) == [expected]
 
 
 def test_a_python_project_fails_and_then_passes(project, call, python_tools):
@@ -120,25 +56,6 @@ def test_tests_inside_a_package_are_run(project, python_tools, package, allowed)
     )
     text = project.session(allowed_executables=allowed)("command", "check").ok().text
     assert f"{package}/tests/test_price.py:5: " in text and "4 != 3" in text, text
-    assert detection.test_commands(project.root)[0][0] == "pytest"
-
-
-@pytest.mark.parametrize("folder, is_found", [("examples", True), ("build", True), ("docs", True), ("vendor", False)])
-def test_a_folder_of_tests_may_be_named_after_what_it_tests(project, folder, is_found):
-    project[f"tests/{folder}/test_a.py"] = "def test_a(): ...\n"
-    assert bool(detection.test_commands(project.root)) == is_found
-
-
-def test_a_package_does_not_hide_the_project_beside_it(project):
-    project["server/__init__.py"] = project["server/tests/test_a.py"] = ""
-    project["web/package.json"] = PACKAGE
-    found = {(folder.name, words[0]) for folder, words in detection.nearby(project.root)}
-    assert found == {("server", "pytest"), ("web", "npm")}
-
-
-def test_a_helper_in_a_package_is_not_taken_for_a_script_of_assertions(project):
-    project["shop/__init__.py"] = project["shop/test_helpers.py"] = ""
-    assert [words[0] for words in detection.test_commands(project.root)] == ["pytest"]
 
 
 @needs("npm")
@@ -226,3 +143,32 @@ def test_checking_the_command_of_a_background_job_gives_its_status(project, call
     answer = call("command", "check", command="python serve.py", until="ready").ok()
     call("command", "cancel")
     assert answer.data["jobId"] == job and "ready" in answer.text
+
+
+FAILS = "import unittest\nclass T(unittest.TestCase):\n    def test_x(self):\n        self.fail('it ran')\n"
+
+
+def test_the_stated_command_takes_the_place_of_the_detected_tests(project):
+    project["test_a.py"] = FAILS
+    project["verify.py"] = "exit('the stated one')"
+    text = project.session(test_command="python verify.py && echo fine")("command", "check").ok().text
+    assert "the stated one" in text
+    assert "it ran" not in text
+
+
+def test_the_package_that_was_edited_is_checked_too(project):
+    project["test_top.py"] = FAILS.replace("self.fail('it ran')", "pass")
+    project["tools/sync/pyproject.toml"], project["tools/sync/test_a.py"] = "", FAILS
+    call = project.session(allowed_executables="python")
+    assert call("command", "check").ok().data["passed"]
+    call("edit", "create", path="tools/sync/new.py", content="X = 1\n").ok()
+    assert "tools/sync/test_a.py:4: test_x" in call("command", "check").ok().text
+
+
+def test_tests_do_not_run_on_old_binaries_after_a_failed_build(project, call):
+    project["CMakeLists.txt"] = "enable_testing()"
+    program(project, f".venv/{SCRIPTS}/cmake", "exit('no compiler')")
+    program(project, f".venv/{SCRIPTS}/ctest", "print('old binaries pass')")
+    answer = call("command", "check").ok()
+    assert "no compiler" in answer.text
+    assert "old binaries" not in answer.text

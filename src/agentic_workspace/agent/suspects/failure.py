@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentic_workspace.agent.suspects.sources import Sources, is_test
+from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.texts.fitting import without_middle
-from agentic_workspace.features.commands.checks import failures
+from agentic_workspace.features.commands.checks import toolchains
+from agentic_workspace.features.commands.checks.origin import Origin
 
 MAX_CHARS = 900
 MAX_LINE_CHARS = 200
@@ -34,14 +35,15 @@ class Failure:
 
 def first(output: str, sources: Sources, root: Path) -> Failure:
     """Of several failures the one that is told most briefly, since that is usually the simplest case."""
-    found = [each for each in failures.reports(output, root, root) if each.frames][:MAX_COMPARED]
+    found = [each for each in toolchains.read("", output, Origin(root, root)).failures if each.frames][:MAX_COMPARED]
     if found:
-        title, lines, frames = min(found, key=lambda each: sum(map(len, _telling(each.lines))))
+        chosen = min(found, key=lambda each: sum(map(len, _telling(each.lines))))
+        title, lines, frames = chosen.title, chosen.lines, chosen.frames
     else:
-        title, lines, frames = "", output.strip().split("\n"), failures.places(output, root, root)
+        title, lines, frames = "", output.strip().split("\n"), []
     told = _telling(lines)
     # Node names the failing line without quoting it.
-    for name, number in [frame for frame in frames if is_test(frame[0])][:1]:
+    for name, number in [frame for frame in frames if sources.is_in_test(*frame)][:1]:
         quoted = "".join(sources.lines(name)[number - 1 : number]).strip()
         if quoted and not any(quoted[: MAX_LINE_CHARS // 2] in line for line in told):
             told.insert(0, quoted)

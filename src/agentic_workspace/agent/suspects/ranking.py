@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 
 from agentic_workspace.agent.suspects.failure import Failure
-from agentic_workspace.agent.suspects.sources import Sources, is_test
+from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.agent.suspects.tracing import Scores
+from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.features.syntax.definitions import Definition
 from agentic_workspace.features.syntax.languages import language_of
 
@@ -67,7 +68,7 @@ def rank(sources: Sources, failure: Failure, request: str = "", scores: Scores |
         points[replace(spot, ran=_likeliest(sources.lines(spot.file), lines))] = SPECTRUM * max(lines.values())
         hot[spot] = _standing_out(lines)
     traced = bool(points)
-    frames = dict.fromkeys(frame for frame in failure.frames if not is_test(frame[0]))
+    frames = dict.fromkeys(frame for frame in failure.frames if not sources.is_in_test(*frame))
     for depth, (file, line) in enumerate(frames):
         spot = _around(sources, file, line)
         points[spot] += FRAME / (1 + depth)
@@ -136,7 +137,7 @@ def _around(sources: Sources, file: str, line: int) -> Spot:
 
 def _test_code(sources: Sources, failure: Failure) -> Iterator[str]:
     """The failing test down to the line that failed."""
-    for file, line in (frame for frame in failure.frames if is_test(frame[0])):
+    for file, line in (frame for frame in failure.frames if sources.is_in_test(*frame)):
         definition = sources.around(file, line)
         first = definition.first if definition else max(1, line - MARGIN_LINES)
         yield "\n".join(sources.lines(file)[first - 1 : line])
@@ -177,7 +178,7 @@ def _functions(sources: Sources, file: str) -> list[Spot]:
         # Without a grammar only first lines are known, so each function is taken to reach to the next.
         ends = [each.first - 1 for each in outermost[1:]] + [len(sources.lines(file))]
         outermost = [each._replace(last=max(end, each.first)) for each, end in zip(outermost, ends, strict=True)]
-    return [spot_of(file, each) for each in outermost]
+    return [spot_of(file, each) for each in outermost if not sources.is_in_test(file, each.first)]
 
 
 def _newest(sources: Sources) -> list[str]:

@@ -1,4 +1,4 @@
-"""A project's source files, read once for one search, and which of them are tests."""
+"""A project's source files, read once for one search."""
 
 import hashlib
 import os
@@ -8,6 +8,8 @@ from itertools import islice
 
 from agentic_workspace.base.texts import text
 from agentic_workspace.errors import Refusal
+from agentic_workspace.features.commands.checks.toolchains import is_test as is_test
+from agentic_workspace.features.commands.checks.toolchains import of_file
 from agentic_workspace.features.syntax.definitions import Definition, definitions
 from agentic_workspace.features.syntax.languages import extension_of, language_of
 from agentic_workspace.files.walk import walk
@@ -18,15 +20,7 @@ MAX_FILE_BYTES = 500_000
 MAX_READ_BYTES = 40_000_000
 PROSE = (".md", ".txt", ".rst")
 _OTHER_CODE = ("rb", "php", "cs", "kt", "swift", "lua", "sh", "pl", "scala", "dart", "ex", "zig", "vue", "svelte")
-_TEST = re.compile(
-    r"(?:^|/)(?:tests?|specs?|__tests__|testdata|__snapshots__)/"
-    r"|(?:^|/)(?:tests?[_.-][^/]*|conftest\.py|[^/]*[._-](?:tests?|spec)\.\w+|[^/]*Tests?\.\w+)$"
-)
 _NAME = re.compile(r"(?<![\w./\\:-])[\w.][\w/-]*(?:\.[\w-]+)*\.[A-Za-z]\w{0,7}\b")
-
-
-def is_test(name: str) -> bool:
-    return bool(_TEST.search(name))
 
 
 def file_names(words: str) -> list[str]:
@@ -68,6 +62,12 @@ class Sources:
             raw = self._read(name)
             self._texts[name] = raw.replace("\r\n", "\n").replace(text.line_break(raw), "\n")
         return self._texts[name]
+
+    def is_in_test(self, name: str, line: int) -> bool:
+        """Rust keeps tests at the end of the file that they test."""
+        toolchain = of_file(name)
+        first = toolchain.first_inline_test(self.text(name)) if toolchain else None
+        return is_test(name) or (first is not None and line >= first)
 
     def sha256(self, name: str) -> str:
         """Of the bytes that `text` came from."""

@@ -18,6 +18,7 @@ from agentic_workspace.base.texts.display import without_login
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Finding, Refusal, io_refusal, user_command
 from agentic_workspace.features.browser import health as browser_health
+from agentic_workspace.features.commands.checks import health as checks_health
 from agentic_workspace.features.git import health as git_health
 from agentic_workspace.features.navigation import health as navigation_health
 from agentic_workspace.llm import health as llm_health
@@ -43,7 +44,7 @@ def findings(source: Source, connect: bool = False) -> list[Finding]:
         return [*found, Finding("folder", "problem", refusal.message, user_command("use", "FOLDER"))]
     found += _folder(root)
     parts = {"store": store_health, "commands": spawn_health, "git": git_health, "browser": browser_health}
-    parts["code"] = navigation_health
+    parts |= {"code": navigation_health, "tests": checks_health}
     for subject, part in (parts | ({"model": llm_health} if connect else {})).items():
         found += _checked(subject, partial(part.findings, root, settings))
     attached = [each for client in CLIENTS for each in _checked(client.name, partial(_client, client, root, connect))]

@@ -33,7 +33,7 @@ UTILITIES = (
 BUILD_TOOLS = (
     *("make", "cmake", "ctest", "ninja", "meson", "gcc", "g++", "cc", "c++", "clang", "clang++", "ar", "pkg-config"),
     *("java", "javac", "jar", "mvn", "gradle", "dotnet", "rustc", "rustfmt", "gofmt", "swift", "ruby", "bundle", "php"),
-    *("composer", "bun", "pip3", "uvx", "poetry", "sqlite3"),
+    *("composer", "bun", "pip3", "uvx", "poetry", "pipenv", "pdm", "hatch", "tox", "nox", "sqlite3"),
 )
 EXECUTABLES = (*LANGUAGE_TOOLS, *UTILITIES, *BUILD_TOOLS, PROJECTS_OWN)
 
@@ -91,6 +91,7 @@ class Settings:
     allowed_executables: tuple[str, ...] = _is(
         EXECUTABLES, "Programs that a command may start. `*` is any, and `./*` the project's own.", form="names"
     )
+    test_command: str = _is("", "The command that builds and tests the workspace; detected when blank.")
     max_command_seconds: int = _is(180, "Time limit of `run` and `check`.", (1, 3600))
     max_command_preview_chars: int = _is(10_000, "Cap on the output in a result, per stream.", (1000, 100_000))
     max_command_artifact_bytes: int = _is(20_000_000, "Cap on a stored log, per stream.", (10_000, 200_000_000))

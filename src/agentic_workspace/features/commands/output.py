@@ -25,7 +25,7 @@ _NODE_NOISE = re.compile(
     r"\n +at [^\n]{0,200}\bnode:internal/[\w/]+:\d+:\d+\)?(?=\n|$)"
     r"|\n +---\n +duration_ms: [\d.]+(?:\n +type: '\w+')?\n +\.\.\.(?=\n|$)"
 )
-_NO_TESTS = re.compile(r"(?m)^(?:(?:#|ℹ) tests 0|Ran 0 tests in \S+)\r?$".encode())
+_NO_TESTS = re.compile(r"(?m)^(?:(?:#|ℹ) tests 0|Ran 0 tests in \S+|No tests were found!!!)\r?$".encode())
 _PADDING = re.compile(r"(?<=\S) {8,}")
 _CLUES = (b"error", b"fail", b"fatal", b"panic", b"exception", b"not ok", b"traceback")
 
@@ -79,7 +79,7 @@ def whole(logs: list[Log]) -> str:
 
 
 def found_no_tests(logs: list[Log]) -> bool:
-    """node:test, and unittest before Python 3.12, exit with 0 all the same."""
+    """node:test, ctest, and unittest before Python 3.12, exit with 0 all the same."""
     return any(_NO_TESTS.search(log.read(max(0, log.size - 2000), log.size)) for log in logs)
 
 

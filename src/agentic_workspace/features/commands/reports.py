@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from typing import Any
 
 from agentic_workspace.actions import Artifact, Result
@@ -10,8 +9,7 @@ from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts import fitting
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.features.commands import jobs, output
-from agentic_workspace.features.commands.checks import failures
+from agentic_workspace.features.commands import job_results, jobs, output
 from agentic_workspace.features.commands.jobs import Ending, Job
 from agentic_workspace.features.commands.output import Excerpt
 from agentic_workspace.files.rules import STORE
@@ -21,8 +19,7 @@ from agentic_workspace.store import Store
 
 RESULT_CHARS = 2900
 MIN_OUTPUT_CHARS = 400
-PARSED_BYTES = 1_000_000
-_TALLY = re.compile(r"\d (passed|failed)\b")
+COMMAND_CHARS = 100
 
 
 def facts(job: Job) -> dict[str, Any]:
@@ -131,31 +128,31 @@ def _artifact(job: Job, log: Log) -> Artifact:
 
 def _check(store: Store, job: Job, ending: Ending, logs: list[Log], chars: int) -> tuple[Result, list[Log]]:
     """And the logs in which a check that failed printed more than the result shows."""
-    starts = [(0, 0), *(step.ends for step in ending.steps)]
     verdicts = [f"FAILED (exit {step.exit_code})" if step.exit_code else "passed" for step in ending.steps]
     if job.status == "timed_out":
         verdicts[-1:] = ["STOPPED"]  # It may have exited politely when it was asked to.
     failing = len(verdicts) - verdicts.count("passed")
     each = max(200, (chars - 150 * len(job.commands)) // max(1, failing))
     lines, found, cut = [], list[str](), set[Log]()
-    folders = job.folders or [job.cwd] * len(job.commands)
-    for command, cwd, step, start, verdict in zip(job.commands, folders, ending.steps, starts, verdicts, strict=False):
-        spans = [(log, first, last) for log, first, last in zip(logs, start, step.ends, strict=True) if last > first]
-        text = "\n".join(output.excerpt(*span, PARSED_BYTES, failed=True).text for span in spans)
-        last = next((line.strip("= ") for line in reversed(text.split("\n")) if _TALLY.search(line, 0, 200)), "")
-        lines.append(f"{verdict}: {clip(command, 60)}{last and f' ({clip(last, 60)})'}")
-        if verdict != "passed":
-            places, told = failures.parse(text, store.root, store.root / cwd), set(found)
-            found += (new := [place for place in places if place not in told])
-            if places:
-                lines += (shown := _fitted(new, each)) or ["The same failures as above."]
-                if shown != new or len(text.split("\n")) > len(places):
-                    cut.update(log for log, _, _ in spans)
-            else:
-                parts = {span[0]: output.excerpt(*span, each // len(spans), failed=True) for span in spans}
-                lines += [part.text for part in parts.values()]
-                cut.update(log for log, part in parts.items() if part.cut)
-    lines += [f"not run: {clip(command, 60)}" for command in job.commands[len(ending.steps) :]]
+    parts = job_results.parts(store, job, ending, logs)
+    for command, verdict, (spans, line_count, results) in zip(job.commands, verdicts, parts, strict=False):
+        counts = f" ({results.words()})" if results.words() else ""
+        lines.append(f"{verdict}: {clip(command, COMMAND_CHARS)}{counts}")
+        if verdict == "passed":
+            continue
+        if any(failure.message or failure.frames for failure in results.failures):
+            places = [failure.line() for failure in results.failures]
+            new = [place for place in places if place not in found]
+            found += new
+            shown = _fitted(new, each)
+            lines += shown or ["The same failures as above."]
+            if shown != new or line_count > len(places):
+                cut.update(log for log, _, _ in spans)
+        else:
+            excerpts = {span[0]: output.excerpt(*span, each // len(spans), failed=True) for span in spans}
+            lines += [excerpt.text for excerpt in excerpts.values()]
+            cut.update(log for log, excerpt in excerpts.items() if excerpt.cut)
+    lines += [f"not run: {clip(command, COMMAND_CHARS)}" for command in job.commands[len(ending.steps) :]]
     total = count(len(job.commands), "check")
     state = f"{failing} of {total} failed" if failing else f"{total} passed"
     summary = f"{state} ({job.id})." if job.status == "exited" else headline(job, ending)

@@ -7,9 +7,9 @@ from pathlib import Path
 from agentic_workspace.actions import Effect, Kind, Result, digest_of
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.errors import Refusal, command_line, hint, setting_cure
-from agentic_workspace.features.commands import jobs, resolving
-from agentic_workspace.features.commands.checks import detection
+from agentic_workspace.errors import command_line, hint
+from agentic_workspace.features.commands import jobs
+from agentic_workspace.features.commands.checks.toolchains import javascript
 from agentic_workspace.features.commands.launching import Request
 from agentic_workspace.features.commands.policy.judging import Judge
 from agentic_workspace.features.commands.resolving import Command
@@ -31,42 +31,20 @@ def time_limit(kind: jobs.Kind, asked: float, settings: Settings, notes: list[st
     return min(seconds or most, most)
 
 
-def project_checks(judge: Judge, cwd: Path, notes: list[str]) -> list[Command]:
-    """Those that are allowed and installed. `notes` hears of the rest."""
-    commands, codes = [], []
-    for place, words in detection.nearby(cwd):
-        for each in filter(None, (words, detection.fallback(words, place))):
-            try:
-                if (command := resolving.plain(judge, each, place)).restriction:
-                    raise command.restriction.refusal()
-                moved = f"cd {command_line([place.name])} && " * (place != cwd)
-                commands.append(command._replace(line=moved + command.line))
-                break
-            except Refusal as refusal:
-                codes.append(refusal.code)
-                notes.append(f"Skipped `{clip(command_line(each), 40)}`: {_why_skipped(each[0], refusal, judge)}")
-    if commands:
-        return commands
-    if codes:
-        raise Refusal("NOT_ALLOWED" if "NOT_ALLOWED" in codes else "NOT_FOUND", f"No check can run. {' '.join(notes)}")
-    message = "Found no tests, linter, type checker or build here or one folder down."
-    raise Refusal("NOT_FOUND", f"{message} Name a command: {hint('command', 'check', command=...)}")
-
-
 def digest(kind: jobs.Kind, commands: Sequence[Command], cwd: Path, input: str, judge: Judge) -> str:
     """The meanings are covered too, so an approval does not follow an alias that has changed."""
     covered = [(_shown(each), each.verdict.meanings) for each in commands]
     return digest_of("command", kind, covered, cwd, input, *judge.variables.items())
 
 
-def failure_hint(command: Command, cwd: Path, judge: Judge) -> str:
+def failure_hint(command: Command, judge: Judge) -> str:
     """A likely cause, to give if it fails."""
     program, verb = [*next(iter(command.verdict.meanings), ()), "", ""][:2]
     if program == "gh" and judge.allowlist.is_confined:
         return f"Commands cannot use the user's GitHub login. workspace_vcs can: {hint('vcs', 'pr_list')}"
     if program == "git" and _GIT_WRITES.fullmatch(verb) and not command.changes_git and judge.allowlist.is_confined:
         return "This command cannot write .git or use the user's credentials. Use workspace_vcs, or ask the user."
-    if program in _NODE_RUNNERS and verb not in _INSTALLS and detection.lacks_packages(cwd):
+    if program in _NODE_RUNNERS and verb not in _INSTALLS and javascript.lacks_packages(command.steps[0].cwd):
         manager = "npm" if program == "npx" else program
         return f"There is no node_modules yet. Run `{manager} install` first."
     if not judge.settings.shell and any(re.fullmatch(r"[\w./-]*\*[\w./*-]*", word) for word in command.words):
@@ -128,11 +106,3 @@ def _shown(command: Command) -> list[str] | str:
 
 def _aliased(command: Command) -> list[tuple[str, ...]]:
     return [each for each in command.verdict.meanings[1:] if command.words[:1] == ["git"] and each[0] == "git"]
-
-
-def _why_skipped(name: str, refusal: Refusal, judge: Judge) -> str:
-    if refusal.code == "NOT_FOUND":
-        return f"{name} is not installed."
-    if judge.allowlist.spelled(name) or "/" in name:
-        return clip(refusal.message, 100)
-    return f"{name} is not allowed. {setting_cure('allowed_executables', name, add=True)}"

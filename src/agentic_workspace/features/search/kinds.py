@@ -2,6 +2,7 @@
 
 import re
 
+from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.features.syntax.languages import extension_of
 
 SOURCE, OTHER, TEST, DOCUMENT, GENERATED = range(5)
@@ -43,8 +44,7 @@ LANGUAGES = {extension: language for language, listed in _LANGUAGES.items() for 
 _DOCUMENTS = frozenset({"md", "mdx", "rst", "txt", "adoc", "tex"})
 _GENERATED = frozenset({"lock", "map", "po", "pot", "svg", "snap", "sum", "log", "csv", "tsv"})
 _OTHERS = frozenset({"json", "toml", "yaml", "yml", "xml", "ini", "cfg", "html", "css", "scss", "pdf", "png", "jpg"})
-_TEST_FOLDER = re.compile(r"(?i)(^|[/_-])(tests?|specs?|__tests__|e2e|fixtures|testdata|benchmarks?|benches)/")
-_TEST_FILE = re.compile(r"^(tests?[_.]|conftest\.)|[._-](test|spec)s?\.|Tests?\.")
+_BESIDE_TESTS = re.compile(r"(?i)(^|[/_-])(fixtures|benchmarks?|benches)/")
 _DOCUMENT_FOLDER = re.compile(r"(?i)(^|/)(docs?|documentation|examples?|samples?)/")
 _BORROWED = re.compile(r"(^|/)(_?vendor(ed)?|third[_-]?party)/")
 
@@ -53,7 +53,7 @@ def kind(name: str) -> int:
     base, extension = name.rpartition("/")[2], extension_of(name)
     if extension in _GENERATED or ".min." in base or "-lock." in base or ".egg-info/" in name:
         return GENERATED
-    if _TEST_FILE.search(base) or _TEST_FOLDER.search(name):
+    if is_test(name) or _BESIDE_TESTS.search(name):
         return TEST
     if extension in _DOCUMENTS or _DOCUMENT_FOLDER.search(name):
         return DOCUMENT

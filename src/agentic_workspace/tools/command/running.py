@@ -75,7 +75,15 @@ def check(args: Check, workspace: Workspace, store: Store, call: Call, session: 
 def _prepare(
     kind: Literal["run", "start", "check"], args: Run, workspace: Workspace, store: Store, call: Call, session: Session
 ) -> Result | Effect:
-    from agentic_workspace.features.commands import calls, finding, launching, reading, requests, resolving
+    from agentic_workspace.features.commands import (
+        calls,
+        finding,
+        launching,
+        project_checks,
+        reading,
+        requests,
+        resolving,
+    )
     from agentic_workspace.features.commands.policy.judging import Judge
     from agentic_workspace.features.commands.shell.parsing import Line
 
@@ -86,7 +94,7 @@ def _prepare(
         workspace, settings, kind, partial(_repository, workspace, settings, call), has_git, carried.variables
     )
     if kind == "check" and not (args.command or args.executable or args.args):
-        commands = requests.project_checks(judge, cwd, notes)
+        commands = project_checks.commands(judge, store, cwd, notes)
     else:
         sent, kind = reading.read(args.command, args.executable, args.args, judge, cwd, kind)
         if isinstance(sent, Line) and (result := reading.carry_over(sent, carried, judge, cwd)):
@@ -97,7 +105,7 @@ def _prepare(
         # "Check on the server" draws this action, and a second copy of a server never ends.
         if isinstance(args, Check) and (job := finding.serving(store, commands[0].line)):
             return calls.status(store, settings, call, job, args.until, 0, args.tail_chars)
-    likely = next(filter(None, (requests.failure_hint(each, cwd, judge) for each in commands)), "")
+    likely = next(filter(None, (requests.failure_hint(each, judge) for each in commands)), "")
     digest = requests.digest(kind, commands, cwd, args.input, judge)
     if earlier := finding.by_key(store, args.idempotency_key, digest):
         return calls.repeated(store, settings, call, earlier, args.tail_chars)

@@ -1,7 +1,7 @@
 from agentic_workspace.actions import Args, Call, Result
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.errors import command_line, hint
+from agentic_workspace.errors import hint
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store
 from agentic_workspace.tools.inspect import tool
@@ -23,12 +23,12 @@ MODES = {
 )
 def overview(args: Args, workspace: Workspace, store: Store, settings: Settings, call: Call) -> Result:
     from agentic_workspace.features import notes
-    from agentic_workspace.features.commands.checks.detection import detect
+    from agentic_workspace.features.commands.checks import detection
     from agentic_workspace.features.git.describe import branch
     from agentic_workspace.features.search import overview as parts
 
     root, survey = workspace.root, parts.survey(workspace)
-    checks, on = [command_line(argv) for argv in detect(root)], branch(root)
+    checks, on = detection.described(root, settings.test_command), branch(root)
     known = {"Mode": MODES[settings.permission_mode], "Languages": ", ".join(survey.languages)}
     known |= {"Test with": clip("; ".join(checks), 160), "Git branch": clip(on)}
     summary, lines = f"Root: {clip(str(root), 200)}", [f"{key}: {value}" for key, value in known.items() if value]

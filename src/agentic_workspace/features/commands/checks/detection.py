@@ -1,156 +1,110 @@
-"""Finds a project's own linters, type checker and tests from its files. Nothing is run to find them."""
+"""Finds the projects in a workspace, and the checks of each. Nothing is run to find them."""
 
-import json
-import os
-import re
-from collections.abc import Iterator
-from functools import partial
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-from agentic_workspace.base.texts import small_files
-from agentic_workspace.features.commands.checks import layouts
+from agentic_workspace.errors import command_line
+from agentic_workspace.features.commands.checks import layouts, toolchains
+from agentic_workspace.features.commands.checks.toolchains.toolchain import Folder, Suite, Words
 
-MAX_BYTES = 500_000
-MAX_FOLDERS = 50
-MAX_CHECKS = 12
-MAX_TESTS_READ = 5
-_LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
-
-_text = partial(small_files.read, most_chars=MAX_BYTES)
+MAX_FOLDERS = 100
+MAX_SUITES = 12
+MAX_CHANGED_FOLDERS = 20
 
 
-def detect(root: Path) -> list[list[str]]:
-    """Quick ones first and tests last, for each language."""
-    names = set(layouts.names(root))
-    found = _python(root, names) + (_node(root, names) if "package.json" in names else [])
-    if not names.isdisjoint(("deno.json", "deno.jsonc")):
-        found += [["deno", "lint"], ["deno", "test"]]
-    elif not any(words[1:] == ["test"] for words in found) and _has_node_tests(root):
-        found.append(["node", "--test"])
-    if "Cargo.toml" in names:
-        lint = "check" if names.isdisjoint(("clippy.toml", ".clippy.toml")) else "clippy"
-        found += [["cargo", lint, "--quiet"], ["cargo", "test", "--quiet"]]
-    if "go.mod" in names:
-        found += [["go", "vet", "./..."], ["go", "test", "./..."]]
-    return found or _builds(root, names)
+def suites(root: Path, path: Path) -> list[Suite]:
+    """Those of this very folder."""
+    folder = Folder.at(root, path)
+    found = [suite for toolchain in toolchains.ALL if (suite := toolchain.detect(folder))]
+    own = [suite for suite in found if not suite.is_last_resort]
+    if any(suite.tests for suite in own):
+        return own
+    return [suite for suite in found if not suite.is_last_resort or suite.tests or not own]
 
 
-def nearby(root: Path) -> list[tuple[Path, list[str]]]:
-    """Each check and its folder: those of `root`, or else of the folders in it."""
-    if found := detect(root):
-        return [(root, words) for words in found]
-    folders = layouts.parts(root)[:MAX_FOLDERS]
-    return [(folder, words) for folder in folders for words in detect(folder)][:MAX_CHECKS]
+def nearby(root: Path, cwd: Path, changed: Iterable[str] = ()) -> list[Suite]:
+    """What `check` runs in `cwd`: its own suites, and those of the packages that hold the `changed` files.
+
+    If `cwd` has no tests of its own, the packages up to two folders down are added too.
+    """
+    found = suites(root, cwd)
+    one_of_each_folder = {Path(name).parent: name for name in changed if (root / name).is_relative_to(cwd)}
+    holders = (holding(root, name) for name in islice(one_of_each_folder.values(), MAX_CHANGED_FOLDERS))
+    others = [suite for suite in holders if suite and suite.folder.path.is_relative_to(cwd)]
+    if not any(suite.tests for suite in found):
+        others += [suite for suite in _below(root, cwd) if suite.tests or not found]
+    for suite in others:
+        if not any(_covers(earlier, suite) for earlier in found):
+            found.append(suite)
+    return found[:MAX_SUITES]
 
 
-def _builds(root: Path, names: set[str]) -> list[list[str]]:
-    """Only where no other check is found, since a Makefile mostly wraps those."""
-    if "pom.xml" in names:
-        return [["./mvnw" if "mvnw" in names else "mvn", "--batch-mode", "--quiet", "test"]]
-    if any(re.fullmatch(r"(build|settings)\.gradle(\.kts)?", name) for name in names):
-        return [["./gradlew" if "gradlew" in names else "gradle", "--no-daemon", "--console=plain", "test"]]
-    if any(name.endswith((".sln", ".slnx", ".csproj", ".fsproj")) for name in names):
-        return [["dotnet", "build", "--nologo"], ["dotnet", "test", "--nologo", "--no-build"]]
-    if makefile := next((name for name in ("GNUmakefile", "makefile", "Makefile") if name in names), None):
-        targets = re.findall(r"(?m)^(test|check)\s*:(?!=)", _text(root / makefile))
-        return [["make", *sorted(targets)[-1:]]]
-    if "CMakeLists.txt" in names:
-        has_tests = re.search(r"(?i)enable_testing|include\s*\(\s*CTest", _text(root / "CMakeLists.txt"))
-        tests = [["ctest", "--test-dir", "build", "--output-on-failure"]] if has_tests else []
-        return [["cmake", "-S", ".", "-B", "build"], ["cmake", "--build", "build"], *tests]
-    return []
-
-
-def test_commands(root: Path) -> list[list[str]]:
-    """The ways to run the tests alone, the likeliest first."""
-    found = [words for words in detect(root) if not {"pytest", "test", "--test"}.isdisjoint(words)]
-    # pytest's cache would be a change of its own, and so the first thing that `undo` takes back.
-    found = [[*words, "-p", "no:cacheprovider"] if words[0] == "pytest" else words for words in found]
-    return _test_script(root) + [each for words in found for each in (words, fallback(words, root)) if each]
-
-
-def _test_script(root: Path) -> list[list[str]]:
-    """A lone test file that defines no test is a script of assertions, in which pytest would find nothing."""
-    files = list(islice(layouts.python_tests(root), 2))
-    if len(files) != 1 or files[0].name == "conftest.py" or re.search(r"\bdef test", _text(files[0])):
-        return []
-    return [["python", files[0].relative_to(root).as_posix()]]
-
-
-def _has_node_tests(root: Path) -> bool:
-    files = islice(layouts.node_tests(root), MAX_TESTS_READ)
-    return any(re.search(r"""["'](?:node:test|(?:node:)?assert(?:/strict)?)["']""", _text(path)) for path in files)
-
-
-def fallback(words: list[str], root: Path) -> list[str] | None:
-    """What can stand in for a check whose program is not installed."""
-    if words[0] != "pytest":
+def holding(root: Path, file: str) -> Suite | None:
+    """The suite that tests a file: that of the nearest package around it, in the file's language if there is one."""
+    around = [suite for path in layouts.upwards(root, (root / file).parent) for suite in suites(root, path)]
+    tested = [suite for suite in around if suite.tests]
+    candidates = [suite for suite in tested if suite.toolchain is toolchains.of_file(file)] or tested
+    if not candidates:
         return None
-    for path in _some_tests(root):
-        if re.search(r"(?m)^(import|from) unittest\b", _text(path)):
-            return ["python", "-m", "unittest", "discover", *_discovery(root, path.parent.relative_to(root))]
-    return None
+    nearest = next(filter(_is_package, candidates), candidates[-1])
+    if nearest.toolchain.builds_from_top:
+        return [suite for suite in candidates if suite.toolchain is nearest.toolchain][-1]
+    return nearest
 
 
-def _discovery(root: Path, folder: Path) -> list[str]:
-    """Where unittest must start to find the tests in `folder`. Inside a package they are imported from above it."""
-    if folder.parts[:1] not in (("tests",), ("test",)):
-        while folder.parts and layouts.is_package(root / folder):
-            folder = folder.parent
-    return ["-s", folder.as_posix()] if folder.parts else []
+def without_tests(found: list[Suite]) -> list[Suite]:
+    """For when the user has stated the command that builds and tests."""
+    return [replace(suite, build=[], tests=[]) for suite in found]
 
 
-def _python(root: Path, names: set[str]) -> list[list[str]]:
-    files = ("pyproject.toml", "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini")
-    config = "\n".join(_text(root / name) for name in files if name in names)
-
-    def section(title: str) -> re.Match[str] | None:
-        return re.search(rf"(?m)^\[{title}\].*\n?((?:(?!\[).*\n?)*)", config)
-
-    found = []
-    if section(r"tool\.ruff[\w.-]*") or not names.isdisjoint(("ruff.toml", ".ruff.toml")):
-        found.append(["ruff", "check", "--no-fix", "--output-format=concise"])
-    if section("flake8") or ".flake8" in names:
-        found.append(["flake8"])
-    if mypy := section(r"(?:tool\.)?mypy"):
-        found.append(["mypy"] if re.search(r"(?m)^(files|packages|modules)\s*=", mypy[1]) else ["mypy", "."])
-    if section(r"tool\.pyright") or "pyrightconfig.json" in names:
-        found.append(["pyright"])
-    if section(r"(?:tool[.:])?pytest[\w.]*") or not names.isdisjoint(("pytest.ini", "pytest.toml")):
-        found.append(["pytest", "-q", "--tb=short"])
-    elif any(_some_tests(root)):
-        # Without a configuration, tests expect to import the modules at the top, as under `python -m pytest`.
-        found.append(["pytest", "-q", "--tb=short", "-o", "pythonpath=."])
-    return found
+def described(root: Path, stated: str = "") -> list[str]:
+    """The checks as lines to run at the top of the workspace. `stated` is the user's own test command."""
+    found = nearby(root, root)
+    lines = []
+    for suite in without_tests(found) if stated else found:
+        lines += [line_for(suite, [words]) for words in suite.linters]
+        if steps := [*suite.build, *suite.tests[:1]]:
+            lines.append(line_for(suite, steps))
+    return [*lines, stated] if stated else lines
 
 
-def _some_tests(root: Path) -> Iterator[Path]:
-    return islice(chain(layouts.python_tests(root), layouts.packaged_tests(root)), MAX_TESTS_READ)
+def line_for(suite: Suite, steps: list[Words], cwd: Path | None = None) -> str:
+    """Runs each step if the one before succeeded. It starts in `cwd`, or else at the top of the workspace."""
+    place = suite.folder.path.relative_to(cwd or suite.folder.root)
+    moves = [["cd", place.as_posix()]] if place.parts else []
+    return " && ".join(map(command_line, [*moves, *steps]))
 
 
-def _node(root: Path, names: set[str]) -> list[list[str]]:
-    try:
-        scripts = dict(json.loads(_text(root / "package.json"))["scripts"])
-    except (ValueError, KeyError, TypeError, RecursionError):
-        scripts = {}
-    manager = next((program for name, program in _LOCK_FILES.items() if name in names), "npm")
-    found = []
-    if "lint" in scripts:
-        found.append([manager, "run", "lint"])
-    elif any(name.startswith(("eslint.config.", ".eslintrc")) for name in names):
-        found.append(["eslint", "."])
-    if types := next((name for name in ("typecheck", "type-check", "check-types", "tsc") if name in scripts), None):
-        found.append([manager, "run", types])
-    elif "tsconfig.json" in names:
-        found.append(["tsc", "--noEmit"])
-    if "test" in scripts and "no test specified" not in str(scripts["test"]):
-        found.append([manager, "test"])
-    return found
+def detect(root: Path) -> list[Words]:
+    return [words for suite in suites(root, root) for words in (*suite.linters, *suite.build, *suite.tests[:1])]
 
 
-def lacks_packages(folder: Path) -> bool:
-    """Whether package.json names packages, and none are installed here or in a folder above."""
-    declared = re.search(r'ependencies"\s*:\s*{\s*"', _text(folder / "package.json"))
-    homes = (above / name for above in (folder, *folder.parents) for name in ("node_modules", ".pnp.cjs"))
-    return bool(declared) and not any(map(os.path.exists, homes))
+def test_commands(root: Path) -> list[Words]:
+    """The ways to run the tests alone, the likeliest first."""
+    return [words for suite in suites(root, root) if not suite.build for words in suite.tests]
+
+
+def _below(root: Path, cwd: Path) -> Iterator[Suite]:
+    """The second level is for folders such as `packages/` and `services/`, which hold projects and are none."""
+    plain = []
+    for path in layouts.parts(cwd)[:MAX_FOLDERS]:
+        yield from (found := suites(root, path))
+        plain += [] if found else layouts.parts(path)
+    for path in plain[:MAX_FOLDERS]:
+        yield from (suite for suite in suites(root, path) if suite.tests and _is_package(suite))
+
+
+def _is_package(suite: Suite) -> bool:
+    """A folder of tests may have a requirements.txt, and is still a part of the project above it."""
+    inside = suite.folder.path.relative_to(suite.folder.root) / "file"
+    has_manifest = suite.folder.has(*layouts.MANIFESTS) or suite.toolchain.builds_from_top
+    return has_manifest and not toolchains.is_test(inside.as_posix())
+
+
+def _covers(outer: Suite, inner: Suite) -> bool:
+    if outer.toolchain is not inner.toolchain or not inner.folder.path.is_relative_to(outer.folder.path):
+        return False
+    is_whole = outer.covers_packages and (bool(outer.tests) or outer.toolchain.builds_from_top)
+    return is_whole or outer.folder.path == inner.folder.path

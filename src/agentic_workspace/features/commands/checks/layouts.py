@@ -11,12 +11,12 @@ from agentic_workspace.files.walk import Entry
 
 MAX_NAMES = 2000
 MAX_TEST_FOLDERS = 200
+MAX_FILES = 50_000
 _FOREIGN = re.compile(r"\..*|__pycache__|node_modules|venv|env|vendor|third_party")
-_NO_PROJECT = re.compile(rf"{_FOREIGN.pattern}|build|dist|target|docs?|examples?")
-_PYTHON_TEST = re.compile(r"test_.*\.py|.*_test\.py|conftest\.py")
-_NODE_TEST = re.compile(r".*[.\-_]test\.[cm]?js|test(?:-.*)?\.[cm]?js")
-_PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
-_MANIFESTS = (*_PYTHON_MANIFESTS, "package.json", "Cargo.toml", "go.mod", "pom.xml", "CMakeLists.txt", "Makefile")
+_OUTPUT = re.compile(r"build|dist|target|obj|cmake-build-.*")
+_NO_PROJECT = re.compile(rf"{_FOREIGN.pattern}|{_OUTPUT.pattern}|docs?|examples?")
+PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py")
+MANIFESTS = (*PYTHON_MANIFESTS, "package.json", "Cargo.toml", "go.mod", "pom.xml", "CMakeLists.txt", "Makefile")
 
 
 def names(folder: Path) -> list[str]:
@@ -28,46 +28,50 @@ def parts(folder: Path) -> list[Path]:
     return [Path(entry) for entry in _entries(folder) if _is_part(entry)]
 
 
-def python_tests(root: Path) -> Iterator[Path]:
-    """Those that lie beside the code. The nearest come first."""
-    yield from _matching(_entries(root), _PYTHON_TEST)
-    # There, `build` or `examples` names what is tested.
-    yield from _matching(_below(root / "tests", root / "test", skipped=_FOREIGN), _PYTHON_TEST)
+def upwards(root: Path, folder: Path) -> list[Path]:
+    """The folder and those above it, up to the top of the workspace."""
+    return [each for each in (folder, *folder.parents) if each.is_relative_to(root)]
 
 
-def packaged_tests(root: Path) -> Iterator[Path]:
-    """Those that lie inside the project's Python packages."""
-    at_top = parts(root)
-    if not _has_any(root, _PYTHON_MANIFESTS) and any(_has_any(each, _MANIFESTS) for each in (root, *at_top)):
-        return  # Another language's project, or a folder of several. A package must not displace their checks.
-    packages = filter(is_package, at_top + parts(root / "src"))
-    yield from _matching(_below(*packages), _PYTHON_TEST)
+def files(top: Path) -> Iterator[Path]:
+    """The project's own files below `top`, without dependencies and build output."""
+    return islice(_files(top), MAX_FILES)
 
 
-def node_tests(root: Path) -> Iterator[Path]:
-    homes = [root / name for name in ("test", "tests", "src", "lib")]
-    # In another language's project, a script deep in `src` is no sign of how that is tested.
-    inside = _below(*homes) if _has_any(root, ["package.json"]) else chain.from_iterable(map(_entries, homes))
-    return _matching(chain(_entries(root), inside), _NODE_TEST)
+def matching(pattern: str, *folders: Path) -> Iterator[Path]:
+    """What lies directly in these folders and has such a name."""
+    return _matching(chain.from_iterable(map(_entries, folders)), pattern)
 
 
-def is_package(folder: Path) -> bool:
-    return _has_any(folder, ["__init__.py"])
+def matching_below(pattern: str, *folders: Path, among_tests: bool = False) -> Iterator[Path]:
+    """The nearest come first. Among tests, a folder such as `build` or `examples` names what is tested."""
+    return _matching(_below(*folders, skipped=_FOREIGN if among_tests else _NO_PROJECT), pattern)
 
 
-def _has_any(folder: Path, files: Iterable[str]) -> bool:
-    return any(os.path.isfile(folder / name) for name in files)
+def has_any(folder: Path, names: Iterable[str]) -> bool:
+    return any(os.path.isfile(folder / name) for name in names)
+
+
+def _files(top: Path) -> Iterator[Path]:
+    for folder, inner, names in os.walk(top):
+        is_source = "src" in Path(folder).relative_to(top).parts  # There, `build` may be a package.
+        inner[:] = [name for name in sorted(inner) if _is_own(name, is_source)]
+        yield from (Path(folder, name) for name in sorted(names))
+
+
+def _is_own(folder: str, is_source: bool) -> bool:
+    return not _FOREIGN.fullmatch(folder) and (is_source or not _OUTPUT.fullmatch(folder))
 
 
 def _is_part(entry: Entry, skipped: re.Pattern[str] = _NO_PROJECT) -> bool:
     return entry.is_dir(follow_symlinks=False) and not skipped.fullmatch(entry.name)
 
 
-def _matching(entries: Iterable[Entry], pattern: re.Pattern[str]) -> Iterator[Path]:
-    return (Path(entry) for entry in entries if pattern.fullmatch(entry.name))
+def _matching(entries: Iterable[Entry], pattern: str) -> Iterator[Path]:
+    return (Path(entry) for entry in entries if re.fullmatch(pattern, entry.name))
 
 
-def _below(*tops: Path, skipped: re.Pattern[str] = _NO_PROJECT) -> Iterator[Entry]:
+def _below(*tops: Path, skipped: re.Pattern[str]) -> Iterator[Entry]:
     """What is in these folders, then in their parts, level by level."""
     waiting = deque(tops)
     for _ in range(MAX_TEST_FOLDERS):

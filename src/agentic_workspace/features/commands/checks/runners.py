@@ -20,19 +20,26 @@ _VERBS = {
     "deno": "test lint check",
     "dotnet": "test build",
     "swift": "test build",
+    "hatch": "test",
     "node": "--test --check",
     "cmake": "--build",
 }
 _TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "make", "just", "mvn", "gradle", "rake", "mix")
-_LAUNCHERS = (["npx"], ["uvx"], ["uv", "run"], ["poetry", "run"], ["pdm", "run"], ["pnpm", "exec"], ["python", "-m"])
+_LAUNCHERS = (
+    *(["npx"], ["uvx"], ["pnpm", "exec"]),
+    *([manager, "run"] for manager in ("uv", "poetry", "pdm", "pipenv", "hatch")),
+    ["python", "-m"],
+)
 _INTERPRETERS = ("python", "node", "bash", "sh", "ruby", "php", "perl", "tsx")
 _CHECKING = re.compile(r"(?i)(?<![a-z])(?:(?:run|self)?tests?|(?:type)?checks?|spec|lint|verify|ci)(?![a-z])")
 _RUNS_NOTHING = re.compile(r"--version|-V|--help|-h|--co|--collect-only|--list(?:Tests)?|--no-run|--fixtures|--dry-run")
 _HARMLESS = re.compile(
-    r"-[qvxsBu]+|-r\w+|--(?:quiet|verbose|silent|no-fix|noEmit|no-header|exitfirst|batch-mode|no-daemon|nologo)|discover|run|\.|\./\.\.\.|--"
-    r"|--(?:tb|color|console|output-format|maxfail|test-reporter)=.*"
+    r"-[qvxsBu]+|-r\w+|-json|discover|run|cleanTest|\.|\./\.\.\.|--"
+    r"|--(?:quiet|verbose|silent|no-fix|noEmit|no-header|exitfirst|batch-mode|no-daemon|nologo|noinput|workspace)"
+    r"|--(?:no-fail-fast|fail-at-end|continue|output-on-failure)"
+    r"|--(?:tb|color|console|output-format|maxfail|test-reporter|verbosity)=.*"
 )
-_HARMLESS_PAIRS = ("-o", "-p", "-n", "--tb")
+_HARMLESS_PAIRS = ("-o", "-p", "-n", "--tb", "--test-dir")
 
 
 class Identity(NamedTuple):
@@ -54,7 +61,12 @@ def identify(command: str, *, declared: bool = False) -> Identity | None:
         return Identity(command, []) if declared else None
     folders, found = place
     identity = _identify(_plain(found), declared)
-    return identity and identity._replace(runner=" ".join([*folders, identity.runner]))
+    return identity and identity._replace(runner=": ".join([*folders, identity.runner]))
+
+
+def moves(command: str) -> list[str]:
+    """The folders that a line moves to before its last command."""
+    return (_deciding(command) or ([], []))[0]
 
 
 def is_missing(command: str, output: str) -> bool:
@@ -90,7 +102,7 @@ def _deciding(command: str) -> tuple[list[str], list[str]] | None:
         return None
     runs = groupby(found, lambda token: token.is_operator and token.text == "&&")
     groups = [list(group) for is_between, group in runs if not is_between]
-    folders = [f"{group[1].text}:" for group in groups if group[0].text == "cd" and group[1:]]
+    folders = [group[1].text for group in groups if group[0].text == "cd" and group[1:]]
     last = [token.text for token in takewhile(lambda token: not token.is_operator, groups[-1])] if groups else []
     return folders, list(dropwhile(lambda word: re.match(r"\w+=", word), last))
 
@@ -100,6 +112,8 @@ def _identify(words: list[str], declared: bool) -> Identity | None:
         return None
     program, *rest = words
     verb = rest[0] if rest else ""
+    if words[:3] == ["python", "manage.py", "test"]:
+        return Identity("manage.py test", words[3:])
     if program in _PROGRAMS.split():
         return Identity(program, rest)
     is_task = program in _TASK_RUNNERS and (verb == "build" or words == ["make"] or _CHECKING.search(verb))
@@ -111,7 +125,7 @@ def _identify(words: list[str], declared: bool) -> Identity | None:
 
 def _plain(words: list[str]) -> list[str]:
     """Without launchers, and without the flags that change only how it reports."""
-    words = [re.sub(r"^.*/bin/|^\./(mvn|gradle)w$", r"\1", word) for word in words[:1]] + words[1:]
+    words = [re.sub(r"^.*/bin/|^[./]*(mvn|gradle)w$", r"\1", word) for word in words[:1]] + words[1:]
     words = [re.sub(r"^(?:python[\d.]*|py)$", "python", word) for word in words]
     for launcher in _LAUNCHERS:
         bare = [word for word in words if word not in ("-B", "-u")]
