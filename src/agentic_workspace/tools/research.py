@@ -140,14 +140,14 @@ def fetch(args: Fetch, store: Store, settings: Settings, call: Call) -> Result |
     gated=True,
 )
 def deep(args: Deep, store: Store, settings: Settings, call: Call) -> Result | Effect:
-    from agentic_workspace.features.research import background, runs
-    from agentic_workspace.features.research.deep import plan_queries
+    from agentic_workspace.agent.research import control
+    from agentic_workspace.agent.research.deep import plan_queries
     from agentic_workspace.features.web import providers
 
     ledger, question = Ledger(store), _words(args.query)
-    run = background.unfinished(ledger, question, args.research_id)
-    if run and (run.status == "done" or runs.is_alive(store, run.id)):
-        return background.describe(ledger, background.wait(ledger, call, run.id), call.budget)
+    run = control.unfinished(ledger, question, args.research_id)
+    if run and (run.status == "done" or control.RUNNER.is_alive(store, run.id)):
+        return control.describe(ledger, control.wait(ledger, call, run.id), call.budget)
     if not run and not question:
         raise Refusal("INVALID_INPUT", f"query is missing: {hint('research', 'deep', query=...)}")
     names, pages = providers.chain(settings, args.provider), run.max_pages if run else args.max_results
@@ -157,8 +157,8 @@ def deep(args: Deep, store: Store, settings: Settings, call: Call) -> Result | E
 
     def go() -> Result:
         if run:
-            return background.resume(ledger, settings, call, run.id, names)
-        return background.start(ledger, settings, call, queries, names, pages)
+            return control.resume(ledger, settings, call, run.id, names)
+        return control.start(ledger, settings, call, queries, names, pages)
 
     title = f"Resume {run.id}: {run.question}" if run else f"Research {question}"
     return Effect("web", title, "\n".join(lines), digest_of("deep", title, lines), go)
@@ -204,7 +204,8 @@ def report(args: Report, store: Store) -> Result:
     polls=True,
 )
 def show(args: Show, store: Store, call: Call) -> Result:
-    from agentic_workspace.features.research import background, reading, runs
+    from agentic_workspace.agent.research import control
+    from agentic_workspace.features.research import reading, runs
     from agentic_workspace.features.web import untrusted
 
     ledger = Ledger(store)
@@ -216,7 +217,7 @@ def show(args: Show, store: Store, call: Call) -> Result:
         f"Note {at}: {clip(each.content, 300)} [{each.source_id}]" for at, each in enumerate(research.notes, 1)
     )
     if runs.find(store, research.id):
-        result = background.describe(ledger, background.wait(ledger, call, research.id), call.budget)
+        result = control.describe(ledger, control.wait(ledger, call, research.id), call.budget)
         result.detail = f"{result.detail}\n{noted}".strip()
         return result
     listed = "\n".join(source.line() for source in ledger.sources_of(research.sources))

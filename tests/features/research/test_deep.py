@@ -4,7 +4,8 @@ import threading
 
 import pytest
 
-from agentic_workspace.features.research import deep, runs, synthesis
+from agentic_workspace.agent.research import deep, synthesis
+from agentic_workspace.features.research import runs
 from agentic_workspace.features.research.runs import Excerpt
 from tests.features.web.sites import TIDES, article
 from tests.scripted import ScriptedModel, Silence

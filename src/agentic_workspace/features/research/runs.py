@@ -1,17 +1,14 @@
 """The state of a deep run, saved after each step so that any server can go on from there.
 
-It names addresses that a resumed run will request, so it is sealed. A run is alive exactly while some process holds
-its kernel lock: no process id or heartbeat can go stale.
+It names addresses that a resumed run will request, so it is sealed.
 """
 
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Literal
 
-import filelock
-
 from agentic_workspace.base.texts.words import count
-from agentic_workspace.store import Store, locking, record, seal
+from agentic_workspace.store import Store, record, seal
 
 
 @dataclass
@@ -85,14 +82,3 @@ def find(store: Store, id: str) -> Run | None:
     """None too for one that is damaged, or that this user did not start in this folder."""
     run = store.find(f"research/{id}/run.json", Run)
     return run if run and run.id == id and seal.is_intact("deep-run", run, store.root) else None
-
-
-def claim(store: Store, id: str, seconds: float = 0) -> filelock.BaseFileLock | None:
-    """The run's lock, held; or None while another holds it."""
-    return locking.claim(store.path(f"research/{id}/lock"), seconds)
-
-
-def is_alive(store: Store, id: str) -> bool:
-    if lock := claim(store, id):
-        lock.release()
-    return lock is None

@@ -8,6 +8,7 @@ import time
 from threading import Event, Thread
 
 from agentic_workspace import llm
+from agentic_workspace.agent.asking import Asker
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts import ranking
 from agentic_workspace.base.texts.words import clip, count
@@ -35,8 +36,9 @@ def write(settings: Settings, question: str, excerpts: list[Excerpt], stop: Even
     over = Event()
     Thread(target=_watch, args=(stop, over), name="deep-summary", daemon=True).start()
     try:
-        shown = _fitting(question, excerpts, llm.connect(settings).context)
-        answer = llm.ask(settings, _prompt(question, shown), system=SYSTEM, max_tokens=MAX_TOKENS, cancelled=over)
+        asker = Asker(llm.connect(settings), lambda event: None, over)
+        shown = _fitting(question, excerpts, asker.model.context)
+        answer = asker.text(_prompt(question, shown), SYSTEM, MAX_TOKENS).text
     except llm.Cancelled:
         return "", f"No model wrote a summary: it was stopped, or took over {MAX_SECONDS} s."
     except Refusal as refusal:

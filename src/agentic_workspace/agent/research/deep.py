@@ -7,11 +7,12 @@ from concurrent.futures import Future, as_completed
 from contextlib import suppress
 from threading import Event, Thread
 
+from agentic_workspace.agent.research import synthesis
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts import ranking
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, io_refusal
-from agentic_workspace.features.research import passages, reading, report, runs, synthesis
+from agentic_workspace.features.research import passages, reading, report, runs
 from agentic_workspace.features.research.ledger import Ledger, Source
 from agentic_workspace.features.research.runs import Excerpt, Run, Search, Visit
 from agentic_workspace.features.web import providers, urls

@@ -1,19 +1,18 @@
 """Starts, resumes and describes deep runs. A run works on a thread of the server that started it."""
 
-import time
-from threading import Event, Thread
-
 from agentic_workspace.actions import Call, Result
+from agentic_workspace.agent.research import deep
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.features.research import deep, passages, report, runs
+from agentic_workspace.features.research import passages, report, runs
 from agentic_workspace.features.research.ledger import Ledger
 from agentic_workspace.features.research.runs import Run, Search
 from agentic_workspace.features.web import untrusted
 from agentic_workspace.files.rules import STORE
+from agentic_workspace.store.background import Runner
 
-MAX_RUNNING = 3
+RUNNER = Runner("research", most=3)
 LOOK_BACK = 20
 DIGEST_CHARS = 3000
 
@@ -34,10 +33,7 @@ def start(
 ) -> Result:
     """The first query is the question."""
     with ledger.store.lock():
-        alive = [id for id in ledger.researches.recent(LOOK_BACK) if _is_running(ledger, id)]
-        if len(alive) >= MAX_RUNNING:
-            way = hint("research", "show", research_id=alive[-1])
-            raise Refusal("BUSY", f"{MAX_RUNNING} deep runs are going on already. Wait for one: {way}")
+        _check_room()
         research = ledger.start(queries[0])
         research.queries = queries
         ledger.save(research)
@@ -46,29 +42,19 @@ def start(
 
 
 def resume(ledger: Ledger, settings: Settings, call: Call, id: str, providers: tuple[str, ...]) -> Result:
-    stop = Event()
-    # A look at whether the run is alive holds its lock for an instant.
-    if lock := runs.claim(ledger.store, id, seconds=0.5):
-
-        def work(run: Run) -> None:
-            try:
-                deep.Worker(ledger, settings, run, stop).work()
-            finally:
-                lock.release()
-
-        if (run := runs.find(ledger.store, id)) and run.status != "done":
+    store = ledger.store
+    with store.lock():
+        run = _load(ledger, id)
+        if run.status != "done" and not RUNNER.is_alive(store, id):
+            _check_room()
             run.status, run.problem, run.providers = "running", "", list(providers)
-            try:
-                runs.save(ledger.store, run)
-            except (OSError, Refusal):
-                lock.release()  # Or the run would seem alive, with nobody working on it.
-                raise
-            Thread(target=work, args=(run,), name="deep", daemon=True).start()
-        else:
-            lock.release()
+            runs.save(store, run)
+            claim = RUNNER.claim(store, id)
+            assert claim
+            RUNNER.start(store, claim, deep.Worker(ledger, settings, run, claim.cancelled).work)
     run = wait(ledger, call, id)
     if call.cancelled.is_set():
-        stop.set()
+        RUNNER.ask_to_stop(store, id)
     if run.status == "stopped":
         raise Refusal("UNAVAILABLE", f"{id} stopped. {run.problem} To try again: {_again(run)}")
     return describe(ledger, run, call.budget)
@@ -76,20 +62,15 @@ def resume(ledger: Ledger, settings: Settings, call: Call, id: str, providers: t
 
 def wait(ledger: Ledger, call: Call, id: str) -> Run:
     """The run, once it has ended or the answer is due."""
-    said = ""
-    while True:
-        alive = runs.is_alive(ledger.store, id)
-        if not (run := runs.find(ledger.store, id)):
-            raise Refusal("IO_ERROR", f"The state of {id} is damaged. Start the research again.")
-        if not alive or call.remaining() < 0.3 or call.cancelled.is_set():
-            return run
-        if said != run.progress():
-            call.progress(said := run.progress())
-        time.sleep(0.1)
+    RUNNER.wait(ledger.store, id, call, lambda: _load(ledger, id).progress())
+    return _load(ledger, id)
 
 
 def describe(ledger: Ledger, run: Run, budget: int) -> Result:
-    status = "interrupted" if run.status == "running" and not runs.is_alive(ledger.store, run.id) else run.status
+    with ledger.store.lock():
+        is_alive = RUNNER.is_alive(ledger.store, run.id)
+        run = _load(ledger, run.id)  # It may have ended just now.
+    status = "interrupted" if run.status == "running" and not is_alive else run.status
     data = {"researchId": run.id, "status": status, "sourceIds": run.sources()}
     if status == "running":
         more = f"Wait for it: {hint('research', 'show', research_id=run.id)}"
@@ -116,9 +97,14 @@ def _asks(run: Run, question: str) -> bool:
     return question.casefold() in ("", run.question.casefold())
 
 
-def _is_running(ledger: Ledger, id: str) -> bool:
-    run = runs.find(ledger.store, id)
-    return bool(run and run.status == "running" and runs.is_alive(ledger.store, id))
+def _load(ledger: Ledger, id: str) -> Run:
+    if not (run := runs.find(ledger.store, id)):
+        raise Refusal("IO_ERROR", f"The state of {id} is damaged. Start the research again.")
+    return run
+
+
+def _check_room() -> None:
+    RUNNER.check_room(lambda id: f"Wait for one: {hint('research', 'show', research_id=id)}")
 
 
 def _again(run: Run) -> str:

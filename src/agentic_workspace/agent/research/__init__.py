@@ -1,0 +1,1 @@
+"""Deep research: searching, reading and summarising in the background."""
