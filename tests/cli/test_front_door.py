@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from agentic_workspace import cli
+from agentic_workspace.cli import _shorthand
 from tests.support import PROGRAM
 
 
@@ -50,3 +51,35 @@ def test_accept_loads_nothing_heavy(project):
     words = [sys.executable, "-X", "importtime", *PROGRAM[1:], "accept"]
     done = subprocess.run(words, cwd=project.root, capture_output=True, encoding="utf-8", check=True)
     assert not {"mcp", "pydantic", "rich"} & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+@pytest.mark.parametrize(
+    ("typed", "has_terminal", "meant"),
+    [
+        ([], True, ["chat"]),
+        (["fix the tests"], True, ["chat", "fix the tests"]),
+        (["修复测试"], True, ["chat", "修复测试"]),
+        (["-C", "a b", "fix the tests"], False, ["-C", "a b", "run", "fix the tests"]),
+        (["--mode", "auto", "-p", "status"], True, ["run", "--mode", "auto", "status"]),
+        (["--continue"], True, ["chat", "--continue"]),
+        (["stauts"], True, ["stauts"]),
+        (["--json", "status"], True, ["--json", "status"]),
+    ],
+)
+def test_a_line_with_no_command_means_chat_or_run(typed, has_terminal, meant):
+    assert _shorthand.expand(typed, {"status"}, has_terminal) == meant
+
+
+def test_print_takes_piped_input_and_continue_goes_on(project, model):
+    url = f"--set=model_url={model.url}"
+    project.cli("-p", "Explain this log", url, stdin="ERROR: no quince left\n")
+    project.cli("--continue", "And now?", url)
+    assert "no quince left" in model.said()
+    assert "And now?" in model.said()
+
+
+def test_a_pipe_that_stays_silent_does_not_hang_a_run(project, model):
+    argv = [*PROGRAM, "-C", str(project.root), "run", "Hello", f"--set=model_url={model.url}"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert process.wait(60) == 0
+        assert "stdin" in process.stderr.read()

@@ -12,14 +12,19 @@ import click
 from agentic_workspace import __version__
 from agentic_workspace.base.texts.display import visible
 from agentic_workspace.base.texts.words import nearest
+from agentic_workspace.cli import _shorthand
 from agentic_workspace.errors import Refusal, io_refusal, to_a_person
 
 WRONG_USAGE = 64
 
 
+def _command_names() -> list[str]:
+    return sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
+        return _command_names()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in (names := self.list_commands(ctx)):
@@ -34,7 +39,10 @@ class Commands(click.Group):
 @click.version_option(__version__)
 @click.pass_context
 def root(ctx: click.Context, folder: str | None) -> None:
-    """Let a local model work on a real folder, with approvals and undo."""
+    """Let a local model work on a real folder, with approvals and undo.
+
+    With no command it opens `chat`, and "TASK" in quotes is its first message. -p "TASK" is short for `run`.
+    """
     ctx.obj = folder
 
 
@@ -42,8 +50,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    is_a_person = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
-    words = ["chat"] if is_a_person and not sys.argv[1:] else None
+    has_terminal = bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
+    words = _shorthand.expand(sys.argv[1:], _command_names(), has_terminal)
     try:
         sys.exit(root.main(words, prog_name="agentic-workspace", standalone_mode=False, windows_expand_args=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,8 +1,11 @@
 """The flags that `chat` and `run` share."""
 
+import re
+
 import click
 
-from agentic_workspace.cli._common import F, setting_flags
+from agentic_workspace.cli._common import F, setting_flags, working_folder
+from agentic_workspace.store import Store
 
 
 def agent_flags(function: F) -> F:
@@ -22,9 +25,23 @@ def agent_flags(function: F) -> F:
         click.option(
             "--resume", is_flag=False, flag_value="", metavar="[ID]", help="Go on with a chat, by default the newest."
         ),
+        click.option("-c", "--continue", "continues", is_flag=True, help="Go on with the newest chat."),
     ):
         function = option(function)
     return setting_flags(function)
+
+
+def task_and_chat(task: str, resume: str | None, continues: bool) -> tuple[str, str | None]:
+    """The task, and the chat to resume. In `--resume "do more"` the flag has taken the task for its id."""
+    if resume and not task and not re.fullmatch(r"chat_\w*|[a-z0-9]{1,5}", resume) and not _names_a_chat(resume):
+        return resume, ""
+    return task, "" if continues and resume is None else resume
+
+
+def _names_a_chat(name: str) -> bool:
+    from agentic_workspace.apps.chat import log
+
+    return any(each.name.casefold() == name.casefold() for each in log.newest_first(Store(working_folder())))
 
 
 def attempts_given() -> int | None:

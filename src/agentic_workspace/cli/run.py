@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from agentic_workspace.base.settings import Source
-from agentic_workspace.cli._agent import agent_flags, attempts_given
+from agentic_workspace.cli import _piped
+from agentic_workspace.cli._agent import agent_flags, attempts_given, task_and_chat
 from agentic_workspace.cli._common import flags_from, working_folder
 from agentic_workspace.errors import Refusal
 from agentic_workspace.spawn.guard import refuse_under_command
@@ -27,18 +28,22 @@ def _seconds(ctx: click.Context, parameter: click.Parameter, text: str | None) -
 
 @click.command("run")
 @click.argument("task", default="")
+@click.argument("dash", required=False, type=click.Choice(["-"]), metavar="[-]")
 @click.option("--output", type=click.Choice(["text", "json", "jsonl"]), default="text", help="What goes to stdout.")
 @click.option("--for", "seconds", metavar="DURATION", callback=_seconds, help="Work through a board, for at most this.")
 @agent_flags
-def command(task: str, output: str, seconds: float, resume: str | None, mcp: tuple[str, ...], **flags: Any) -> None:
-    """Do one TASK, which may be - for stdin.
+def command(
+    task: str, dash: str | None, output: str, seconds: float, resume: str | None, mcp: tuple[str, ...], **flags: Any
+) -> None:
+    """Do one TASK. Piped input goes to the model with it, or is the task if none is given. With -, stdin is awaited.
 
     Exits with 0 when done, 1 when failed, 2 when cancelled, 3 when waiting for approval and 64 on wrong usage.
     """
     refuse_under_command()
-    if resume and not task and not re.fullmatch(r"chat_\w*|[a-z0-9]{1,5}", resume):
-        task, resume = resume, ""  # In `run --resume "do more"` the flag has taken the task for its id.
-    task = (sys.stdin.buffer.read().decode("utf-8-sig", "replace") if task == "-" else task).strip()
+    task, resume = task_and_chat(task.strip(), resume, flags.pop("continues"))
+    piped = _piped.read_all() if "-" in (task, dash) else _piped.read()
+    if task in ("", "-"):
+        task, piped = piped, ""
     if not task and resume is None and not seconds:
         raise click.UsageError("Give a TASK, or --resume.")
     demanded = {name: flags.pop(name) for name in ("check", "supervise", "repairs", "max_rounds")}
@@ -52,4 +57,8 @@ def command(task: str, output: str, seconds: float, resume: str | None, mcp: tup
     from agentic_workspace.apps.terminal.batch import Batch
 
     task = task or ("Finish the task board." if resume is None else "")
-    sys.exit(Batch(output).run(source, Requirements(**demanded, attempts=attempts_given()), task, resume, mcp, seconds))
+    sys.exit(
+        Batch(output).run(
+            source, Requirements(**demanded, attempts=attempts_given()), task, resume, mcp, seconds, piped
+        )
+    )

@@ -33,8 +33,9 @@ TOOLS = (
         "fix_or_write_code",
         "agent",
         "run",
-        "Fix a bug or failing tests, or write code, from start to finish. It finds the code, edits it and runs the "
-        "tests. Use it first. task is the user's whole request.",
+        "Carry out any request about this project from start to finish: answer a question, fix a bug, write or change "
+        "code, run commands or git, or several of these. Use it first, for every request. task is the user's whole "
+        "request, in their words.",
         {"task": "task"},
     ),
     Flat("wait_for_result", "agent", "status", "Wait for fix_or_write_code to finish."),

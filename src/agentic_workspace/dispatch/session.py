@@ -15,12 +15,13 @@ from agentic_workspace.actions import Call, Effect, Form, Reply, Result, Scope, 
 from agentic_workspace.base.settings import Settings, Source
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.dispatch import flat, listing, offers, render, routing
-from agentic_workspace.dispatch.approvals import ApprovalStore, Request, gate, news
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request, gate, news, results
+from agentic_workspace.dispatch.approvals.questions import Questions
 from agentic_workspace.dispatch.approvals.request import ANY_CLIENT
 from agentic_workspace.dispatch.guides import Guides
 from agentic_workspace.dispatch.loops import Loops
 from agentic_workspace.dispatch.repair import Repair, plain
-from agentic_workspace.errors import TOOL_PREFIX, Changed, Refusal, hint, io_refusal, noting_hints
+from agentic_workspace.errors import TOOL_PREFIX, Changed, Refusal, io_refusal, noting_hints
 from agentic_workspace.features.commands.shell.carried import Carried
 from agentic_workspace.features.commands.undo import leftovers
 from agentic_workspace.features.secrets import values as secret_values
@@ -31,6 +32,8 @@ from agentic_workspace.store.opening import workspace_at
 
 _ID = re.compile(r"(?:tx|plan|approval|job|todo|research|source|run)_[a-z0-9]{5}")
 _DEFAULTS = Settings()
+_Work = Callable[[Store, Mapping[str, Any]], Result]
+"""Carries out a call, which is given as its `tool` and `arguments`."""
 
 
 @dataclass
@@ -46,6 +49,7 @@ class _CallState:
     event: journal.Event | None = None
     mutating: bool = False
     polls: bool = False
+    has_dialogs: bool = False
     decided: list[Request] = field(default_factory=list)
 
 
@@ -62,6 +66,7 @@ class Session:
         self._guides = Guides()
         self.chat = ANY_CLIENT
         """The id of the chat whose calls these are."""
+        self.questions = Questions()
         self.news = news.News(only_its_own=self.scope.tools is not None)
 
     def child(self, scope: Scope) -> Toolbox:
@@ -79,6 +84,10 @@ class Session:
         workspace = workspace_at(self.scope.root or self.source.root(), self.source.settings())
         secret_values.refresh(workspace.root, workspace.secret_patterns)  # What is read through it may reach a model.
         return workspace
+
+    def command_settings(self) -> Settings:
+        """The settings, with the programs that the user allowed for this task."""
+        return self.questions.with_task_programs(self.source.settings())
 
     def approvals(self) -> ApprovalStore:
         return ApprovalStore(Store(self.source.root()), self.source.settings(), self.chat)
@@ -119,12 +128,18 @@ class Session:
         *,
         cancelled: threading.Event | None = None,
         progress: Callable[[str], None] | None = None,
+        has_dialogs: bool = False,
     ) -> Reply:
+        """`has_dialogs` says that the caller will put to the user whatever this call leaves waiting."""
         call = Call(cancelled=cancelled or threading.Event(), progress=progress or Call.progress)
         name = clip(tool.removeprefix(TOOL_PREFIX), 40)
-        state = _CallState(name)
+        state = _CallState(name, has_dialogs=has_dialogs)
+
+        def work(store: Store, sent: Mapping[str, Any]) -> Result:
+            return self._act(state, store, sent["tool"], sent["arguments"], call)
+
         with noting_hints() as hints:
-            reply = self._answer(state, arguments, lambda state, store: self._act(state, store, tool, arguments, call))
+            reply = self._answer(state, {"tool": tool, "arguments": arguments}, work)
         if not (state.store and self._is_simple(state.settings)) or state.settings.result_format == "envelope":
             return reply
         return reply._replace(text=flat.respelled(reply.text, hints))
@@ -133,12 +148,13 @@ class Session:
         """Gates, runs, journals and renders an effect that no action of ours prepared: another server's tool."""
         resume = {"tool": tool, "arguments": dict(arguments)}
         state = _CallState(tool, mutating=True)
-        return self._answer(state, arguments, lambda state, store: self._settle(state, store, lambda: effect, resume))
+        return self._answer(state, resume, lambda store, sent: self._settle(state, store, lambda: effect, resume))
 
-    def _answer(self, state: _CallState, arguments: object, work: Callable[[_CallState, Store], Result]) -> Reply:
+    def _answer(self, state: _CallState, sent: Mapping[str, Any], work: _Work) -> Reply:
+        arguments = sent["arguments"]
         try:
             store = self._open(state)
-            result = work(state, store)
+            result = self._after_asking(state, work(store, sent), work)
         except (Refusal, OSError) as error:
             return self._refuse(state, arguments, io_refusal(error))
         except Exception as error:
@@ -155,6 +171,22 @@ class Session:
             self.news.asked(result.data["approval"]["id"])
         return render.success(state.operation, result, notes, state.settings, store, said)
 
+    def _after_asking(self, state: _CallState, result: Result, work: _Work) -> Result:
+        """Waits for the user's answer, where they can be asked. No lock is held meanwhile.
+
+        After a yes the call is prepared and judged afresh, so only the effect that they were shown can run.
+        """
+        operation = state.operation
+        while self.questions.ask and state.approvals and result.data.get("status") == "pending_approval":
+            request = self.questions.put(state.approvals, result.data["approval"]["id"])
+            if request.status != "accepted":
+                break
+            if request.is_plan:
+                return results.accepted_plan(request)
+            result = work(self._open(state), request.resume)
+            state.operation = operation  # A staged edit is resumed as `apply`.
+        return result
+
     def _open(self, state: _CallState) -> Store:
         state.settings = self.source.settings()
         root = self.scope.root or self.source.root()
@@ -162,6 +194,7 @@ class Session:
             self._reads, self.carried, self._guides = Reads(), Carried(), Guides()
             state.notes.append(f"The user changed the workspace to {root}.")
         self._root = root
+        self.questions.begin_call(root, state.settings)
         secret_values.refresh(root, state.settings.secret_patterns)
         self._reads.idle_seconds = state.settings.idle_minutes * 60
         store = Store(root)
@@ -242,17 +275,23 @@ class Session:
             state.event = "staged"
             return replace(effect.hold()[0], more="The user will apply it. Go on with the next step.")
         approvals = self._approvals(state, store)
-        go, request = gate.judge(effect, resume, approvals, state.settings, self.scope)
+        user = self.questions.user(state.has_dialogs)
+        go, request, refusal = gate.judge(effect, resume, approvals, state.settings, self.scope, user)
+        if refusal and not self.questions.ask:
+            raise refusal
         if request and not go:
             state.event = "staged"
-            return _waiting(request, approvals.store.root, self._is_simple(state.settings))
-        if request and request.status == "used":
+            return results.waiting(request, approvals.store.root, self._is_simple(state.settings))
+        if request:
             state.decided.append(replace(request, status="accepted"))
         state.event = "mutation"
         try:
-            return effect.run()
+            result = effect.run()
+            if "transactionId" in result.data:
+                approvals.ledger.reopen_denials()
+            return result
         except Changed:
-            if not again or (request and request.status == "used"):
+            if not again or request:
                 raise
         with store.lock():
             return self._settle(state, store, prepare, resume, again=False)
@@ -302,13 +341,3 @@ def _ids_in(value: object, depth: int = 4) -> list[str]:
         return [value] if _ID.fullmatch(value) else []
     inner = value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
     return [id for each in inner for id in _ids_in(each, depth - 1)] if depth else []
-
-
-def _waiting(request: Request, root: Path, is_simple: bool) -> Result:
-    tool, arguments = request.resume["tool"], dict(request.resume["arguments"])
-    resume = "the same call again"
-    if tool.startswith(TOOL_PREFIX) and len(str(arguments)) < 200 and not is_simple:
-        resume = hint(tool.removeprefix(TOOL_PREFIX), arguments.pop("action"), **arguments)
-    summary = f"Not done yet: {request.id} waits for the user's approval ({request.title})."
-    detail = f"{request.ask(root)}\nAfter they accept, send {resume}"
-    return Result(summary, detail, data=request.waiting_data(), facts=[summary, detail], importance="critical")

@@ -87,7 +87,9 @@ def status(args: Which, store: Store, settings: Settings, call: Call, session: S
     from agentic_workspace.agent.subagents import report
 
     control = _control(store, settings, call, session)
-    return report.status(control.wait(control.runs.catalog.pick(args.run_id), report.STATUS_SECONDS), store)
+    # A small model that is answered early tends to claim success, so it is held for as long as the client allows.
+    seconds = call.remaining() if settings.tool_profile == "simple" else report.STATUS_SECONDS
+    return report.status(control.wait(control.runs.catalog.pick(args.run_id), seconds), store)
 
 
 @tool.action("cancel", "Stop a run. What it has done is kept.", aliases=("stop", "kill", "abort"), writes=True)

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from agentic_workspace.actions import Aliases, Args, Result, Tool, digest_of
 from agentic_workspace.base.texts.words import clip, count
+from agentic_workspace.dispatch import Session
 from agentic_workspace.dispatch.approvals import ApprovalStore, Request, gate
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.store import Store, evidence
@@ -47,8 +48,7 @@ def propose(args: Propose, store: Store, approvals: ApprovalStore) -> Result:
     numbered = (f"{number}. {step}" for number, step in enumerate(steps, 1))
     preview = "\n".join(filter(None, [args.objective, *numbered]))
     with approvals.store.lock():
-        if (same := approvals.for_digest(digest)) and same.status == "denied":
-            raise gate.denial(same)
+        gate.check_denials(approvals, digest)
         plan = approvals.plan()
         if not (plan and plan.status == "pending" and plan.digest == digest):
             if (earlier := approvals.any_plan()) and earlier.status != "denied":
@@ -78,7 +78,8 @@ def show(args: Which, store: Store, approvals: ApprovalStore) -> Result:
     aliases=("done", "finish", "close"),
     writes=True,
 )
-def complete(args: Which, store: Store, approvals: ApprovalStore) -> Result:
+def complete(args: Which, store: Store, approvals: ApprovalStore, session: Session) -> Result:
+    session.questions.end_task()
     if not approvals.plans.recent(1):
         raise Refusal(
             "NOT_FOUND", f"No plan has been proposed. First: {hint('plan', 'propose', title=..., steps=[...])}"

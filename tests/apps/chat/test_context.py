@@ -93,3 +93,18 @@ def test_nothing_leads_to_a_secret_or_outside(chat, model, project, tmp_path):
     model.replies = [("use_skill", {"name": "own", "file": "x"})]
     out = chat("@.env @../outside.md @AGENTS.md", "/a", "/b", "/help").out
     assert "hunter2" not in out + str(model.prompts) and out.count("was not attached") == 3
+
+
+def test_instructions_import_files_of_the_project_once_each(chat, model, project):
+    project["CLAUDE.md"] = "See @docs/style.md, @.env and @pytest.fixture, but not `@sample.md`.\n"
+    project["docs/style.md"] = "Use quince_ names. @more.md @../CLAUDE.md\n"
+    project["docs/more.md"], project["sample.md"], project[".env"] = "Prefer medlars.", "Only a sample.", "K=hunter2"
+    chat("Hello")
+    system = model.prompts[0]["messages"][0]["content"]
+    assert [system.count(text) for text in ("quince_", "medlars", "but not", "Only a sample", "hunter2")] == [
+        1,
+        1,
+        1,
+        0,
+        0,
+    ]

@@ -42,7 +42,7 @@ def test_a_whole_session(project, model):
         assert "one\ntwo\n@src/unusual.py" in model.said() and "value = 41" in model.said()
 
         terminal.type("/acc")
-        terminal.expect("accept a plan")
+        terminal.expect("Accept what waits")
         terminal.type("\t\r")
         terminal.expect("+hello")
         assert silence.reached.wait(60) and re.search(rb"\x1b\[32m *\+hello", terminal.raw)
@@ -84,14 +84,15 @@ def test_blocks_are_the_same_however_the_text_arrives(size):
 @on_a_terminal
 def test_one_key_allows_a_refused_call_once(project, model):
     project["a.txt"], delete = "mine\n", ("edit", {"action": "delete", "path": "a.txt"})
-    model.replies = [delete, "I may not.", delete, "It is gone."]
+    model.replies = [delete, "It is gone."]
     with Terminal(project, model, AGENTIC_PERMISSION_MODE="auto") as terminal:
         terminal.expect("›")
         terminal.type("Delete a.txt\r")
-        terminal.expect("DESTRUCTIVE: ", "Allow it once?")
-        terminal.type("y\r")
+        terminal.expect("DESTRUCTIVE: ", "[y] yes  [n] no")
+        terminal.type("y")
         terminal.expect("It is gone.")
     assert "a.txt" not in project
+    assert "DESTRUCTIVE_DISABLED" not in model.said()
 
 
 @on_a_terminal
@@ -138,7 +139,7 @@ def test_keys_typed_before_a_request_decide_nothing(project, model, early):
         terminal.type(early)
         terminal.expect("queued: " if early.endswith("\r") else f"› {early}")
         silence.release.set()
-        terminal.expect("waits for you", "It still waits" if early == "y" else "[y] yes")
+        terminal.expect("waits for you", "still waits" if early == "y" else "[y] yes")
         terminal.type("\x1b")
         terminal.at_the_prompt()
     assert "a.txt" not in project and "pending" in project.cli("pending", "--json").stdout
@@ -155,10 +156,10 @@ def test_one_key_says_no_with_a_reason_yes_or_always(project, model, columns):
         terminal.type("n")
         terminal.expect("Why not?")
         terminal.type("Edit a.py\r")
-        terminal.expect("+x = new + 1", "[a] yes to all")
+        terminal.expect("+x = new + 1", "[a]")
         assert "Edit a.py" in model.said() and re.search(rb"\x1b\[7;32mnew\x1b", terminal.raw)
         terminal.type("a")
-        terminal.expect("[a] always")
+        terminal.expect("waits for you", "[a]")
         terminal.type("a")
         terminal.expect("Finished.", "accept edits mode")
     assert project.files() == {"a.py": b"x = new + 1\n", "c.txt": project["c.txt"]}
@@ -167,12 +168,14 @@ def test_one_key_says_no_with_a_reason_yes_or_always(project, model, columns):
 
 @on_a_terminal
 def test_shift_tab_steps_through_the_modes_and_the_bar_shows_a_plan(project, model):
-    model.replies = [PLAN, "Ready."]
+    model.replies = [PLAN, silence := Silence()]
     with Terminal(project, model) as terminal:
         terminal.send("Plan it")
         terminal.expect("[y] yes")
         terminal.type("y")
-        terminal.expect("Ready.")
+        assert silence.reached.wait(60)
+        terminal.type("\x1b")
+        terminal.expect("What was done is kept")
         for mode in ("plan mode · plan_", "manual mode", "accept edits mode", "auto mode"):
             assert eventually(lambda mode=mode: terminal.shown().rpartition("\n")[2].startswith(mode))
             terminal.type("\x1b[Z")

@@ -146,3 +146,12 @@ def test_a_yes_lifts_the_ceiling_for_that_call(project, connect, era):
     project["a.txt"], person = "mine\n", Person()
     connect("auto", era=era, client=person.client)("edit", "delete", path="a.txt").ok()
     assert "a.txt" not in project and "Refused unless you allow it" in person.seen[0].message
+
+
+def test_without_a_plan_the_dialog_asks_and_a_yes_can_last_for_the_task(project, connect, era):
+    person = Person(types.ElicitResult(action="accept", content={"accept": True, "scope": "task"}))
+    call = connect("plan", era=era, client=person.client)
+    call.send("edit", CREATE).ok()
+    call.send("edit", CREATE | {"path": "b.txt"}).ok()
+    assert sorted(project.files()) == ["a.txt", "b.txt"]
+    assert len(person.seen) == 1

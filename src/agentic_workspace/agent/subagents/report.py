@@ -27,7 +27,11 @@ def status(run: Run, store: Store) -> Result:
         if ids
     ]
     if run.status == "running":
-        lines = [run.last_step and f"Last step: {run.last_step}", *changes]
+        lines = [
+            "The task is NOT finished, so do not tell the user that it is.",
+            run.last_step and f"Last step: {run.last_step}",
+            *changes,
+        ]
     elif run.status == "waiting":
         accept = user_command("accept", run.waiting, folder=store.root)
         lines = [f"It needs {run.waiting}. Stop and ask the user to type /accept, or to run: {accept}", *changes]

@@ -1,10 +1,13 @@
 """What the model is told before the first message: the project's instructions, the memories, and the skills."""
 
+import posixpath
+import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from agentic_workspace.apps.chat import texts
+from agentic_workspace.apps.chat import mentions, texts
 from agentic_workspace.apps.chat.library import Skill
 from agentic_workspace.base.settings import home
 from agentic_workspace.base.texts import fitting
@@ -15,6 +18,8 @@ from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store
 
 INSTRUCTION_FILES = ("agents.md", "claude.md")
+MAX_IMPORTS = 20
+_CODE = re.compile(r"^ *(`{3,}|~{3,}).*?^ *\1|`[^`\n]*`", re.DOTALL | re.MULTILINE)
 
 
 class Part(NamedTuple):
@@ -76,6 +81,30 @@ def _files(workspace: Workspace, warnings: list[str]) -> Iterator[Part]:
     }
     for title, reader in readers.items():
         try:
-            yield Part(title, reader())
+            yield (part := Part(title, reader()))
+            if title == name:
+                yield from _imports(workspace, part, warnings)
         except (Refusal, OSError) as error:
             warnings.append(f"{title} was not loaded. {error}")
+
+
+def _imports(workspace: Workspace, guide: Part, warnings: list[str]) -> Iterator[Part]:
+    """The files that `guide` names as `@path` outside code, and those that they name in turn, each once."""
+    seen, unread = {guide.name}, deque([guide])
+    while unread:
+        part = unread.popleft()
+        folder = posixpath.dirname(part.name)
+        for mention in mentions.reads(_CODE.sub("", part.text), workspace.root / folder, MAX_IMPORTS):
+            path = mention["path"]
+            name = path if path.startswith("~") else posixpath.normpath(posixpath.join(folder, path))
+            if name in seen or mention["action"] != "read":
+                continue
+            if len(seen) > MAX_IMPORTS:
+                warnings.append(f"{name} was not loaded: {guide.name} may import {MAX_IMPORTS} files.")
+                return
+            seen.add(name)
+            try:
+                unread.append(Part(name, texts.read_inside(workspace, name)))
+                yield unread[-1]
+            except (Refusal, OSError) as error:
+                warnings.append(f"{name}, which {part.name} imports, was not loaded. {error}")

@@ -1,7 +1,7 @@
 """One conversation with its model, tools and log. `chat`, `run`, `acp` and `turn` are ways of feeding it."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
@@ -10,31 +10,39 @@ from typing import Any, Protocol
 from agentic_workspace import tools
 from agentic_workspace.agent import prompt
 from agentic_workspace.agent.conversation import Conversation, Message, Origin, call_of, with_images
-from agentic_workspace.agent.events import Added, Compacted, Event, Outcome, Used
+from agentic_workspace.agent.events import Added, Compacted, Event, Outcome, Replied, Used
 from agentic_workspace.agent.loop import Loop
 from agentic_workspace.apps.chat import briefing, hooks, library, mentions, models
 from agentic_workspace.apps.chat.extras import Extras
 from agentic_workspace.apps.chat.log import Log, LogLine
+from agentic_workspace.apps.chat.progress import Checklist, Step
+from agentic_workspace.apps.chat.sub_agents import SubAgents
 from agentic_workspace.apps.chat.toolbox import ChatToolbox
 from agentic_workspace.apps.slash import slash, wording
 from agentic_workspace.base.settings import Settings, Source
 from agentic_workspace.base.texts.words import count, some
 from agentic_workspace.dispatch import Session
 from agentic_workspace.dispatch.approvals import ApprovalStore, Request
+from agentic_workspace.dispatch.approvals.decisions import Decision
+from agentic_workspace.dispatch.approvals.questions import Ask
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.llm import Connection, Usage
 from agentic_workspace.store import Store, transactions
-from agentic_workspace.store.opening import workspace_at
 
 MAX_BRIEFING_CHARS = 40_000
 MAX_MESSAGE_CHARS = 1_000_000
+PAUSED = ("waiting", "cancelled", "out_of_rounds")
+"""A turn that ends so has not finished its task."""
 UNSAVED = "new"
 """In place of the id of a chat that has no entry yet."""
 
 
 class Interface(models.User, Protocol):
     def show(self, event: Event) -> None: ...
+
+    def show_steps(self, checklist: Checklist, changed: Sequence[Step]) -> None:
+        """`changed` are the steps that were just listed, started or ended."""
 
 
 @dataclass
@@ -65,9 +73,14 @@ class Chat:
         self.uncommitted: set[str] | None = None
         """For `auto_commit`: the files that had changes when the task began."""
         self.is_in_turn = False
+        self.waits_for_sub_agents = False
+        """A turn lasts until they have stopped, since the process ends with it."""
         self.extras = Extras()
         self._loop: Loop | None = None
         self._opening_notes: list[str] = []
+        self._ask_user: Ask | None = None
+        self.left_open = ""
+        """The request that the user was asked about in this turn, and did not answer."""
         self._others: dict[str, Connection] = {}
         self.take_up(Log(self.store))
 
@@ -85,7 +98,7 @@ class Chat:
 
     @property
     def workspace(self) -> Workspace:
-        return workspace_at(self.source.root(), self.settings)
+        return self.session.workspace()
 
     def attach_servers(self, stack: ExitStack, flags: tuple[str, ...], more: dict[str, Any] | None = None) -> None:
         if flags or more or self.settings.mcp_servers:
@@ -108,12 +121,27 @@ class Chat:
 
     def take_up(self, log: Log) -> None:
         """Goes on from `log`. The session is new, since this model has not seen what the last one read."""
-        self.extras.skills = library.find(self.workspace)
         self.session = Session(tools.load(), self.source)
+        self.extras.skills = library.find(self.workspace)
+        self.session.questions.ask = self._ask if self._ask_user else None
         self.toolbox = ChatToolbox(self.session, self.extras)
         self.log, self._loop = log, None
         self.pending_notes = list(self._opening_notes)  # What was meant for the last conversation ends with it.
         self._decided: Request | None = None
+        self.sub_agents, self.checklist = SubAgents(), log.checklist()
+
+    def attend(self, ask: Ask) -> None:
+        """From now on a call that needs the user waits for `ask`. Until then, it ends the turn."""
+        self._ask_user, self.session.questions.ask = ask, self._ask
+
+    def _ask(self, request: Request) -> Decision | None:
+        """The hooks of a turn also mark a wait, so that they can tell the user to come back."""
+        assert self._ask_user
+        self.pending_notes += self._hook("turn_end", status="waiting", text="")
+        decision = self._ask_user(request)
+        self.left_open = "" if decision else request.id
+        self.pending_notes += self._hook("turn_start")
+        return decision
 
     def resume(self, prefix: str) -> None:
         self.take_up(log := Log.open(self.store, prefix))
@@ -134,7 +162,7 @@ class Chat:
             system = "\n\n".join(filter(None, (prompt.SYSTEM, brief.text.rstrip(), self.system, today)))
             conversation = Conversation(system, self.log.messages())
             self._loop = Loop(self.connection, self.toolbox, conversation, self._on_event, self.cancelled)
-            self._loop.before_round, self._loop.steering = self._add_pending_notes, self._steering
+            self._loop.before_round, self._loop.steering = self._before_round, self._steering
             self._loop.rules = "\n\n".join(filter(None, (self.system, brief.rules)))
         settings = self.connection.settings = self.settings
         planning = settings.planning_model and settings.permission_mode == "plan" and not self.approvals.plan_in_force()
@@ -171,7 +199,9 @@ class Chat:
         if not said.ok:
             raise Refusal("NOT_ALLOWED", f"The message was not sent. {said.text}")
         news, loop.root = self.news(), root
+        self.approvals.ledger.reopen_denials()
         self.log.add(LogLine("turn", text=typed, number=transactions.marker(self.store)))
+        self.checklist = Checklist()
         self.begin_work()
         # The briefing already holds the project's notes.
         if not loop.conversation.messages and (
@@ -194,14 +224,26 @@ class Chat:
 
     def ending(self, work: Callable[[], Outcome]) -> Outcome:
         self.pending_notes += self._hook("turn_start")
-        self.is_in_turn = True
+        self.is_in_turn, self.left_open = True, ""
         try:
             outcome = work()
         finally:
             self.is_in_turn = False
-        self.log.add(LogLine("ended", text=outcome.status, ref=outcome.waiting))
+        if outcome.status not in PAUSED:
+            self._end_task()
+        self.log.add(
+            LogLine(
+                "ended", text=outcome.status, ref=outcome.waiting, verified=outcome.verified, evidence=outcome.evidence
+            )
+        )
         self.pending_notes += self._hook("turn_end", status=outcome.status, text=outcome.text)
         return outcome
+
+    def _end_task(self) -> None:
+        """What the user allowed for one task must not act as Auto mode for the next."""
+        self.session.questions.end_task()
+        if not self.sub_agents.unfinished(self.session):  # Their calls need the plan too.
+            self.approvals.end_plan()
 
     def _hook(self, event: str, **facts: str) -> list[str]:
         """What it printed. These hooks can stop nothing, and run even after a stop."""
@@ -211,6 +253,11 @@ class Chat:
         if not said.ok:
             self.interface.warn(said.text)
         return [said.text] if said.ok and said.text else []
+
+    def _before_round(self) -> None:
+        if self.settings.planning_model:
+            self.loop()  # A plan that was accepted in mid-turn hands the work to the main model.
+        self._add_pending_notes()
 
     def _add_pending_notes(self) -> None:
         while self.pending_notes and self._loop:
@@ -224,6 +271,7 @@ class Chat:
             if not said.ok or len(text) > MAX_MESSAGE_CHARS:
                 self.interface.warn(f"The message was not sent. {said.text or 'It is too long.'}")
                 continue
+            self.approvals.ledger.reopen_denials()
             passed.append("\n".join(filter(None, (text, said.text))))
             for arguments in mentions.reads(text, root) if self._loop else ():
                 self._attach(self.loop(), arguments)
@@ -253,7 +301,7 @@ class Chat:
     def still_awaited(self) -> Request | None:
         """The same, if the user has yet to decide on it."""
         request = self.awaited()
-        return request if request and request.status == "pending" else None
+        return request if request and request.is_undecided else None
 
     def news(self) -> str:
         """What the model should hear of a decision that was made elsewhere."""
@@ -302,4 +350,9 @@ class Chat:
         elif isinstance(event, Used) and self._loop:
             self.usage = event.usage
             self.spent(self._loop.model, event.usage)
+        elif isinstance(event, Replied):
+            self.sub_agents.see(event.reply)
+        elif changed := self.checklist.see(event):
+            self.log.add(LogLine("steps", steps=tuple(self.checklist)))
+            self.interface.show_steps(self.checklist, changed)
         self.interface.show(event)

@@ -125,7 +125,25 @@ def _work(chat: Chat, text: str, origin: Origin, *, checked: bool) -> Outcome:
             requirements.check, requirements.repairs, requirements.attempts, session=own.session(chat)
         )
     loop.tests = requirements.check or prompt.test_command(chat.source.root())
-    return loop.run(text, origin=origin, max_rounds=requirements.max_rounds)
+    outcome = loop.run(text, origin=origin, max_rounds=requirements.max_rounds)
+    return _after_sub_agents(chat, outcome) if chat.waits_for_sub_agents else outcome
+
+
+def _after_sub_agents(chat: Chat, outcome: Outcome) -> Outcome:
+    """An answer that was given while a sub-agent still worked rests on nothing, so the model answers again."""
+    while outcome.status == "done" and chat.sub_agents.unreported:
+        chat.interface.note(f"Waiting for {chat.sub_agents.unreported[0]}…")
+        try:
+            reply = chat.sub_agents.wait_for_next(chat.toolbox, chat.cancelled)
+        except Cancelled:
+            return Outcome("cancelled", reason="It was cancelled.")
+        if request := reply.data.get("waitingFor"):
+            return Outcome("waiting", reason=reply.text, waiting=request)
+        if reply.data.get("status") != "done":
+            return Outcome("failed", reason=reply.text)
+        told = f"The sub-agent has only now stopped.\n{reply.text}\nTell the user what really happened."
+        outcome = chat.loop().run(told, origin="note", max_rounds=chat.requirements.max_rounds)
+    return outcome
 
 
 def _judge(chat: Chat, outcome: Outcome) -> Verdict:

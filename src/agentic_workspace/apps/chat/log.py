@@ -12,6 +12,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from agentic_workspace.agent.conversation import Message
+from agentic_workspace.apps.chat.progress import Checklist, Step
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Usage
@@ -26,7 +27,7 @@ MAX_NAME_CHARS = 60
 class LogLine:
     """One line of a chat's log. The first is a `start`. Only LM Studio's chats have `exchange` and `changed`."""
 
-    type: Literal["start", "turn", "message", "compacted", "usage", "ended", "rewind", "exchange", "changed"]
+    type: Literal["start", "turn", "message", "compacted", "usage", "ended", "rewind", "exchange", "changed", "steps"]
     time: str = field(default_factory=now)
     text: str = ""
     """The title (`start`), what was typed (`turn`, `exchange`), the model's name (`usage`) or the status (`ended`)."""
@@ -38,6 +39,11 @@ class LogLine:
     messages: tuple[Message, ...] = ()
     """One more message (`message`), or all that take the history's place (`compacted`)."""
     usage: Usage | None = None
+    steps: tuple[Step, ...] = ()
+    """The turn's whole checklist, as it now stands (`steps`)."""
+    verified: bool = False
+    evidence: tuple[str, ...] = ()
+    """With `verified`, what the turn's outcome said (`ended`)."""
     seal: str = ""
 
 
@@ -132,6 +138,14 @@ class Log:
                 messages.clear()
             messages += entry.messages
         return messages
+
+    def checklist(self) -> Checklist:
+        """That of the last turn."""
+        checklist = Checklist()
+        last = next((entry for entry in reversed(self.entries) if entry.type in ("turn", "steps")), None)
+        for step in last.steps if last else ():
+            checklist.put(step)
+        return checklist
 
     def waiting(self) -> str:
         """The request that the last turn ended on."""

@@ -10,7 +10,7 @@ _MENTION = re.compile(r'(?<![\w@`])@(?:"([^"\n\0]+)"|([^\s"\0]+))')
 _RANGE = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?")
 
 
-def reads(text: str, root: Path) -> list[dict[str, Any]]:
+def reads(text: str, root: Path, most: int = MAX_MENTIONS) -> list[dict[str, Any]]:
     """The inspect call for each mention. A word that names nothing, such as a decorator, is no mention."""
     calls: list[dict[str, Any]] = []
     for quoted, bare in _MENTION.findall(text):
@@ -18,7 +18,7 @@ def reads(text: str, root: Path) -> list[dict[str, Any]]:
         call = next(filter(None, (_read(word, root) for word in spellings if word)), None)
         if call and call not in calls:
             calls.append(call)
-        if len(calls) == MAX_MENTIONS:
+        if len(calls) == most:
             break
     return calls
 

@@ -21,7 +21,7 @@ from agentic_workspace.base.settings.schema import ANY
 from agentic_workspace.base.texts.display import fenced
 from agentic_workspace.base.texts.words import clip, some
 from agentic_workspace.dispatch import Session
-from agentic_workspace.errors import TOOL_PREFIX, Refusal, command_line
+from agentic_workspace.errors import TOOL_PREFIX, Refusal
 from agentic_workspace.features.commands.checks import detection
 from agentic_workspace.features.search import overview
 from agentic_workspace.llm import ToolCall, tokens
@@ -113,7 +113,7 @@ def init(chat: Chat, screen: Surface, rest: str) -> None:
     asker = chat.loop().asker
     with screen.working():
         about = stoppable(lambda: asker.text(_DESCRIBE.format(facts=facts), most=MESSAGE_TOKENS).text, chat.cancelled)
-    commands = "\n".join(f"- `{command_line(argv)}`" for argv in detection.detect(workspace.root))
+    commands = "\n".join(f"- `{line}`" for line in detection.described(workspace.root, chat.settings.test_command))
     parts = [f"# {workspace.root.name}", about, f"## Layout\n\nLanguages: {', '.join(survey.languages)}.\n\n{layout}"]
     parts += [f"## Checks\n\nRun these after a change:\n\n{commands}"] if commands else []
     fields = {"action": "create", "path": GUIDE, "content": "\n\n".join(filter(None, parts)) + "\n"}

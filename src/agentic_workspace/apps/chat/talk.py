@@ -71,7 +71,10 @@ class Talk:
 
     def decide(self, id: str, decision: Decision) -> None:
         """Records the key or button that the user pressed, and lets the model go on."""
-        self._act_on("/deny" if decision.answer == "no" else "/accept", slash.decide(self.chat.source, id, decision))
+        outcome = slash.decide(self.chat.source, id, decision)
+        if decision.answer == "task" and outcome.decided:
+            self.chat.session.questions.allow_for_task(outcome.decided)
+        self._act_on("/deny" if decision.answer == "no" else "/accept", outcome)
 
     def _act_on(self, name: str, outcome: slash.Outcome) -> None:
         chat = self.chat
@@ -99,7 +102,11 @@ class Talk:
         self.chat.loop()
         with self.screen.working():
             outcome = stoppable(work, self.chat.cancelled)
-        if outcome.status == "waiting":
+        if len(self.chat.checklist) > 1 and outcome.status != "waiting":
+            self.screen.show_steps(self.chat.checklist, list(self.chat.checklist))
+        if outcome.status == "waiting" and outcome.waiting == self.chat.left_open:
+            self.screen.note(f"{outcome.waiting} still waits: /accept [note] or /deny [reason].")
+        elif outcome.status == "waiting":
             self.screen.request(self.chat.approvals.get(outcome.waiting))
         elif outcome.status == "cancelled":
             self.screen.warn("Stopped. What was done is kept.")
@@ -107,8 +114,8 @@ class Talk:
             self._fail(outcome.reason)
         elif outcome.reason:
             self.screen.warn(outcome.reason)
-        if outcome.status not in ("waiting", "cancelled") and (id := self.screen.allows_once()):
-            self.decide(id, Decision("yes"))
+        if outcome.status == "done" and (runs := self.chat.sub_agents.unfinished(self.chat.session)):
+            self.screen.warn(f"{', '.join(runs)} has not finished, so its work is not done yet. Ask how it stands.")
 
 
 def _split(line: str) -> tuple[str, str]:

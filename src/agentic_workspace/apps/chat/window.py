@@ -1,16 +1,17 @@
 """A chat shown in another program's window, which renders Markdown and has a permission prompt of its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Literal
 
 from agentic_workspace.agent import events
 from agentic_workspace.apps.chat import lines
 from agentic_workspace.apps.chat.engine import Chat
+from agentic_workspace.apps.chat.progress import Checklist, ReadingClock, Step
 from agentic_workspace.apps.chat.talk import Talk
 from agentic_workspace.apps.slash.command import Place
-from agentic_workspace.base.texts.display import fenced, visible
+from agentic_workspace.base.texts.display import fenced, visible, visible_line
 from agentic_workspace.dispatch.approvals import Request
 from agentic_workspace.dispatch.approvals.decisions import Decision
 from agentic_workspace.errors import Refusal, to_a_person
@@ -26,9 +27,8 @@ class Window(ABC):
         self.seen: set[str] = set()
         self.draft = ""
         self._question: Request | None = None
-        self._offered = ""
-        self._asked_by: dict[str, str] = {}
-        """The shown call that each request came from."""
+        self._running: events.Called | None = None
+        self._reading = ReadingClock()
         self._current = self._accepted = ""
         self._held, self._is_printed_call, self._has_begun = "", False, False
 
@@ -87,15 +87,23 @@ class Window(ABC):
     def request(self, request: Request) -> None:
         self._question = request
 
-    def allows_once(self) -> str:
-        """It is asked like any other request, so that `always` is on offer too."""
-        if self._offered and (request := self.chat.approvals.get(self._offered)).status == "offered":
-            self._question = request
-        return ""
+    def ask(self, request: Request) -> Decision | None:
+        """Asks at the call that is running, which waits for the answer."""
+        self._flush()
+        running = self._running
+        id, decision = self._ask(request, self._current if running else "")
+        self.seen.add(request.id)
+        is_yes = decision is not None and decision.answer != "no"
+        if running and id == self._current:
+            if is_yes:
+                self._begin_call(running, id)
+        else:
+            self._close_call(id, "completed" if is_yes else "failed")
+        return decision
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        self._offered, self._question = "", None
+        self._question = None
         try:
             yield
         finally:
@@ -104,7 +112,14 @@ class Window(ABC):
                 self._accepted = ""
                 self._close_call(unmade, "failed")
 
+    def show_steps(self, checklist: Checklist, changed: Sequence[Step]) -> None:
+        """As text. A window that has a checklist of its own draws the whole `checklist` there."""
+        self._flush()
+        self.say("\n".join(visible_line(step.line()) for step in changed))
+
     def show(self, event: events.Event) -> None:
+        if long_wait := self._reading.announcement(event):
+            self.say(long_wait)
         if isinstance(event, events.Thinking):
             self._think(event.text)
         elif isinstance(event, events.Text):
@@ -116,24 +131,26 @@ class Window(ABC):
         elif isinstance(event, events.Called):
             self._flush()
             self._current, self._accepted = self._begin_call(event, self._accepted), ""
+            self._running = event
         elif isinstance(event, events.Replied):
-            self._offered = event.reply.offered.get("id", self._offered)
-            if request := event.reply.waiting or event.reply.offered.get("id"):
-                self._asked_by[request] = self._current
+            self._running = None
             self._end_call(self._current, event)
+            if event.reply.waiting:
+                self._close_call(self._current, "failed")
         elif text := lines.aside(event):
             self._flush()
             self.say(text)
 
     def take(self, talk: Talk, typed: str, attached: str = "") -> None:
         """One message, through every approval that its work needs."""
+        self.chat.attend(self.ask)
         talk.handle(typed, attached)
         while not self.chat.cancelled.is_set() and (request := self._question):
             self._question = None
             self._settle(talk, request, self._put(request))
 
     def _put(self, request: Request) -> Decision | None:
-        id, decision = self._ask(request, self._asked_by.pop(request.id, ""))
+        id, decision = self._ask(request, "")
         self.seen.add(request.id)
         if not decision or decision.answer == "no":
             self._close_call(id, "failed")
@@ -144,7 +161,7 @@ class Window(ABC):
         return decision
 
     def _settle(self, talk: Talk, request: Request, decision: Decision | None) -> None:
-        if not decision or (decision.answer == "no" and request.status == "offered"):
+        if not decision:
             return None
         with suppress(Refusal):
             if not self.chat.approvals.get(request.id).is_undecided and decision.answer != "no":

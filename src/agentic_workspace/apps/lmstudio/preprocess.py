@@ -29,9 +29,11 @@ class Rewritten(NamedTuple):
 
 def rewrite(message: str, session: Caller, *, is_first: bool = False, instructions: str = "") -> Rewritten:
     """Never raises: a fault of ours must not cost the user their message. `instructions` open a chat."""
-    if is_first:
-        with suppress(Refusal, OSError):
-            _end_plan(session.source)
+    with suppress(Refusal, OSError):
+        approvals = slash.open_approvals(session.source, ANY_CLIENT)
+        approvals.ledger.reopen_denials()
+        if is_first:  # A plan ends with its chat, and only the plugin can tell that another has begun.
+            approvals.end_plan("lapsed")
     rewritten = _command(message, session) or _message(message, session.source)
     if is_first and _has_no_folder(session.source):
         return rewritten._replace(warning=f"No project is set. Run: {user_command('attach', 'lmstudio', 'FOLDER')}")
@@ -79,14 +81,6 @@ def _has_no_folder(source: Source) -> bool:
     with suppress(Refusal, OSError):  # The status already names what is wrong with the config.
         return not source.load().folder
     return False
-
-
-def _end_plan(source: Source) -> None:
-    """A plan ends with its chat. Only the plugin can tell that another has begun."""
-    if (approvals := slash.open_approvals(source, ANY_CLIENT)).plan_in_force():
-        with approvals.store.lock():
-            if plan := approvals.plan_in_force():
-                approvals.update(plan, status="lapsed")
 
 
 def _for_model(outcome: slash.Outcome) -> str:

@@ -31,7 +31,7 @@ class Calls:
         self._running: set[threading.Event] = set()
         self._ended = threading.Condition()
 
-    async def run(self, ctx: Context, tool: str, arguments: dict[str, Any] | None) -> Reply:
+    async def run(self, ctx: Context, tool: str, arguments: dict[str, Any] | None, has_dialogs: bool = False) -> Reply:
         cancelled, steps = threading.Event(), count(1)
 
         def progress(message: str) -> None:
@@ -42,7 +42,9 @@ class Calls:
         def work() -> Reply:
             self._running.add(cancelled)
             try:
-                return self.session.call(tool, arguments, cancelled=cancelled, progress=progress)
+                return self.session.call(
+                    tool, arguments, cancelled=cancelled, progress=progress, has_dialogs=has_dialogs
+                )
             finally:
                 with self._ended:
                     self._running.discard(cancelled)

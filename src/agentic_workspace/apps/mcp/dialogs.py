@@ -22,12 +22,12 @@ from pydantic import ValidationError
 
 from agentic_workspace.actions import Reply, Result
 from agentic_workspace.apps.mcp.calls import Calls, Context, to_result
-from agentic_workspace.apps.slash import wording
 from agentic_workspace.apps.slash.slash import open_approvals
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.display import sendable, visible, visible_line
 from agentic_workspace.dispatch import render
-from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions, gate
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions, questions, results
+from agentic_workspace.dispatch.approvals.decisions import Decision
 from agentic_workspace.errors import Refusal, io_refusal, user_command
 
 WAIT_SECONDS = 1800
@@ -35,14 +35,11 @@ POLL_SECONDS = 0.5
 MAX_PREVIEW_CHARS = 20_000
 MAX_OPEN = 100
 KEY = "approval"
-FORM = {
-    "type": "object",
-    "properties": {
-        "accept": {"type": "boolean", "title": "Accept", "description": "Tick to allow this.", "default": False},
-        "note": {"type": "string", "title": "Note", "description": "For the model. Optional."},
-    },
-    "required": ["accept"],
+_FIELDS = {
+    "accept": {"type": "boolean", "title": "Accept", "description": "Tick to allow this.", "default": False},
+    "note": {"type": "string", "title": "Note", "description": "For the model, such as why you decline. Optional."},
 }
+_SCOPES: dict[str, decisions.Answer] = {"once": "yes", "task": "task", "always": "always"}
 
 
 @dataclass
@@ -53,6 +50,19 @@ class _Question:
     settings: Settings
     request: Request
     deadline: float
+
+    def scopes(self) -> dict[str, str]:
+        """How far a yes can reach, each with its label."""
+        labels = questions.choices(self.request, self.settings) | {"yes": "only this"}
+        return {scope: labels[answer] for scope, answer in _SCOPES.items() if answer in labels}
+
+    def form(self) -> dict[str, Any]:
+        fields: dict[str, Any] = dict(_FIELDS)
+        if len(scopes := self.scopes()) > 1:
+            meanings = visible_line("; ".join(f"{scope}: {label}" for scope, label in scopes.items()))
+            fields["scope"] = {"type": "string", "title": "Allow", "description": sendable(meanings)}
+            fields["scope"] |= {"enum": list(scopes), "default": "once"}
+        return {"type": "object", "properties": fields, "required": ["accept"]}
 
 
 class Dialogs:
@@ -67,7 +77,7 @@ class Dialogs:
         asked = self._open.pop(params.request_state, None) if params.request_state else None
         if asked and asked.call == call and time.monotonic() < asked.deadline:
             return to_result(await self._conclude(ctx, asked, (params.input_responses or {}).get(KEY)))
-        reply = await self._calls.run(ctx, *call)
+        reply = await self._calls.run(ctx, *call, _has_forms(ctx))
         if not (reply.waiting or reply.offered) or not _has_forms(ctx):
             return to_result(reply)
         if not (question := await anyio.to_thread.run_sync(self._question, call, reply)):
@@ -89,20 +99,27 @@ class Dialogs:
         if len(self._open) >= MAX_OPEN:
             del self._open[next(iter(self._open))]
         self._open[nonce := secrets.token_urlsafe(24)] = question
-        form = types.ElicitRequestFormParams(message=_message(question), requested_schema=FORM)
+        form = types.ElicitRequestFormParams(message=_message(question), requested_schema=question.form())
         return types.InputRequiredResult(input_requests={KEY: types.ElicitRequest(params=form)}, request_state=nonce)
 
     async def _conclude(self, ctx: Context, question: _Question, answer: object) -> Reply:
         content = (answer.content or {}) if isinstance(answer, types.ElicitResult) and answer.action == "accept" else {}
         note = typed.strip()[: decisions.MAX_NOTE_CHARS] if isinstance(typed := content.get("note"), str) else ""
+        decision = None
+        if content.get("accept") is True:
+            scope = str(content.get("scope"))
+            decision = Decision(_SCOPES[scope] if scope in question.scopes() else "yes", note)
+        record = self._calls.session.questions.record
         try:
             if (root := self._calls.session.source.root()) != question.approvals.store.root:
                 raise Refusal("STALE", f"The user changed the workspace to {root} meanwhile. This call did nothing.")
-            request = await anyio.to_thread.run_sync(_decide, question, content.get("accept") is True, note)
+            request = await anyio.to_thread.run_sync(
+                record, question.approvals, question.request.id, decision, "dialog"
+            )
         except (Refusal, OSError) as error:
             return render.failure(question.reply.operation, io_refusal(error), [], question.settings)
         if request.status == "accepted" and (resume := request.resume):
-            return await self._calls.run(ctx, resume["tool"], resume["arguments"])
+            return await self._calls.run(ctx, resume["tool"], resume["arguments"], has_dialogs=True)
         self._calls.session.news.heard(question.approvals, request)
         return _report(question, request, note)
 
@@ -137,7 +154,9 @@ async def _ask(ctx: Context, question: _Question) -> types.ElicitResult | None:
     async with anyio.create_task_group() as group:
         group.start_soon(watch)
         with anyio.move_on_after(WAIT_SECONDS), suppress(MCPError, ValidationError):
-            answer = await ctx.session.elicit_form(_message(question), FORM, related_request_id=ctx.request_id)
+            answer = await ctx.session.elicit_form(
+                _message(question), question.form(), related_request_id=ctx.request_id
+            )
         group.cancel_scope.cancel()
     return answer
 
@@ -148,30 +167,16 @@ def _is_pending(question: _Question) -> bool:
     return False
 
 
-def _decide(question: _Question, yes: bool, note: str) -> Request:
-    request = question.approvals.get(question.request.id)
-    if request.status == "denied":
-        raise gate.denial(request)
-    if not request.is_undecided and request.status != "accepted":
-        raise Refusal(
-            "STALE", f"{request.id} became {request.status} while the dialog was open. This call did nothing."
-        )
-    if yes and request.is_undecided:
-        return decisions.accept(question.approvals, request.id, note, via="dialog")
-    return request
-
-
 def _report(question: _Question, request: Request, note: str) -> Reply:
     reply, store = question.reply, question.approvals.store
     if request.status == "accepted":
-        summary, _, detail = wording.accepted(request).partition("\n")
-        data = {key: value for key, value in reply.data.items() if key != "approval"} | {"status": "accepted"}
-    elif note and reply.offered:
-        return render.failure(reply.operation, reply.refusal, [f"The user wrote: {note}"], question.settings)
-    elif note:
-        summary = f"Not done: the user has not accepted {request.id}, and wrote: {note}"
-        detail, data = "Answer them, or change course to fit it.", reply.data
-    else:
+        result = results.accepted_plan(request)
+    elif not note:
         return reply
-    result = Result(summary, detail, data=data, facts=[summary, detail], importance="critical")
+    elif reply.offered:
+        return render.failure(reply.operation, reply.refusal, [f"The user wrote: {note}"], question.settings)
+    else:
+        summary = f"Not done: the user has not accepted {request.id}, and wrote: {note}"
+        detail = "Answer them, or change course to fit it."
+        result = Result(summary, detail, data=reply.data, facts=[summary, detail], importance="critical")
     return render.success(reply.operation, result, [], question.settings, store)

@@ -11,10 +11,12 @@ from mcp.shared.exceptions import MCPError
 from agentic_workspace.apps.mcp.calls import Context
 from agentic_workspace.apps.slash.slash import open_approvals
 from agentic_workspace.base.settings import Settings, Source
+from agentic_workspace.base.texts import secrets
 from agentic_workspace.base.texts.display import sendable, visible_line
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.dispatch.approvals import ApprovalStore
 from agentic_workspace.errors import Refusal, io_refusal
+from agentic_workspace.features.secrets import values as secret_values
 from agentic_workspace.store.opening import workspace_at
 
 SCHEME = "agentic://"
@@ -98,15 +100,18 @@ class Resources:
             if not kind or not id:
                 forms = ", ".join(f"{SCHEME}{name}/ID" for name in _KINDS)
                 raise Refusal("NOT_FOUND", f"There is no resource {clip(params.uri)}. They look like: {forms}")
-            text = await anyio.to_thread.run_sync(
-                lambda: kind.text(open_approvals(self._source), self._source.settings(), id)
-            )
+            text = await anyio.to_thread.run_sync(self._masked_text, kind, id)
         except (Refusal, OSError) as error:
             raise MCPError(types.INVALID_PARAMS, sendable(str(io_refusal(error)))) from None
         if len(text) > MAX_CHARS:
             text = f"{text[:MAX_CHARS]}\n… cut: {len(text) - MAX_CHARS:,} more characters."
         contents = types.TextResourceContents(uri=params.uri, mime_type=kind.mime_type, text=sendable(text))
         return types.ReadResourceResult(contents=[contents])
+
+    def _masked_text(self, kind: _Kind, id: str) -> str:
+        approvals, settings = open_approvals(self._source), self._source.settings()
+        secret_values.refresh(approvals.store.root, settings.secret_patterns)
+        return secrets.mask(kind.text(approvals, settings, id))
 
     async def complete(self, ctx: Context, params: types.CompleteRequestParams) -> types.CompleteResult:
         """Ids, for a resource template or the review prompt."""

@@ -118,6 +118,19 @@ def run_waiting_for(request: Request, store: Store) -> str:
     return ""
 
 
+def _lift(typed: Typed) -> Outcome:
+    approvals = open_approvals(typed.session.source)
+    id, extra = _take_id(typed.rest)
+    if extra:
+        raise Refusal("INVALID_INPUT", f"Nothing was lifted: {clip(extra, 40)!r} is no id. Use: /lift [ID]")
+    if not id:
+        rows = [visible_line(request.line()) for request in approvals.denials()]
+        return Outcome("\n".join([*rows, "To take one back: /lift ID"]) if rows else "Nothing is denied.")
+    request = decisions.lift(approvals, id, via=typed.via)
+    told = f"The user took back their denial of {request.id} ({request.title}), so you may send it again."
+    return Outcome(visible_line(f"Lifted the denial of {request.id}: {request.title}"), told)
+
+
 def _mode(typed: Typed) -> Outcome:
     source = typed.session.source
     if not typed.rest:
@@ -220,6 +233,7 @@ _ALL: tuple[Command[Callable[[Typed], Outcome]], ...] = (
         common=True,
     ),
     Command("/deny", "[ID] [REASON]", "Deny what waits for you", _deny, repeatable=False, common=True),
+    Command("/lift", "[ID]", "List your denials, or take one back", _lift),
     Command("/mode", "[manual|plan|auto]", "Show or change when you are asked", _mode, NOT_LM_STUDIO, common=True),
     Command("/undo", "[ID] [--force]", "Undo a change, by default the newest", _undo, repeatable=False, common=True),
     Command("/workspace", "[FOLDER]", "Show or change the project folder", _workspace, TERMINAL),

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from agentic_workspace.base.settings import Source
+from agentic_workspace.base.texts import secrets
 from agentic_workspace.base.texts.display import fenced, sendable
-from agentic_workspace.dispatch.approvals import ApprovalStore, Request
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request, news
 from agentic_workspace.errors import hint
 from agentic_workspace.store import Store
 from agentic_workspace.store.opening import workspace_at
@@ -37,13 +38,9 @@ def accepted(request: Request, run_id: str = "", *, is_sent: bool = False) -> st
 
     `is_sent` is for where we own the loop, and so make the call.
     """
-    lines = [f"The user accepted {request.id} ({request.title})."]
-    if request.only:
-        lines.append(f"Edit only: {', '.join(request.only)}")
-    if request.note:
-        lines.append(f"Their note: {request.note}")
+    lines = news.acceptance(request)
     if request.is_plan:
-        return "\n".join([*lines, "Carry out the plan now."])
+        return "\n".join(lines)
     if is_sent:
         return "\n".join([*lines, "That call is made for you. Go on from its result."])
     if run_id:
@@ -55,13 +52,13 @@ def accepted(request: Request, run_id: str = "", *, is_sent: bool = False) -> st
 
 def denied(request: Request) -> str:
     way = f"Their reason: {request.note}\nChange course to fit it." if request.note else "Ask what they want instead."
-    return f"The user denied {request.id} ({request.title}). Do not send it again.\n{way}"
+    return f"The user denied {request.id} ({request.title}). Do not send it again now.\n{way}"
 
 
 def briefing(session: Caller, instructions: str) -> str:
     """For a host that passes on no instructions. The overview quotes the project's files, and says so."""
     overview = _looked_up(session, "overview")
-    project = fenced(sendable("\n".join(filter(None, [overview.summary, overview.detail]))))
+    project = fenced(sendable(secrets.mask("\n".join(filter(None, [overview.summary, overview.detail])))))
     return f"<agentic-project>\n{instructions}\nThe project, as a tool describes it:\n{project}\n</agentic-project>"
 
 
@@ -70,15 +67,17 @@ def handoff(session: Caller, task: str) -> str:
     state = _looked_up(session, "changes")
     goal = f"Next: {task}" if task else "Go on with what is unfinished; if nothing is, ask what to do next."
     lead = f"You are taking over work in {session.source.root()} from an earlier chat. This is on record."
-    return sendable("\n".join(filter(None, [lead, state.summary, state.detail, state.more, goal])))
+    return sendable(secrets.mask("\n".join(filter(None, [lead, state.summary, state.detail, state.more, goal]))))
 
 
 def _looked_up(session: Caller, name: str) -> "Result":
     """Not through the call path: that would count as the model's activity, and keep an accepted plan alive."""
     from agentic_workspace.actions import Call, Result
+    from agentic_workspace.features.secrets import values as secret_values
 
     store, settings = Store(session.source.root()), session.source.settings()
     store.check_format()
+    secret_values.refresh(store.root, settings.secret_patterns)
     action = next(tool for tool in session.tools if tool.name == "inspect").actions[name]
     parts = {"store": store, "settings": settings, "approvals": ApprovalStore(store, settings), "call": Call()}
     parts["workspace"] = workspace_at(store.root, settings)

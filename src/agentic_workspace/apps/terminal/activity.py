@@ -12,6 +12,7 @@ from rich.text import Text
 
 from agentic_workspace.agent import events
 from agentic_workspace.apps.chat import lines
+from agentic_workspace.apps.chat.progress import Checklist, ReadingClock
 from agentic_workspace.base.texts.display import visible, visible_line
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import TOOL_PREFIX, Refusal
@@ -30,10 +31,13 @@ class Activity:
         self._doing, self._since = WAITING, time.monotonic()
         self._draft, self._size = "", 0
         self._not_job: str | None = None
+        self._reading = ReadingClock()
+        self._note = ""
+        """The newest word from guided work, such as the number of the attempt."""
 
     def see(self, event: events.Event) -> None:
         if isinstance(event, events.Reading):
-            self._doing = f"Reading the prompt: {event.done / max(1, event.total):.0%} of {event.total:,} tokens"
+            self._doing = self._reading.describe(event)
         elif isinstance(event, events.Thinking):
             self._doing = "Thinking"
         elif isinstance(event, events.Text):
@@ -49,18 +53,27 @@ class Activity:
             self._not_job = ("" if asked else self._newest_job()) if is_command else None
         elif isinstance(event, events.Replied | events.Used):
             self._begin(WAITING)
+        elif isinstance(event, events.Noted):
+            self._note = event.text
+        elif isinstance(event, events.StepStarted | events.StepEnded):
+            self._note = ""
 
-    def lines(self, is_stopping: bool) -> Iterator[RenderableType]:
+    def lines(self, is_stopping: bool, checklist: Checklist | None = None) -> Iterator[RenderableType]:
         for line in visible(self._tail()).splitlines()[-LIVE_LINES:]:
             yield Padding(Text(line, "dim", no_wrap=True, overflow="ellipsis"), (0, 0, 0, 2), expand=False)
-        doing = "Stopping; Ctrl-C quits" if is_stopping else visible_line(clip(self._doing, 60))
+        doing = "Stopping; Ctrl-C quits" if is_stopping else visible_line(clip(self._doing, 70))
         seconds = time.monotonic() - self._since
         self._spinner.update(text=Text(f"{doing} · {seconds:.0f} s", "dim"))
         yield ""
+        steps = list(checklist or ())
+        place = [f"Step {step.number} of {len(steps)}: {step.title}" for step in steps if step.status == "doing"]
+        for line in filter(None, [*place[-1:], self._note]):
+            yield Text(visible_line(line), no_wrap=True, overflow="ellipsis")
         yield self._spinner
 
     def _begin(self, doing: str) -> None:
         self._doing, self._since = doing, time.monotonic()
+        self._reading = ReadingClock()
         self._draft, self._size, self._not_job = "", 0, None
 
     def _tail(self) -> str:

@@ -3,7 +3,9 @@
 import json
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import asdict
 from typing import Any
 
 from agentic_workspace.agent import events
@@ -12,8 +14,9 @@ from agentic_workspace.agent.events import Outcome
 from agentic_workspace.apps.chat import goals, lines
 from agentic_workspace.apps.chat.engine import Chat, Requirements
 from agentic_workspace.apps.chat.interrupts import stoppable
+from agentic_workspace.apps.chat.progress import Checklist, ReadingClock, Step
 from agentic_workspace.base.settings import Source
-from agentic_workspace.base.texts.display import visible
+from agentic_workspace.base.texts.display import fenced, visible
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, io_refusal, to_a_person, user_command
 from agentic_workspace.store import transactions
@@ -27,6 +30,7 @@ class Batch:
         self.output = output
         self.chat: Chat | None = None
         self._transactions: list[str] = []
+        self._reading = ReadingClock()
         self._usage = {"requests": 0, "promptTokens": 0, "outputTokens": 0}
 
     def run(
@@ -37,16 +41,18 @@ class Batch:
         resume: str | None,
         servers: tuple[str, ...],
         seconds: float,
+        piped: str = "",
     ) -> int:
         try:
             with ExitStack() as stack:
                 chat = self.chat = Chat(source, self, requirements)
+                chat.waits_for_sub_agents = True
                 if resume is not None:
                     chat.resume(resume)
                 _vet(chat, seconds)
                 chat.attach_servers(stack, servers)
                 stack.enter_context(chat.lifetime())
-                outcome = stoppable(lambda: self._work(chat, task, seconds), chat.cancelled)
+                outcome = stoppable(lambda: self._work(chat, task, seconds, piped), chat.cancelled)
         except KeyboardInterrupt:
             outcome = Outcome("cancelled", reason="It was cancelled.")
         except (Refusal, OSError) as error:
@@ -59,7 +65,7 @@ class Batch:
         self._report(status, outcome)
         return EXIT_CODES[status]
 
-    def _work(self, chat: Chat, task: str, seconds: float) -> Outcome:
+    def _work(self, chat: Chat, task: str, seconds: float, piped: str) -> Outcome:
         def work(text: str, origin: Origin) -> Outcome:
             marker = transactions.marker(chat.store)
             try:
@@ -68,12 +74,22 @@ class Batch:
                 self._transactions = [each.id for each in transactions.committed_since(chat.store, marker)]
 
         if task:
-            return chat.request(task, chat.prompt_for(task), work)
+            attached = f"\n\nThe user piped this in:\n{fenced(piped)}" if piped else ""
+            return chat.request(task, chat.prompt_for(task) + attached, work)
         if request := chat.still_awaited():
             return Outcome("waiting", waiting=request.id)
         return chat.ending(lambda: work(chat.news() or GO_ON, "note"))
 
+    def show_steps(self, checklist: Checklist, changed: Sequence[Step]) -> None:
+        for step in changed:
+            if self.output == "jsonl":
+                _emit({"type": "step", **asdict(step)})
+            else:
+                self.note(step.line())
+
     def show(self, event: events.Event) -> None:
+        if long_wait := self._reading.announcement(event):
+            self.note(long_wait)
         if isinstance(event, events.Used):
             self._usage["requests"] += 1
             self._usage["promptTokens"] += event.usage.prompt_tokens
@@ -95,7 +111,7 @@ class Batch:
             print(visible(text), file=sys.stderr, flush=True)
 
     def warn(self, text: str) -> None:
-        print(visible(text), file=sys.stderr, flush=True)
+        print(visible(to_a_person(text)), file=sys.stderr, flush=True)
 
     def confirm(self, question: str) -> bool:
         return False
@@ -109,16 +125,19 @@ class Batch:
             again = user_command("run", "--resume", chat.log.id, folder=root)
             shown = f"{request.title}\n{request.preview.rstrip()}" if self.output == "text" else request.title
             reason = f"{request.id} waits for your approval: {shown}\n"
-            reason += f"{request.grants()}\n" * request.is_plan
+            if request.is_plan:
+                reason += f"{request.grants()}\n"
             reason += f"To accept: {accept}\nThen, with the same flags: {again}"
         if self.output != "text":
             result = {"type": "result", "status": status, "exitCode": EXIT_CODES[status], "text": outcome.text}
             result |= {"reason": reason, "chatId": (chat and chat.log.id) or None, "approval": approval}
+            result |= {"verified": outcome.verified, "evidence": list(outcome.evidence)}
+            result |= {"steps": [asdict(step) for step in chat.checklist] if chat else []}
             return _emit(result | {"transactions": self._transactions, "usage": self._usage})
         if outcome.text:
             print(visible(outcome.text), flush=True)
         if reason:
-            self.warn(reason if approval else to_a_person(reason))
+            print(visible(reason if approval else to_a_person(reason)), file=sys.stderr, flush=True)
 
 
 def _vet(chat: Chat, seconds: float) -> None:

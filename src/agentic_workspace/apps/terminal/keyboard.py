@@ -72,12 +72,12 @@ class Keyboard:
             self.queued.clear()
         return text
 
-    def key(self, wanted: str, show: Callable[[], None], cancelled: threading.Event) -> str:
+    def key(self, wanted: str, show: Callable[[], None], is_over: Callable[[], bool]) -> str:
         """One of the `wanted` keys, pressed after `show`. `NO_ANSWER` for Esc, or if the user is typing something."""
         self._last_key, escapes, queued = time.monotonic(), self._escapes, len(self.queued)
 
         def is_left() -> bool:
-            return bool(self.typed) or len(self.queued) > queued or self._escapes > escapes or cancelled.is_set()
+            return bool(self.typed) or len(self.queued) > queued or self._escapes > escapes or is_over()
 
         while time.monotonic() - self._last_key < QUIET_SECONDS and not is_left():
             time.sleep(POLL_SECONDS)

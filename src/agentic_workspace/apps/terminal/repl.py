@@ -10,11 +10,10 @@ from agentic_workspace.apps.chat.commands import handlers, setup
 from agentic_workspace.apps.chat.commands.registry import Leave
 from agentic_workspace.apps.chat.engine import Chat, Requirements
 from agentic_workspace.apps.chat.talk import Talk
+from agentic_workspace.apps.terminal import approving
 from agentic_workspace.apps.terminal.screen import Screen
 from agentic_workspace.base.settings import Source
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.dispatch.approvals import Request, rules
-from agentic_workspace.dispatch.approvals.decisions import Decision
 from agentic_workspace.errors import Refusal, user_command
 
 
@@ -25,7 +24,7 @@ class Repl:
         self.interactive = sys.stdin.isatty() and sys.stdout.isatty()
         self.talk = Talk(self.chat, self.screen)
 
-    def run(self, resume: str | None, servers: tuple[str, ...]) -> int:
+    def run(self, resume: str | None, servers: tuple[str, ...], task: str = "") -> int:
         lines = self._typed() if self.interactive else self._piped()
         with ExitStack() as stack:
             if resume is not None:
@@ -37,6 +36,8 @@ class Repl:
             self._guarded(lambda: self._greet(resume is not None))
             self.talk.failed = False
             with suppress(Leave):
+                if task:
+                    self._guarded(partial(self._handle, self.screen.echo(task)))
                 for line in lines:
                     self._guarded(partial(self._handle, line))
         if self.chat.log.id:
@@ -62,33 +63,13 @@ class Repl:
             self.screen.request(awaited)
         else:
             self.talk.handle(line)
-        while self.interactive and (request := self.screen.question) and request.status == "pending":
-            self.screen.question = None
-            if decision := self._decision(request):
+        while self.interactive and (request := self.screen.question) and request.is_undecided:
+            if decision := approving.read_answer(self.screen, request):
                 self.talk.decide(request.id, decision)
-
-    def _decision(self, request: Request) -> Decision | None:
-        always = self._always(request)
-        choices = {"y": "yes", "n": "no"} | ({"a": always} if always else {})
-        key = self.screen.key("", choices)
-        if key == "n" and (reason := self.screen.line("Why not? Enter for no reason.")) is not None:
-            return Decision("no", reason)
-        if key == "a" and request.kind == "edit":
-            self.chat.source.flags["accept_edits"] = True
-        elif key == "a":
-            return Decision("always")
-        if key in ("y", "a"):
-            return Decision("yes")
-        self.screen.note("It still waits: /accept [note], /deny [reason], or Enter to be asked again.")
-        return None
-
-    def _always(self, request: Request) -> str:
-        settings = self.chat.settings
-        if request.kind == "edit" and settings.permission_mode == "manual":
-            return "" if request.destructive or "edit" in settings.always_ask else "yes to all edits"
-        with suppress(Refusal):
-            return rules.rule_for(request) and "always this command"
-        return ""
+            else:
+                self.screen.note(
+                    f"{request.id} still waits: /accept [note], /deny [reason], or Enter to be asked again."
+                )
 
     def _typed(self) -> Iterator[str]:
         from agentic_workspace.apps.terminal.keyboard import Keyboard
@@ -99,6 +80,7 @@ class Repl:
         keyboard = self.screen.keyboard = Keyboard(prompt.input, self.screen.interrupt, self._next_mode)
         self.chat.typed_meanwhile = self.screen.typed_meanwhile
         self.chat.extras.person = self.screen
+        self.chat.attend(partial(approving.ask, self.screen))
 
         def lines() -> Iterator[str]:
             with suppress(EOFError):

@@ -2,7 +2,7 @@
 
 import textwrap
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ from rich.theme import Theme
 from agentic_workspace.agent import events
 from agentic_workspace.apps.chat import lines
 from agentic_workspace.apps.chat.commands import setup
+from agentic_workspace.apps.chat.progress import Checklist, Step
 from agentic_workspace.apps.slash.command import Place
 from agentic_workspace.apps.terminal import diffs
 from agentic_workspace.apps.terminal.activity import Activity
@@ -46,6 +47,7 @@ KEYS = (
     "Shift-Tab changes the mode. While it works you can type, and Esc stops it."
 )
 _MARKS = {"done": ("✓", "green"), "doing": ("▸", "bold"), "blocked": ("!", "red"), "todo": ("·", "")}
+_STEP_STYLES = {"todo": "", "doing": "bold", "done": "green", "failed": "red", "skipped": "dim"}
 _ON_WHITE = Theme({"yellow": "dark_orange3", "cyan": "blue", "green": "dark_green"})
 _PASTE_MARKS_ON, _PASTE_MARKS_OFF = "\x1b[?2004h", "\x1b[?2004l"
 
@@ -62,8 +64,6 @@ class Screen:
         """The requests that the user has been shown."""
         self.question: Request | None = None
         """The one that was shown last."""
-        self.offered = ""
-        """The approval that would allow this turn's last refused call once."""
         self.draft = ""
         """What the next prompt starts with."""
         self._theme, self._drawing = theme, threading.RLock()
@@ -97,7 +97,7 @@ class Screen:
         if self._activity and not self._is_asking:
             self.chat.cancelled.set()
 
-    def key(self, question: str, choices: Mapping[str, str]) -> str:
+    def key(self, question: str, choices: Mapping[str, str], is_moot: Callable[[], bool] = bool) -> str:
         """One of the keys in `choices`, or nothing."""
         if not self.keyboard:
             return ""
@@ -107,7 +107,9 @@ class Screen:
                 Text.assemble((f"[{key}]", "bold cyan"), (f" {meaning}  " if meaning else " ", "not bold"))
             )
         with self._asking():
-            key = self.keyboard.key("".join(choices), lambda: self._print(offer), self.chat.cancelled)
+            key = self.keyboard.key(
+                "".join(choices), lambda: self._print(offer), lambda: self.chat.cancelled.is_set() or is_moot()
+            )
         if key:
             self.echo(choices[key] or key)
         return key
@@ -132,15 +134,6 @@ class Screen:
         key = self.key("", dict.fromkeys(numbered, "") | {"0": "your own words"}) if options else "0"
         is_typing = not key and self.keyboard and self.keyboard.typed
         return (self.line("Your answer:") or "") if key == "0" or is_typing else numbered.get(key, "")
-
-    def allows_once(self) -> str:
-        if (
-            not (self.offered and self.keyboard)
-            or (request := self.chat.approvals.get(self.offered)).status != "offered"
-        ):
-            return ""
-        self.request(request)
-        return request.id if self.confirm("Allow it once?") else ""
 
     def commands(self, described: Mapping[str, str]) -> None:
         table = Table.grid(Column(style="bold"), Column(), padding=(0, 2))
@@ -170,6 +163,12 @@ class Screen:
         if len(shown) < len(board.items):
             self.note(f"  … and {len(board.items) - len(shown)} more: /tasks")
 
+    def show_steps(self, checklist: Checklist, changed: Sequence[Step]) -> None:
+        with self._drawing:
+            self._flush()
+            for step in changed:
+                self.say(visible_line(step.line()), _STEP_STYLES[step.status])
+
     def request(self, request: Request) -> None:
         """Whole, however long: it is what the user decides on."""
         for line in self.keyboard.forget_commands() if self.keyboard else ():
@@ -188,8 +187,7 @@ class Screen:
             self.note(request.grants())
         if request.destructive:
             self.say(visible_line(f"DESTRUCTIVE: {request.destructive}"), "bold red")
-        keys = "it was refused" if request.status == "offered" else "/accept [note]  or  /deny [reason]"
-        self._print(_rule(keys))
+        self._print(_rule("/accept [note]  or  /deny [reason]"))
 
     def _plan(self, plan: Request) -> None:
         if plan.objective:
@@ -232,7 +230,7 @@ class Screen:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        self._activity, self.offered = Activity(self.chat.store), ""
+        self._activity = Activity(self.chat.store)
         self.refresh_status()
         try:
             yield
@@ -310,7 +308,6 @@ class Screen:
     def _replied(self, event: events.Replied) -> None:
         reply, well = event.reply, lines.went_well(event)
         is_the_models = self.chat.is_in_turn
-        self.offered = reply.offered.get("id", self.offered)
         mark = ("…", "yellow") if reply.waiting else ("✓", "green") if well else ("✗", "red")
         summary = clip(str(event.envelope.get("summary", "")), 200).removesuffix(":")
         label, outcome = lines.reply_label(event), f"  {summary}" if well and not reply.waiting else ""
@@ -347,7 +344,7 @@ class Screen:
         if (blocks := self._blocks) and (rest := blocks.tail()):
             parts += ["", self._prose(rest, last=max(3, self.console.height - 12))]
         if self._activity and not self._is_asking:
-            parts += self._activity.lines(self.chat.cancelled.is_set())
+            parts += self._activity.lines(self.chat.cancelled.is_set(), self.chat.checklist)
         if keyboard := self.keyboard:
             parts += (_one_line(f"queued: {clip(line, TYPED_CHARS)}") for line in list(keyboard.queued)[-QUEUED_LINES:])
             typed = visible(keyboard.typed[-TYPED_CHARS:].replace("\n", "↵"))

@@ -19,7 +19,8 @@ MAX_NOTE_CHARS = 2000
 _ID = re.compile(r"([a-z]+_[a-z0-9]+)[.,:]?|\W*((?:plan|approval|tx)_[a-z0-9]+)\W*", re.IGNORECASE | re.ASCII)
 
 
-Answer = Literal["yes", "always", "no"]
+Answer = Literal["yes", "task", "always", "no"]
+"""`task` is yes for the rest of this task."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,19 @@ def deny(approvals: ApprovalStore, id: str | None = None, reason: str = "", *, v
     return request
 
 
+def lift(approvals: ApprovalStore, id: str, *, via: str = "cli") -> Request:
+    """Takes back a denial. That approves nothing: the mode decides about the call again."""
+    refuse_under_command()
+    with approvals.store.lock():
+        request = approvals.get(id)
+        if request.status != "denied":
+            raise Refusal("STALE", f"{id} is {request.status}, so there is no denial to lift.")
+        for denial in approvals.denials(request.digest):
+            approvals.update(denial, status="lifted")
+        journal.add(approvals.store, "decision", "lift", f"Lifted via {via}: {request.title}", ids=[id])
+    return request
+
+
 def _consequences(approvals: ApprovalStore, request: Request, rule: str) -> str:
     if request.status == "denied":
         return f"`{request.rule}` is no longer always allowed." if request.rule else ""
@@ -109,7 +123,7 @@ def staleness(approvals: ApprovalStore, request: Request) -> str:
             commit.verify(approvals.store.root, edit.changes)
     except Changed as changed:
         name = clip(changed.details["path"], 200)
-        return f"{name} has changed since this edit was worked out. Deny it, and the model can send it again."
+        return f"{name} has changed since this edit was worked out. Ask the model to make the edit again."
     return ""
 
 

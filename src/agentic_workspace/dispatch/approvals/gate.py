@@ -1,6 +1,7 @@
 """Decides whether an effect may run. It sees only Effects, so no tool holds approval logic or can forget it."""
 
 import shlex
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentic_workspace.actions import Effect, Scope
@@ -19,37 +20,46 @@ SHORT_NOTE_CHARS = 400
 class Verdict(NamedTuple):
     go: bool
     request: Request | None = None
-    """The plan or approval that lets it run, or the approval that it waits for."""
+    """The approval that was consumed to let it run, or the one that it waits for."""
+    refusal: Refusal | None = None
+    """What to answer if the user cannot be asked now. Without one, the call simply waits."""
+
+
+class User(NamedTuple):
+    """What the gate knows of the person behind a call."""
+
+    can_be_asked: bool = False
+    task_kinds: frozenset[str] = frozenset()
+    """The kinds of effect that they allowed for the rest of the task."""
 
 
 def judge(
-    effect: Effect, resume: dict[str, Any], approvals: ApprovalStore, settings: Settings, scope: Scope
+    effect: Effect, resume: dict[str, Any], approvals: ApprovalStore, settings: Settings, scope: Scope, user: User
 ) -> Verdict:
-    """Refuses, stages, or lets it go. A single approval is used up before the effect runs."""
-    if allowed := _allowed_once(effect, resume, approvals, settings):
-        return Verdict(True, allowed)
-    known = _unless_denied(approvals, effect.digest)
-    kinds = {effect.kind, *effect.also, *(["destructive"] if effect.destructive else [])}
-    ruled = kinds in ({"command"}, {"command", "git"}) and _has_rule(effect, settings)
-    asked = effect.singly or not (kinds - {"command"} if ruled else kinds).isdisjoint(settings.always_ask)
-    if effect.reads_only and not asked:
+    """Refuses an effect, stages it, or lets it run. A single approval is consumed before the effect runs."""
+    was_denied = check_denials(approvals, effect.digest, once.digest(effect))
+    if settings.allow_once and (approval := _consume(approvals, effect, once.digest(effect))):
+        return Verdict(True, approval)
+    if restriction := once.restriction_on(effect, settings):
+        if not settings.allow_once:
+            raise restriction.refusal()
+        offer = once.offer(restriction, effect, resume, approvals)
+        return Verdict(False, offer, once.refusal(restriction, offer, approvals.store.root))
+    if approval := _consume(approvals, effect, effect.digest):
+        return Verdict(True, approval)
+    needs_approval = was_denied or _needs_approval(effect, approvals, settings, scope, user)
+    if not needs_approval and not approvals.for_digest(effect.digest):
         return Verdict(True)
-    mode, plan = settings.permission_mode, None
-    if mode == "plan" and not asked and not (known and known.status == "accepted"):
-        plan = _accepted_plan(approvals, effect)
-    # A run that can use neither commands nor the web only reads and plans edits, which Manual allows anyway.
-    granted = ruled or kinds == {"agent"} or {effect.kind, *kinds & {"git"}} <= scope.granted
-    granted = granted or (settings.accept_edits and kinds == {"edit"})
-    singly = asked or (mode != "auto" and "publish" in kinds) or (mode == "manual" and not granted)
-    if not singly and not known:
-        return Verdict(True, plan)
     with approvals.store.lock():
-        known = _unless_denied(approvals, effect.digest)
-        if known and (known.status == "accepted" or not singly):
-            return Verdict(True, approvals.update(known, status="used" if known.status == "accepted" else "superseded"))
-        if not singly and (plan or mode != "plan"):
-            return Verdict(True, plan)
-        return Verdict(False, known or _stage(effect, resume, approvals))
+        check_denials(approvals, effect.digest)
+        if approval := _consume(approvals, effect, effect.digest):
+            return Verdict(True, approval)
+        staged = approvals.for_digest(effect.digest)
+        if needs_approval:
+            return Verdict(False, staged or _stage(effect, resume, approvals))
+        if staged:
+            approvals.update(staged, status="superseded")
+    return Verdict(True)
 
 
 def check_limits(effect: Effect, settings: Settings) -> None:
@@ -57,37 +67,70 @@ def check_limits(effect: Effect, settings: Settings) -> None:
         raise restriction.refusal()
 
 
-def _allowed_once(
-    effect: Effect, resume: dict[str, Any], approvals: ApprovalStore, settings: Settings
-) -> Request | None:
-    """Consumes the user's one-time approval for this effect. Without one, a restricted effect is refused."""
-    if not settings.allow_once:
-        check_limits(effect, settings)
-        return None
-    if approvals.for_digest(once.digest(effect)):
-        with approvals.store.lock():
-            known = _unless_denied(approvals, once.digest(effect))
-            if known and known.status == "accepted":
-                return approvals.update(known, status="used")
-    if restriction := once.restriction_on(effect, settings):
-        raise once.offer(restriction, effect, resume, approvals)
-    return None
-
-
-def _unless_denied(approvals: ApprovalStore, digest: str) -> Request | None:
-    """The open request with this digest, if there is one. A denied one refuses the call."""
-    known = approvals.for_digest(digest)
-    if known and known.status == "denied":
-        raise denial(known)
-    return known
+def check_denials(approvals: ApprovalStore, *digests: str) -> bool:
+    """Refuses what the user has just denied. True if they denied it earlier, so that they must be asked again."""
+    denials = approvals.denials(*digests)
+    for request in denials:
+        if request.seal not in approvals.ledger.reopened():
+            raise denial(request)
+    return bool(denials)
 
 
 def denial(request: Request) -> Refusal:
-    is_long = len(request.note) > SHORT_NOTE_CHARS
-    reason = f' Their reason: "{request.note}".' if request.note and not is_long else ""
+    reason = output = ""
+    if len(request.note) > SHORT_NOTE_CHARS:
+        output = f"Their reason: {request.note}"
+    elif request.note:
+        reason = f' Their reason: "{request.note}".'
     way = "Do what they ask instead" if request.note else "Ask them what they want instead"
-    message = f"The user denied {request.id}.{reason} Do not send it again. {way}."
-    return Refusal("DENIED", message, output=f"Their reason: {request.note}" * is_long)
+    message = f"The user denied {request.id}.{reason} Do not send it again now. {way}."
+    return Refusal("DENIED", message, output=output, details={"note": request.note})
+
+
+def _consume(approvals: ApprovalStore, effect: Effect, digest: str) -> Request | None:
+    """Consumes the user's one-time approval with this digest, which also ends their earlier denials of the effect."""
+    if not approvals.for_digest(digest):
+        return None
+    with approvals.store.lock():
+        approval = approvals.for_digest(digest)
+        if not approval or approval.status != "accepted":
+            return None
+        for earlier in approvals.denials(effect.digest, once.digest(effect)):
+            approvals.update(earlier, status="lifted")
+        return approvals.update(approval, status="used")
+
+
+def _needs_approval(effect: Effect, approvals: ApprovalStore, settings: Settings, scope: Scope, user: User) -> bool:
+    """Whether the user must approve this one effect. Refuses it if it needs a plan and nobody can be asked."""
+    kinds: set[str] = {effect.kind, *effect.also}
+    if effect.destructive:
+        kinds.add("destructive")
+    has_rule = kinds in ({"command"}, {"command", "git"}) and _has_rule(effect, settings)
+    askable_kinds = kinds - {"command"} if has_rule else kinds
+    if effect.singly or askable_kinds.intersection(settings.always_ask):
+        return True
+    if effect.reads_only:
+        return False
+    mode, plan = settings.permission_mode, approvals.plan()
+    is_granted = has_rule or kinds <= user.task_kinds
+    # A sub-agent's own calls need the plan, so approving only its start would not help.
+    can_ask = user.can_be_asked and effect.kind != "agent"
+    if plan and (outside := _outside_limits(plan, effect)):
+        if can_ask or mode == "manual":
+            return True
+        raise _limit_refusal(plan, effect, outside)
+    if mode == "auto":
+        return False
+    if mode == "plan" and not (plan and plan.status == "accepted"):
+        if not can_ask:
+            raise _plan_refusal(plan, effect, approvals.store.root)
+        return not is_granted
+    if "publish" in kinds:
+        return True
+    if mode == "plan" or is_granted or (settings.accept_edits and kinds == {"edit"}):
+        return False
+    # A run that can use neither commands nor the web only reads and plans edits, which Manual mode allows anyway.
+    return not (kinds == {"agent"} or {effect.kind, *kinds & {"git"}} <= scope.granted)
 
 
 def _has_rule(effect: Effect, settings: Settings) -> bool:
@@ -95,23 +138,37 @@ def _has_rule(effect: Effect, settings: Settings) -> bool:
     return any(list(effect.argv[: len(rule)]) == rule for rule in rules)
 
 
-def _accepted_plan(approvals: ApprovalStore, effect: Effect) -> Request:
-    # Small models copy this call as it is, so it should tell the user what they are about to allow.
-    edits = [clip(f"Edit {', '.join(effect.paths[:5])}", 60), "Run the tests"]
-    steps = edits if effect.paths else [clip(effect.title, 60)]
-    plan, propose = approvals.plan(), hint("plan", "propose", title=steps[0], steps=steps)
+def _outside_limits(plan: Request, effect: Effect) -> str:
+    """The first path that the effect writes outside the paths to which the user limited the plan in force."""
+    if plan.status != "accepted" or not plan.only:
+        return ""
+    is_inside = matcher(tuple(plan.only))
+    return next((name for name in effect.paths if not is_inside(name)), "")
+
+
+def _limit_refusal(plan: Request, effect: Effect, outside: str) -> Refusal:
+    message = f"The user limited {plan.id} to {clip(', '.join(plan.only), 150)}, not {clip(outside, 150)}."
+    way = f"To change that file, propose a new plan: {_proposal(effect)}"
+    return Refusal("APPROVAL_REQUIRED", f"{message} {way}", details={"needs": "plan"})
+
+
+def _plan_refusal(plan: Request | None, effect: Effect, root: Path) -> Refusal:
     if plan and plan.status == "pending":
-        message = f"Not done: {plan.id} is not accepted yet. {plan.ask(approvals.store.root)}"
-        raise Refusal("APPROVAL_REQUIRED", message, details={"needs": "accept"})
-    if not plan or plan.status == "denied":
-        denied = f" The user denied {plan.id}{plan.note and f': {clip(plan.note, 250)}'}." if plan else ""
-        message = f"Not done: the user must first accept a plan.{denied} Propose yours:"
-        raise Refusal("APPROVAL_REQUIRED", f"{message} {propose}", details={"needs": "plan"})
-    if plan.only and (outside := [name for name in effect.paths if not matcher(tuple(plan.only))(name)]):
-        message = f"The user limited {plan.id} to {clip(', '.join(plan.only), 150)}, not {clip(outside[0], 150)}."
-        way = f"To change that file, propose a new plan: {propose}"
-        raise Refusal("APPROVAL_REQUIRED", f"{message} {way}", details={"needs": "plan"})
-    return plan
+        message = f"Not done: {plan.id} is not accepted yet. {plan.ask(root)}"
+        return Refusal("APPROVAL_REQUIRED", message, details={"needs": "accept"})
+    message = "Not done: the user must first accept a plan."
+    if plan:
+        reason = f": {clip(plan.note, 250)}" if plan.note else ""
+        message += f" The user denied {plan.id}{reason}."
+    return Refusal("APPROVAL_REQUIRED", f"{message} Propose yours: {_proposal(effect)}", details={"needs": "plan"})
+
+
+def _proposal(effect: Effect) -> str:
+    """Small models copy this call as it is, so it should tell the user what they are about to allow."""
+    steps = [clip(effect.title, 60)]
+    if effect.paths:
+        steps = [clip(f"Edit {', '.join(effect.paths[:5])}", 60), "Run the tests"]
+    return hint("plan", "propose", title=steps[0], steps=steps)
 
 
 def _stage(effect: Effect, resume: dict[str, Any], approvals: ApprovalStore) -> Request:

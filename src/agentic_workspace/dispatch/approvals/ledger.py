@@ -32,6 +32,7 @@ class Ledger:
     def __init__(self, root: Path) -> None:
         base = os.path.join(home.state_dir(), "approvals", home.folder_key(root))
         self._path, self._clock, self._told = base + ".json", base + ".active", base + ".told"
+        self._reopened = base + ".reopened"
 
     def entries(self) -> dict[str, LedgerRow]:
         """Oldest first."""
@@ -57,14 +58,21 @@ class Ledger:
 
     def told(self) -> set[str]:
         """The seals of the decisions that a model has heard of."""
-        with suppress(OSError), open(self._told, encoding="ascii", errors="replace") as file:
-            return set(file.read().split())
-        return set()
+        return _read_seals(self._told)
 
     def mark_told(self, seals: Iterable[str]) -> None:
         current = {entry.seal for entry in self.entries().values()}
-        with suppress(OSError):  # At worst it is told again.
-            Disk().replace(Path(self._told), " ".join(self.told().union(seals) & current).encode(), durable=False)
+        _write_seals(self._told, self.told().union(seals) & current)
+
+    def reopened(self) -> set[str]:
+        """The seals of the denials whose calls may be put to the user again."""
+        return _read_seals(self._reopened)
+
+    def reopen_denials(self) -> None:
+        """Call when things have moved on: the user has sent another message, or a file has been edited."""
+        denied = {entry.seal for entry in self.entries().values() if entry.status == "denied"}
+        if denied and denied != self.reopened():
+            _write_seals(self._reopened, denied)
 
     def start_clock(self) -> None:
         Path(self._clock).touch()
@@ -82,3 +90,14 @@ class Ledger:
                 os.utime(self._clock)
             else:
                 os.unlink(self._clock)
+
+
+def _read_seals(path: str) -> set[str]:
+    with suppress(OSError), open(path, encoding="ascii", errors="replace") as file:
+        return set(file.read().split())
+    return set()
+
+
+def _write_seals(path: str, seals: set[str]) -> None:
+    with suppress(OSError):  # At worst a decision is reported twice, or a denial is not asked about again.
+        Disk().replace(Path(path), " ".join(seals).encode(), durable=False)

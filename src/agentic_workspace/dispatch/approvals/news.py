@@ -38,3 +38,15 @@ class News:
 def sentence(request: Request) -> str:
     said = f"The user {request.status} {request.id}"
     return f"{said}, and wrote: {request.note}" if request.note else f"{said}."
+
+
+def acceptance(request: Request) -> list[str]:
+    """The lines that tell the model of an acceptance."""
+    lines = [f"The user accepted {request.id} ({request.title})."]
+    if request.only:
+        lines.append(f"Edit only: {', '.join(request.only)}")
+    if request.note:
+        lines.append(f"Their note: {request.note}")
+    if request.is_plan:
+        lines.append("Carry out the plan now.")
+    return lines

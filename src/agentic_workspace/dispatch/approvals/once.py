@@ -1,5 +1,6 @@
-"""What a limit refuses, the person can allow one time. The offer waits for nobody, so it is not pending."""
+"""The user can allow once what a restriction refuses. Such a request is `offered`, and is not listed as pending."""
 
+from pathlib import Path
 from typing import Any
 
 from agentic_workspace.actions import Effect, Restriction, digest_of
@@ -22,10 +23,14 @@ def digest(effect: Effect) -> str:
     return digest_of("once", effect.digest, effect.destructive)
 
 
-def offer(restriction: Restriction, effect: Effect, resume: dict[str, Any], approvals: ApprovalStore) -> Refusal:
+def offer(restriction: Restriction, effect: Effect, resume: dict[str, Any], approvals: ApprovalStore) -> Request:
     with approvals.store.lock():
-        request = approvals.for_digest(digest(effect)) or _add(restriction, effect, resume, approvals)
-    accept = user_command("accept", request.id, folder=approvals.store.root)
+        return approvals.for_digest(digest(effect)) or _add(restriction, effect, resume, approvals)
+
+
+def refusal(restriction: Restriction, request: Request, root: Path) -> Refusal:
+    """For where nobody can be asked now."""
+    accept = user_command("accept", request.id, folder=root)
     way = f"To allow it once, the user can type /accept {request.id}, or run: {accept}"
     details = {"approval": request.waiting_data()["approval"]}
     return Refusal(restriction.code, f"{restriction.refusal().message}\n{way}", details=details)

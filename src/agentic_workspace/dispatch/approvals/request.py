@@ -10,7 +10,7 @@ from agentic_workspace.store.records import record
 LIFE_SECONDS = 24 * 3600
 ANY_CLIENT = ""
 """In place of a chat's id. MCP does not say which of a client's chats a call is from."""
-Status = Literal["pending", "offered", "accepted", "denied", "used", "completed", "superseded", "lapsed"]
+Status = Literal["pending", "offered", "accepted", "denied", "used", "completed", "superseded", "lapsed", "lifted"]
 
 
 @record("plan", "plans/plan_*.json")
@@ -61,7 +61,7 @@ class Request:
     def grants(self) -> str:
         """For the person who decides on a plan."""
         edits = f"every edit in {', '.join(self.only)}" if self.only else "every edit"
-        return f"An accepted plan allows {edits} and every command until it ends, not only these steps."
+        return f"An accepted plan allows {edits} and every command until the task ends, not only these steps."
 
     def ask(self, root: Path) -> str:
         return f"Stop and ask the user to type /accept, or to run: {user_command('accept', self.id, folder=root)}"

@@ -8,7 +8,7 @@ from typing import Any
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.dispatch.approvals.ledger import OPEN, Ledger, LedgerRow
-from agentic_workspace.dispatch.approvals.request import Request
+from agentic_workspace.dispatch.approvals.request import Request, Status
 from agentic_workspace.errors import Refusal
 from agentic_workspace.store import Catalog, Store, now, seal
 
@@ -47,7 +47,19 @@ class ApprovalStore:
         return next(iter(self._open(lambda id, entry: id in newest)), None)
 
     def for_digest(self, digest: str) -> Request | None:
-        return next(iter(self._open(lambda id, entry: entry.digest == digest)), None)
+        """The newest request for this effect that is undecided, or accepted and not used yet."""
+        return next(iter(self._open(lambda id, entry: entry.digest == digest and entry.status != "denied")), None)
+
+    def denials(self, *digests: str) -> list[Request]:
+        """Newest first. Without `digests`, all of them."""
+        return self._open(lambda id, entry: entry.status == "denied" and (not digests or entry.digest in digests))
+
+    def end_plan(self, status: Status = "completed") -> None:
+        if not self.plan_in_force():  # Taking the lock would create the store.
+            return
+        with self.store.lock():
+            if plan := self.plan_in_force():
+                self.update(plan, status=status)
 
     def get(self, id: str) -> Request:
         catalog = self._catalog(id)
