@@ -56,6 +56,10 @@ _START_UP = (
     *("Documents/PowerShell", "Documents/WindowsPowerShell"),
     "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup",
 )
+_TOOL_SETTINGS = (
+    *(".m2/settings.xml", ".gradle/gradle.properties", ".nuget/NuGet/NuGet.Config", ".cargo/config.toml", ".condarc"),
+    *(".gitconfig", ".config/git/config", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"),
+)
 _TOOLCHAINS: Mapping[tuple[str, str], tuple[str, ...]] = {
     ("", ""): (
         *(".pyenv", ".rye", ".pixi", ".conda", ".condarc", ".mamba", ".mambarc", "micromamba", "miniforge3"),
@@ -101,12 +105,17 @@ def npmrc() -> Path:
 
 def shell_profiles() -> tuple[Path, ...]:
     """People export their API keys in these."""
-    return start_up_files()[: len(_PROFILES)]
+    return _in_home(os.path.expanduser("~"), _PROFILES)
+
+
+def tool_settings() -> tuple[Path, ...]:
+    """Builds need these, so commands can read them, but they may hold a registry's password."""
+    return _in_home(os.path.expanduser("~"), _TOOL_SETTINGS)
 
 
 def start_up_files() -> tuple[Path, ...]:
     """Not written: the user's shell or session would run them outside any sandbox."""
-    return _start_up_files(os.path.expanduser("~"))
+    return _in_home(os.path.expanduser("~"), _START_UP)
 
 
 @lru_cache(maxsize=1)
@@ -123,9 +132,9 @@ def _located(table: Mapping[tuple[str, str], tuple[str, ...]]) -> list[Path]:
     return paths
 
 
-@lru_cache(maxsize=1)
-def _start_up_files(home: str) -> tuple[Path, ...]:
-    return tuple(Path(home, name) for name in _START_UP)
+@lru_cache(maxsize=8)
+def _in_home(home: str, names: tuple[str, ...]) -> tuple[Path, ...]:
+    return tuple(Path(home, name) for name in names)
 
 
 def _named_by(variable: str) -> list[Path]:

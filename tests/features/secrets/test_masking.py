@@ -81,6 +81,19 @@ def test_a_known_value_is_masked_in_reads_and_searches_but_a_plain_word_is_not(p
         assert "postgres MyShop https://id.invalid/login" in answer.text
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".m2/settings.xml", f"<server><password>{VALUE}</password></server>"),
+        (".gradle/gradle.properties", f"nexusPassword={VALUE}"),
+        (".nuget/NuGet/NuGet.Config", f'<add key="ClearTextPassword" value="{VALUE}" />'),
+    ],
+)
+def test_a_password_in_a_build_tools_settings_is_known(project, private_home, name, text):
+    project[str(private_home / name)], project["log.txt"] = text, VALUE
+    assert VALUE not in project.session()("inspect", "read", path="log.txt").ok().text
+
+
 def test_keys_of_the_shell_profile_and_the_environment_are_known(project, private_home, monkeypatch):
     (private_home / ".zshrc").write_text(f"export SHOP_API_KEY={VALUE}\n")
     monkeypatch.setenv("OTHER_TOKEN", "other-made-up-77")

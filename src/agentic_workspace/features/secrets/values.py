@@ -28,6 +28,7 @@ _ORDINARY = re.compile(r"[a-z_.-]+|[\d.]+|https?://[\w.:/-]+|[.~]?/[\w./-]*")
 _WORD = r"(?:[A-Z]?[a-z]{1,19}|[A-Z]{1,19})"
 # Words, a duration, an algorithm such as HS256, a reference to another variable, or a file's name.
 _WORDS = re.compile(rf"{_WORD}(?:[_. -]+{_WORD})*|\d+[a-z]{{1,3}}|[A-Z]{{2}}\d{{3}}|\$[{{(A-Z].*|[\w/-]+\.[a-z]{{2,4}}")
+_XML_SETTING = re.compile(r"""(?i)(?:<password>|<passphrase>|password" value=")([^<"]+)""")
 _CERTIFICATE = re.compile(r"(?s)-----BEGIN CERTIFICATE-----.*?(?:-----END CERTIFICATE-----|\Z)")
 _EXAMPLES = (".env.example", ".env.sample", ".env.template")
 
@@ -74,7 +75,9 @@ def _distinctive(root: Path, files: list[Path]) -> list[str]:
     examples = {each.value for name in _EXAMPLES for each in _settings(root / name)}
     own = [each for file in dict.fromkeys(files) for each in _settings(file) if each.value not in examples]
     top = rules.repository_top(root)
-    others = [*personal.shell_profiles(), personal.npmrc(), *([rules.git_folder(top) / "config"] if top else [])]
+    others = [*personal.shell_profiles(), *personal.tool_settings(), personal.npmrc()]
+    if top:
+        others.append(rules.git_folder(top) / "config")
     elsewhere = [each for file in others for each in _settings(file)]
     variables = os.environ.items()
     elsewhere += [Setting(name, value, value) for name, value in variables if "://" in value or _is_named(name)]
@@ -121,7 +124,9 @@ def _parsed(path: Path, *version: int) -> list[Setting]:
 
 def _in_lines(lines: list[str]) -> Iterator[Setting]:
     for line in map(str.strip, lines):
-        if found := _SETTING.fullmatch(line.lstrip("# ")):
+        if found := _XML_SETTING.search(line):
+            yield Setting("password=", found[1], found[1])
+        elif found := _SETTING.fullmatch(line.lstrip("# ")):
             yield Setting(found[1], found[2] or found[3] or found[4] or "", found[0])
         elif not line.startswith(("#", "-----")) and not re.fullmatch(r"[A-Z_]+=", line):
             yield Setting("", line, line)
