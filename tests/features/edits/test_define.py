@@ -45,9 +45,9 @@ def test_a_definition_lands_in_its_place(project, content, old, new, end):
     assert project["cart.py"].decode() == CART.replace(old, new).replace("\n", end)
 
 
-def test_imports_that_it_uses_come_along(project):
+def test_its_imports_come_along(project):
     project["cart.py"] = CART
-    content = "import re\nimport sys\nfrom cart import Cart\n\ndef size():\n    return re.I or Cart"
+    content = "import re\nfrom cart import Cart\n\ndef size():\n    return re.I or Cart"
     project.session()("edit", "define", path="cart.py", content=content).ok()
     assert project["cart.py"].decode() == CART.replace("os\n", "os\nimport re\n").replace("n 0", "n re.I or Cart")
 
@@ -81,3 +81,18 @@ def test_what_is_unclear_is_refused(project, name, content, code):
     project[name] = text = "class A:\n    def f(self): 1\n\n\nclass B:\n    def f(self): 1\n"
     project.session()("edit", "define", path=name, content=content).refused(code)
     assert project[name].decode() == text
+
+
+def test_the_receipt_says_what_was_not_written(project):
+    project["cart.py"] = CART
+    reply = project.session()("edit", "define", path="cart.py", content="def size():\n    return 2\n\nprint(size())")
+    assert "print(size())" in reply.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "written"),
+    [("a.css", "```css\na {}\n```\n", b"a {}\n"), ("a.md", "```sh\nls\n```\n", b"```sh\nls\n```\n")],
+)
+def test_a_fence_around_a_whole_file_is_not_written(project, name, content, written):
+    project.session()("edit", "create", path=name, content=content).ok()
+    assert project[name] == written

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
+from agentic_workspace.features.syntax import stubs
 from agentic_workspace.features.syntax.languages import extension_of, language_of
 
 _OURS = re.compile(r"(?m)^ {0,6}(\d{1,9})\|")
@@ -37,15 +38,6 @@ _NOTES = (
     r"\[[\d,]+ characters left out to fit the context\]",
 )
 _HEADING = r"(?: \([^\n]{1,40}\))?, lines? \d+(?:-\d+)? of \d+(?:, [^\n]{1,60})?:"
-_COMMENT = re.compile(r"(?m)^[ \t]*(?:#|//|/\*|\{/\*|<!--|--|(?=\.\.\.|…|[\[(]\.\.\.))(.{3,100})$")
-_THING = (
-    r"(?:code|file|class(?:es)?|functions?|methods?|contents?|implementation|imports?|logic|module|lines|tests|body)"
-)
-_SAME = r"(?:(?:is |are |remains? |stays? )?(?:unchanged|the same|as before|as is|omitted(?: for brevity)?))"
-_WHICH = (
-    r"(?:keep )?(?:the |your |all )?(?:rest of(?: the| your)?|existing|remaining|previous|original|other|unchanged)"
-)
-_STAND_IN = re.compile(rf"{_WHICH}(?: \w+)? {_THING}(?P<sure> {_SAME}| (?:goes )?here)?|(?:{_THING} )?{_SAME}")
 
 
 def unnumbered(search: str) -> str | None:
@@ -107,13 +99,6 @@ def _is_our_numbering(name: str, old: str, new: str, line: int) -> bool:
 
 def _stand_in(old: str, new: str) -> str:
     """A comment that says nothing but that code was left out. Without an ellipsis it must say so outright."""
-    known: set[str] | None = None
-    for found in _COMMENT.finditer(new):
-        words = " ".join(re.findall(r"[a-z]+", found[1].lower()))
-        if said := _STAND_IN.fullmatch(words):
-            outright = said["sure"] or words.startswith("rest of") or re.match(rf"{_THING} ", words)
-            if outright or "..." in found[0] or "…" in found[0]:
-                known = set(map(str.strip, old.splitlines())) if known is None else known
-                if found[0].strip() not in known:
-                    return found[0].strip()
-    return ""
+    stand_ins = [line.strip() for line in new.splitlines() if stubs.says_code_is_omitted(line)]
+    known = set(map(str.strip, old.splitlines())) if stand_ins else set()
+    return next((line for line in stand_ins if line not in known), "")

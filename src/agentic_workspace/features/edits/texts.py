@@ -3,15 +3,17 @@
 from dataclasses import replace as replaced
 
 from agentic_workspace.base.texts.text import Span, apply
-from agentic_workspace.base.texts.words import clip, count
+from agentic_workspace.base.texts.words import clip, count, some
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.features.edits import escapes, guards, patches, paths, replacing
 from agentic_workspace.features.edits.draft import Document, Draft, count_lines
 from agentic_workspace.features.edits.endings import Endings
 from agentic_workspace.features.edits.hunks import Placer
 from agentic_workspace.features.edits.notebooks import Notebook, is_notebook
-from agentic_workspace.features.syntax import placing
+from agentic_workspace.features.syntax import fences, merging
+from agentic_workspace.features.syntax.brief import Ambiguous, Unplaceable
 from agentic_workspace.features.syntax.languages import language_of
+from agentic_workspace.features.syntax.likeness import normal
 from agentic_workspace.files import diffs
 
 SHRINKS_FROM_LINES = 20
@@ -69,6 +71,9 @@ def rewrite(draft: Draft, path: str, content: str, expected: str = "") -> None:
 def _cleaned(draft: Draft, name: str, old: str, content: str, line: int = 1) -> str:
     if (plain := escapes.of_code(name, content, old)) != content:
         draft.notes.append(escapes.NOTE)
+    if line <= 1 and not old.lstrip().startswith(("```", "~~~")) and (bare := fences.unwrapped(name, plain)) != plain:
+        draft.notes.append("The Markdown fence around the new text was not written.")
+        plain = bare
     return guards.clean(name, old, plain, draft.notes, line)
 
 
@@ -80,7 +85,17 @@ def define(draft: Draft, path: str, content: str, expected: str = "") -> None:
         message = f"define needs a language that can be parsed here, and {clip(name, 200)} is in none."
         raise Refusal("UNSUPPORTED", f"{message} Use replace or rewrite.")
     code = _cleaned(draft, name, document.text, endings.plain(content), 0)
-    new = placing.place(name, endings.plain(document.text), code)
+    try:
+        new = merging.merge_definitions(name, endings.plain(document.text), code)
+    except Ambiguous as why:
+        raise Refusal(
+            "AMBIGUOUS_MATCH", f"Nothing was written: {why}. Send it inside its class, or use replace."
+        ) from None
+    except Unplaceable as why:
+        raise Refusal("INVALID_INPUT", f"The new code was not written: {why}.") from None
+    written = normal(new)
+    if left_out := [line for line in code.split("\n") if normal(line).strip(",{}") not in written]:
+        draft.notes.append(f"Not written as sent: {some(left_out, 3)}. For exact text, use replace or append.")
     if cut := shrinkage(name, document.text, new):
         draft.destroys.append(cut)
     draft.edit(document, endings.fit(0, len(document.text), new))

@@ -19,6 +19,7 @@ EXTENSIONS = {
     # A header may be either, and the C++ grammar reads nearly all C.
     "cpp": "cc cpp cxx c++ h hh hpp hxx",
 }
+SCRIPTS = ("javascript", "typescript", "tsx")
 _BY_EXTENSION = {extension: language for language, listed in EXTENSIONS.items() for extension in listed.split()}
 
 
@@ -31,6 +32,10 @@ def extension_of(name: str) -> str:
 def language_of(name: str) -> str | None:
     """A key of `EXTENSIONS`, or None for a file that we have no grammar for."""
     return _BY_EXTENSION.get(extension_of(name))
+
+
+def is_markdown(name: str) -> bool:
+    return extension_of(name) in ("md", "mdx", "markdown")
 
 
 @cache
