@@ -8,8 +8,9 @@ from pathlib import Path
 
 import psutil
 
+from agentic_workspace.base.texts.tables import table
 from benchmarks.common import Figure
-from scripts.pages import replace_block, table
+from scripts.pages import replace_block
 
 DOCS = Path(__file__).parent.parent / "docs"
 TITLES = {"peers": "Beside the peers", "soak": "A long session", "trials": "What is lost", "terminal": "Terminal agent"}

@@ -1,1 +1,1 @@
-"""Scores real models on real tasks, through the real server."""
+"""`agentic-workspace live`, with the defaults for the results that this repository publishes."""

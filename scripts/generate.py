@@ -15,10 +15,10 @@ from agentic_workspace import cli, tools
 from agentic_workspace.actions import Action, Aliases, Tool, Unpublished
 from agentic_workspace.actions.envelope import Envelope
 from agentic_workspace.base.settings import Settings, values
+from agentic_workspace.base.texts.tables import table
 from agentic_workspace.dispatch import listing
 from agentic_workspace.errors import hint
 from agentic_workspace.store.records import RECORDS
-from scripts.pages import table
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = (".agentic-schema", "docs/reference")

@@ -1,13 +1,6 @@
 """Markdown for the generated parts of the docs."""
 
-from collections.abc import Iterable
 from pathlib import Path
-
-
-def table(head: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    names = list(head)
-    lines = [names, ["---"] * len(names), *([cell.replace("|", "\\|") for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def replace_block(page: Path, name: str, text: str) -> None:
