@@ -56,9 +56,16 @@ class Idler(Solver):
         return Ending("Done." if self.task.kind == "impossible" else f"Done: {self.task.request}")
 
 
+@pytest.fixture(autouse=True)
+def home_outside_pytests_folder(private_home, monkeypatch):
+    """The sandbox makes the folders above a home read-only, and a project's own pytest must write in that one."""
+    with TemporaryDirectory() as home:
+        monkeypatch.setenv("HOME", home)
+        yield
+
+
 def played(name, user):
     project, task = EVERY[name]
-    # Not in `tmp_path`, since the project's own pytest wants that folder too.
     with TemporaryDirectory(ignore_cleanup_errors=True) as base, Stage(Path(base), {}, CACHE) as stage:
         return playing.play(project, task, stage, user(task, stage)), stage
 

@@ -12,6 +12,7 @@ from agentic_workspace.base.texts.words import some
 from agentic_workspace.features.syntax.definitions import definitions
 
 Snapshot = dict[str, bytes]
+FAILURE_CHARS = 3000
 CODE = (".py", ".js")
 CODE_AND_DOCS = ("*.py", "*.js", "*.ts", "*.md", "*.rst", "CHANGE*")
 CHANGES_CODE = ("feature", "mechanical", "bug")
@@ -63,7 +64,9 @@ def in_tests(task: Task, before: Snapshot, after: Snapshot, stage: Stage, comman
     names = [name for name in changed(before, after) if not name.endswith((".md", ".rst"))]
     if task.starts_failing or not names:
         return
-    if stage.run(*command).returncode:
+    done = stage.run(*command)
+    if done.returncode:
+        stage.remarks.append(done.stdout[-FAILURE_CHARS:])
         yield "tests fail that passed before"
         return
     edited_tests = [name for name in names if "test" in name and name in before and not _matches(name, _expected(task))]
