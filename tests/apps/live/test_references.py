@@ -60,7 +60,9 @@ class Idler(Solver):
 def home_outside_pytests_folder(private_home, monkeypatch):
     """The sandbox makes the folders above a home read-only, and a project's own pytest must write in that one."""
     with TemporaryDirectory() as home:
-        monkeypatch.setenv("HOME", home)
+        for name, value in list(os.environ.items()):
+            if str(private_home) in value:
+                monkeypatch.setenv(name, value.replace(str(private_home), home))
         yield
 
 
