@@ -44,13 +44,13 @@ def install(project, script):
 
 @pytest.mark.outside
 @needs("node", "bwrap", MODULES / "typescript/bin/tsc")
-@pytest.mark.parametrize("server", ["typescript-language-server", "typescript-7"])
+@pytest.mark.parametrize("server", ["typescript-language-server", "typescript-7", "typescript-5"])
 def test_typescript(scripts, server):
     modules = scripts.root / "node_modules"
     (modules / ".bin").mkdir(parents=True)
     if server == "typescript-7":
         shutil.copytree(MODULES / "@typescript", modules / "@typescript")
-    else:
+    elif server == "typescript-language-server":
         shutil.copytree(MODULES / server, modules / server)
         (modules / ".bin" / server).symlink_to(modules / server / "lib/cli.mjs")
     shutil.copytree(MODULES / (server if server == "typescript-7" else "typescript"), modules / "typescript")
@@ -63,6 +63,8 @@ def test_typescript(scripts, server):
     assert "New error" not in call("edit", "rename_symbol", search="rate", replace="tax").ok().text
     text = call("edit", "replace", path="cart.ts", search="amount()", replace="amount(day: number)").ok().text
     assert "New error in main.ts, line 4: Expected 1 arguments" in text
+    scripts["cart.ts"] = SCRIPTS["cart.ts"]  # As the user's editor would.
+    assert "'amount' does not exist" in call("inspect", "diagnostics", path="main.ts").ok().text
 
 
 @needs("clangd")

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentic_workspace.base.settings import Settings
-from agentic_workspace.errors import setting_cure
+from agentic_workspace.errors import hint, setting_cure
 from agentic_workspace.features.syntax.languages import language_of
 from agentic_workspace.spawn import programs, sandbox
 
@@ -32,6 +33,10 @@ class Kind(NamedTuple):
     renames_overrides: bool = True
     needs_opening: bool = False
     """Unless a build file lists them, it knows only the files that it has been shown."""
+    renames_from_interface: bool = False
+    """It refuses to rename a method that an interface requires, unless it is asked at the interface."""
+    caveat: str = ""
+    """What to say with its list of errors."""
 
 
 def _ty(find: Finder) -> Sequence[str | None]:
@@ -44,16 +49,28 @@ def _ty(find: Finder) -> Sequence[str | None]:
 
 
 def _typescript(find: Finder) -> Sequence[str | None]:
+    """The project's own TypeScript comes first, since another version may find other errors."""
     compiler = find("tsc")
-    if compiler and _major_version(compiler) >= NATIVE_TYPESCRIPT:
+    package = _package_of(Path(compiler)) if compiler else None
+    if package and _major_version(package) >= NATIVE_TYPESCRIPT:
         return compiler, "--lsp", "--stdio"
-    return find("typescript-language-server"), "--stdio"
+    if server := find("typescript-language-server"):
+        return server, "--stdio"
+    if package and (package / "lib/tsserver.js").is_file():
+        bridge = files(__package__).joinpath("tsserver_bridge.js").read_text(encoding="utf-8")
+        return find("node"), "-e", bridge, str(package / "lib/tsserver.js")
+    return (None,)
 
 
-def _major_version(program: str) -> int:
+def _package_of(compiler: Path) -> Path:
+    """npm puts a link in `.bin`, and pnpm a script."""
+    real = compiler.resolve()
+    return real.parents[1] / "typescript" if real.parent.name == ".bin" else real.parents[1]
+
+
+def _major_version(package: Path) -> int:
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        package = json.loads((Path(program).resolve().parents[1] / "package.json").read_bytes())
-        return int(package["version"].partition(".")[0])
+        return int(json.loads((package / "package.json").read_bytes())["version"].partition(".")[0])
     return 0
 
 
@@ -88,6 +105,7 @@ KINDS = (
         "go install golang.org/x/tools/gopls@latest",
         ("go.mod", "go.work"),
         {"pullDiagnostics": True},
+        renames_from_interface=True,
     ),
     Kind(
         "Rust",
@@ -95,7 +113,12 @@ KINDS = (
         lambda find: (find("rust-analyzer"),),
         "rustup component add rust-analyzer",
         ("Cargo.toml",),
-        {"checkOnSave": False},
+        {
+            "checkOnSave": False,
+            "diagnostics": {"experimental": {"enable": True}},  # Unresolved names are among these.
+            "cargo": {"extraEnv": {"CARGO_NET_OFFLINE": "true"}},  # It has no network, and would keep trying.
+        },
+        caveat=f"rust-analyzer misses some errors, such as the borrow checker's. For all: {hint('command', 'check')}",
     ),
     Kind(
         "C and C++",

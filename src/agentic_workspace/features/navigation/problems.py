@@ -48,7 +48,7 @@ def files_in(workspace: Workspace, path: str, glob: str) -> list[str]:
 def in_files(
     workspace: Workspace, settings: Settings, call: Call, names: Sequence[str]
 ) -> tuple[list[Problem], int, list[str]]:
-    """The errors, how many files were checked, and why others were not."""
+    """The errors, how many files were checked, and what may be missing."""
     sources, found, checked, reasons = Sources(workspace), list[Problem](), 0, []
     for alike in _by_server(names[:MAX_CHECKED]):
         try:
@@ -57,6 +57,7 @@ def in_files(
                 while batch := list(islice(waiting, KEPT_OPEN)):
                     found += server.problems(batch, call)
                     checked += len(batch)
+                reasons += filter(None, (server.warning, server.kind.caveat))
         except Absent as why:
             reasons.append(str(why))
     return found, checked, reasons + [f"One call checks {MAX_CHECKED} files."] * (len(names) > MAX_CHECKED)
@@ -71,7 +72,8 @@ def caused(workspace: Workspace, settings: Settings, call: Call, shown: Sequence
     found: list[Problem] = []
     for alike in _by_server(edited):
         with suppress(Absent, Refusal, OSError), pool.server_for(alike[0], workspace, settings, call) as server:
-            found += _new(server, workspace, call, [edited[name] for name in alike])
+            if not server.warning:  # What it could not load would show up as errors.
+                found += _new(server, workspace, call, [edited[name] for name in alike])
     return found[:MAX_NEW]
 
 

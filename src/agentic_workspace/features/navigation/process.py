@@ -22,6 +22,7 @@ from agentic_workspace.spawn.watching import Tree
 HUNG_SECONDS = 120
 POLL_SECONDS = 0.02
 KEPT_ERROR_BYTES = 300
+UNKNOWN_ERROR = -32001
 TRY_AGAIN = (-32801, -32802)
 """The codes with which a server says that the files changed under a request."""
 
@@ -110,10 +111,16 @@ class Process:
     def _read(self, pipe: io.RawIOBase) -> None:
         try:
             with suppress(OSError, LookupError, TypeError), io.BufferedReader(pipe) as stream:
-                JsonRpcStreamReader(stream).listen(self._endpoint.consume)
+                JsonRpcStreamReader(stream).listen(self._consume)
         finally:
             time.sleep(POLL_SECONDS)  # For its last words to be read.
             self.ended.set()
+
+    def _consume(self, message: dict[str, Any]) -> None:
+        """gopls refuses with the code 0, which the library takes for a missing one and fails on."""
+        if error := message.get("error"):
+            message["error"] = {"code": error.get("code") or UNKNOWN_ERROR, "message": error.get("message") or "?"}
+        self._endpoint.consume(message)
 
     def _keep_errors(self, pipe: io.RawIOBase) -> None:
         with suppress(OSError), pipe:

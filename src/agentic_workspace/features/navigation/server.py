@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from agentic_workspace.actions import Call
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.display import sendable
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.features.navigation.kinds import Absent, Kind
 from agentic_workspace.features.navigation.process import Process
 from agentic_workspace.features.navigation.sources import Source
@@ -53,13 +54,13 @@ class Server:
         self._published: dict[int, list[dict[str, Any]]] = {}
         self._arrived: dict[int, threading.Event] = defaultdict(threading.Event)
         self._loaded = threading.Event()
+        self.warning = ""
+        """Why it has loaded only a part of the project, if it says so."""
         handlers = {
             "client/registerCapability": lambda params: None,
             "workspace/configuration": lambda params: [None] * len(params["items"]),
             "textDocument/publishDiagnostics": self._on_published,
-            "experimental/serverStatus": lambda status: (
-                self._loaded.set if status["quiescent"] else self._loaded.clear
-            )(),
+            "experimental/serverStatus": self._on_status,
         }
         argv, env = _confined(argv, root, settings)
         self.process = Process(kind.title, argv, str(root), env, handlers)
@@ -124,13 +125,21 @@ class Server:
         """`question` is `definition`, `declaration`, `implementation` or `references`."""
         if not (self._able or {}).get(f"{question}Provider"):
             return []
+        if question == "references":
+            self._require_whole_project()
         context = {"context": {"includeDeclaration": False}} if question == "references" else {}
         found = self._about(question, source, offset, call, **context) or []
         return [found] if isinstance(found, dict) else found
 
     def renaming(self, source: Source, offset: int, new: str, call: Call) -> dict[str, list[dict[str, Any]]]:
         """The edits, by each file's URI."""
-        found = self._about("rename", source, offset, call, newName=new) or {}
+        self._require_whole_project()
+        try:
+            found = self._about("rename", source, offset, call, newName=new) or {}
+        except Absent:
+            if not (interface := self._interface_of(source, offset, call)):
+                raise
+            found = self.process.ask("textDocument/rename", interface | {"newName": new}, call) or {}
         edits: dict[str, list[dict[str, Any]]] = dict(found.get("changes") or {})
         for change in found.get("documentChanges") or ():
             if "textDocument" not in change:
@@ -152,6 +161,26 @@ class Server:
             for each in ask(source, call)
             if each.get("severity", ERROR) == ERROR
         ]
+
+    def _interface_of(self, source: Source, offset: int, call: Call) -> dict[str, Any] | None:
+        """The place of the project's interface method that this method implements."""
+        found = self.locations("implementation", source, offset, call) if self.kind.renames_from_interface else []
+        own = [each for each in found if each["uri"].startswith(f"{self.root.as_uri()}/")]
+        return {"textDocument": {"uri": own[0]["uri"]}, "position": own[0]["range"]["start"]} if own else None
+
+    def _require_whole_project(self) -> None:
+        """A server that has loaded a part would find some uses, and give no sign of the others."""
+        if self.warning:
+            raise Absent(self.warning)
+
+    def _on_status(self, status: dict[str, Any]) -> None:
+        cause = clip(str(status.get("message", "")), 200)
+        is_well = status.get("health", "ok") == "ok"
+        self.warning = "" if is_well else f"The language server for {self.kind.title} did not load fully: {cause}"
+        if status["quiescent"]:
+            self._loaded.set()
+        else:
+            self._loaded.clear()
 
     def _pulled(self, source: Source, call: Call) -> list[dict[str, Any]]:
         return list(self.process.ask("textDocument/diagnostic", self._document(source), call).get("items") or ())
