@@ -49,7 +49,7 @@ def in_files(
     workspace: Workspace, settings: Settings, call: Call, names: Sequence[str]
 ) -> tuple[list[Problem], int, list[str]]:
     """The errors, how many files were checked, and what may be missing."""
-    sources, found, checked, reasons = Sources(workspace), list[Problem](), 0, []
+    sources, found, checked, reasons = Sources(workspace), list[Problem](), 0, list[str]()
     for alike in _by_server(names[:MAX_CHECKED]):
         try:
             with pool.server_for(alike[0], workspace, settings, call) as server:
