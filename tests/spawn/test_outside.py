@@ -63,6 +63,14 @@ def test_linked_dotfiles_and_programs_keep_working(project, private_home):
     assert shell(project, "git config user.name; tool") == ["Worker", "ran"]
 
 
+def test_a_virtualenv_that_is_a_link_is_shown_but_no_other_target(project, private_home):
+    for name in ("envs/shop/pyvenv.cfg", "envs/shop/bin/python", "mine/.bin/x"):
+        project[str(private_home / name)] = f"{name}\n"
+    (project.root / ".venv").symlink_to(private_home / "envs/shop")
+    (project.root / "node_modules").symlink_to(private_home / "mine")
+    assert shell(project, "cat .venv/pyvenv.cfg node_modules/.bin/x") == ["envs/shop/pyvenv.cfg"]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Seatbelt cannot redirect a folder")
 @pytest.mark.parametrize("folder", ["/tmp", "/var/tmp"])
 def test_a_temporary_file_lasts_and_belongs_to_one_workspace(project, tmp_path, folder):
@@ -132,7 +140,7 @@ def test_a_failure_names_the_sandbox_or_the_variable(project, private_home, monk
 def test_an_ordinary_failure_blames_nothing_and_a_named_variable_is_passed(project, monkeypatch):
     monkeypatch.setenv("SHOP_URL", "http://localhost")
     call = project.session(inherited_variables="SHOP_URL")
-    answer = call("command", "run", command="touch ran; printenv SHOP_URL; cat /usr/absent absent").text
+    answer = call("command", "run", command="touch ran; printenv SHOP_URL; cat /usr/absent absent /tmp /var/tmp").text
     assert "http://localhost" in answer
     assert "config set" not in answer
 

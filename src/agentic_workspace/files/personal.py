@@ -59,18 +59,34 @@ _START_UP = (
 _TOOL_SETTINGS = (
     *(".m2/settings.xml", ".gradle/gradle.properties", ".nuget/NuGet/NuGet.Config", ".cargo/config.toml", ".condarc"),
     *(".gitconfig", ".config/git/config", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"),
+    *(".yarnrc", ".bunfig.toml"),
 )
 _TOOLCHAINS: Mapping[tuple[str, str], tuple[str, ...]] = {
     ("", ""): (
         *(".pyenv", ".rye", ".pixi", ".conda", ".condarc", ".mamba", ".mambarc", "micromamba", "miniforge3"),
         *("miniconda3", "anaconda3", "mambaforge", "opt", ".virtualenvs", ".venvs", ".poetry", ".pip", ".pdm"),
-        *(".nvm", ".volta", ".fnm", ".nodenv", ".deno", ".bun", ".npm", ".npm-global", ".node_modules", ".yarn"),
+        *(
+            ".nvm",
+            ".volta",
+            ".fnm",
+            ".nodenv",
+            ".deno",
+            ".bun",
+            ".npm",
+            ".npmrc",
+            ".npm-global",
+            ".node_modules",
+            ".yarn",
+        ),
         *(".pnpm-store", ".cargo", ".rustup", "go/bin", "go/pkg", "sdk", ".m2", ".gradle", ".ivy2", ".sbt", ".jdks"),
         *(".sdkman", ".jenv", ".konan", "Android", ".dotnet", ".nuget", ".rbenv", ".rvm", ".rubies", ".gem"),
         *(".composer", ".asdf", ".tool-versions", ".python-version", ".nvmrc", ".editorconfig", ".gitconfig"),
         *(".ghcup", ".stack", ".cabal", ".opam", ".julia", ".juliaup", ".pub-cache", ".mix", ".hex", ".conan2"),
         *(".swiftpm", ".platformio", ".linuxbrew", ".nix-profile", ".cache", ".local/lib", ".local/pipx"),
         *(".local/include", ".local/state/fnm_multishells", ".local/state/mise", "nltk_data", ".keras", ".fonts"),
+        # Tools look for these in every folder above a project, and on macOS one that is hidden gives an error.
+        *("package.json", "node_modules", "pyproject.toml", ".gitignore", ".ignore", ".prettierrc", ".eslintrc"),
+        *(".yarnrc", ".bunfig.toml", ".rspec", ".pylintrc", ".matplotlib", ".clang-format"),
         *("Library/Caches", "Library/Python", "Library/Java", "Library/Android", "Library/Developer", "Library/pnpm"),
         *("Library/Fonts", "Library/Preferences/.GlobalPreferences.plist", ".CFUserTextEncoding"),
     ),

@@ -55,7 +55,7 @@ def _hidden_path(root: Path, settings: Settings, line: str, output: str) -> str:
         return ""
     view, private, own = outside.view(root, settings), outside.private(), sandbox.cache_of(root).parent
     for path in paths:
-        if path.is_relative_to(own) or path in view.passages():
+        if sandbox.on_host(root, settings, path).is_relative_to(own) or path in view.passages():
             continue
         if private.access(path) != "read" or view.access(path) == "refuse":
             return f"The sandbox hides {clip(str(path), 200)}, which may hold credentials. Ask the user to do this."

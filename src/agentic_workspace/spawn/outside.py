@@ -57,8 +57,10 @@ def view(root: Path, settings: Settings) -> Layout:
 
 def private() -> Layout:
     """What no command sees, whichever folder around it is shown."""
-    paths = existing([*personal.credentials(), personal.npmrc(), *home.private_dirs()])
-    return Layout(dict.fromkeys(paths, "hide"), False)
+    paths = [*personal.credentials(), *home.private_dirs()]
+    if protected.npmrc_has_tokens():
+        paths.append(personal.npmrc())
+    return Layout(dict.fromkeys(existing(paths), "hide"), False)
 
 
 def added_folders(settings: Settings) -> list[Path]:
@@ -74,6 +76,7 @@ def _tool_folders(root: Path, settings: Settings) -> Iterator[Path]:
     """Where the programs on PATH are installed, and what variables such as JAVA_HOME name."""
     for folder in map(Path, [*programs.project_folders(root, root), *programs.system_folders(root)]):
         if folder.is_relative_to(root):
+            yield from filter(_holds_packages, existing([folder.parent]))  # `.venv` may be a link.
             continue
         yield from _with_prefix(folder)
         if folder.is_relative_to(Path.home()):
@@ -85,6 +88,10 @@ def _tool_folders(root: Path, settings: Settings) -> Iterator[Path]:
     for name, value in variables.items():
         if name not in ("PATH", "PWD", "OLDPWD", "TMPDIR", "TEMP", "TMP"):
             yield from (Path(part) for part in value.split(os.pathsep) if os.path.isabs(part))
+
+
+def _holds_packages(folder: Path) -> bool:
+    return folder.name == "node_modules" or os.path.isfile(folder / "pyvenv.cfg")
 
 
 def _with_prefix(folder: Path) -> list[Path]:

@@ -6,12 +6,13 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from agentic_workspace.base.texts import small_files
 from agentic_workspace.files import personal, rules
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.spawn import folders
 
 MAX_NAMES = 200
-_NPM_SECRET = re.compile(rb"(?im)^.*(?:_auth|_password|://[^/\s]*@|^\s*key\s*=).*\n?")
+_NPM_SECRET = re.compile(r"(?im)^.*(?:_auth|_password|://[^/\s]*@|^\s*key\s*=).*\n?")
 
 
 def in_workspace(root: Path, patterns: tuple[str, ...]) -> list[Path]:
@@ -54,11 +55,11 @@ def _secrets_at_top(folder: Path, changed_ns: int, patterns: tuple[str, ...]) ->
         return [Path(entry.path) for entry in islice(entries, MAX_NAMES) if rules.matcher(patterns)(entry.name)]
 
 
-def npmrc_without_tokens(copy: Path) -> Path | None:
-    """Writes `~/.npmrc` to `copy` without its tokens, so that the registry setting still holds."""
-    try:
-        text = _NPM_SECRET.sub(b"", personal.npmrc().read_bytes())
-    except OSError:
-        return None
-    Disk().replace(copy, text, durable=False)
-    return copy
+def npmrc_has_tokens() -> bool:
+    return bool(_NPM_SECRET.search(small_files.read(personal.npmrc())))
+
+
+def write_npmrc_without_tokens(copy: Path) -> None:
+    """Commands get this in place of `~/.npmrc`, so that the registry setting still holds."""
+    text = _NPM_SECRET.sub("", small_files.read(personal.npmrc()))
+    Disk().replace(copy, text.encode(errors="surrogateescape"), durable=False)

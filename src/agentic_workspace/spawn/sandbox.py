@@ -85,7 +85,9 @@ def confinement(
         _gitless(root).parent.mkdir(exist_ok=True)
         _gitless(root).touch()
     env = caches.prepare(root, packages) | dict.fromkeys(_TEMP_VARIABLES, str(backend.temp_folder(packages)))
-    if npmrc := protections.npmrc_without_tokens(packages.parent / "npmrc"):
+    if protections.npmrc_has_tokens():
+        npmrc = packages.with_name("npmrc")
+        protections.write_npmrc_without_tokens(npmrc)
         env["npm_config_userconfig"] = str(npmrc)
         readable = [*readable, npmrc]
     view = outside.view(root, settings)
