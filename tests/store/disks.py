@@ -6,13 +6,13 @@ import stat
 
 from agentic_workspace.actions import Call
 from agentic_workspace.base.settings import Settings
-from agentic_workspace.features.edits import history, paths, planning, texts
+from agentic_workspace.features.edits import history, paths, planning, texts, turns
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store
 
-OPERATIONS = ("create", "append", "sync", "rename", "remove", "mkdir", "rmdir", "link", "hard_link", "chmod")
+OPERATIONS = ("create", "copy", "append", "sync", "rename", "remove", "mkdir", "rmdir", "link", "hard_link", "chmod")
 LINKS = os.name == "posix"
 
 
@@ -185,7 +185,7 @@ def apply_planned(root, disk):
 
 def rollback(root, disk):
     store = Store(root, disk)
-    history.reversal(Workspace(root), store, Settings(), [history.choose(store, None)]).run()
+    history.reversal(Workspace(root), store, Settings(), [*turns.newest_edit(store).transactions]).run()
 
 
 SCENARIOS = {

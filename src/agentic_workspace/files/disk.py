@@ -2,10 +2,13 @@
 
 import os
 import secrets
+import shutil
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+
+from agentic_workspace.base.system.plain_files import open_plain
 
 if sys.platform == "win32":
     from agentic_workspace.files import disk_windows as system
@@ -19,6 +22,14 @@ class Disk:
     def create(self, path: Path, data: bytes, mode: int = 0o666) -> None:
         with open(os.open(path, _FLAGS | os.O_EXCL, mode), "wb") as file:
             file.write(data)
+
+    def copy(self, path: Path, original: Path, mode: int = 0o666) -> None:
+        """Makes a new file. Where the file system has copy-on-write clones, that takes no time and no room."""
+        with open_plain(original) as source:
+            if system.clone(source.fileno(), path, mode):
+                return
+            with open(os.open(path, _FLAGS | os.O_EXCL, mode), "wb") as file:
+                shutil.copyfileobj(source, file, 1 << 20)
 
     def append(self, path: Path, data: bytes) -> None:
         with open(os.open(path, _FLAGS | os.O_APPEND, 0o666), "wb") as file:

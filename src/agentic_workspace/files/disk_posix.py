@@ -10,6 +10,28 @@ from pathlib import Path
 rename = os.replace
 remove = os.unlink
 link = os.symlink
+_FICLONE = 0x40049409
+_AT_FDCWD = -2
+
+
+def clone(source: int, path: Path, mode: int) -> bool:
+    """Makes `path` a copy-on-write clone of an open file, if the file system can: APFS, Btrfs and XFS do."""
+    if sys.platform == "darwin":
+        import ctypes
+
+        if ctypes.CDLL(None).fclonefileat(source, _AT_FDCWD, os.fsencode(path), 0) != 0:
+            return False
+        os.chflags(path, 0)  # A clone of a locked file is locked too, and could never be removed.
+        os.chmod(path, mode)
+        return True
+    if sys.platform == "linux":
+        import fcntl
+
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file, suppress(OSError):
+            fcntl.ioctl(file, _FICLONE, source)
+            return True
+        os.unlink(path)
+    return False
 
 
 def presync(paths: list[Path]) -> list[Path]:

@@ -28,6 +28,10 @@ def _flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
+def clone(source: int, path: Path, mode: int) -> bool:
+    return False  # NTFS has no copy-on-write clones.
+
+
 def presync(paths: list[Path]) -> list[Path]:
     return paths
 

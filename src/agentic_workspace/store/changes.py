@@ -3,13 +3,34 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
+
+from agentic_workspace.base.system.plain_files import open_plain
 
 MAX_FILE_BYTES = 100_000_000
 MAX_TOTAL_BYTES = 250_000_000
 MAX_PATHS = 20_000
+"""These three limits are those of an edit, which is worked out in memory."""
+SMALL_FILE_BYTES = 64_000
+"""Undo holds a file up to this size in memory, and copies a larger one from disk to disk."""
 
-Blobs = dict[str, bytes]
+
+@dataclass(frozen=True)
+class FileBlob:
+    """Contents that stay on disk."""
+
+    path: Path
+    size: int
+    is_immutable: bool = False
+    """It is a copy of ours that nothing writes to, so a hard link to it is as good as another copy."""
+
+    def __len__(self) -> int:
+        return self.size
+
+
+Blob = bytes | FileBlob
+Blobs = dict[str, Blob]
 """Contents by their SHA-256."""
 
 
@@ -73,11 +94,28 @@ class Change:
         return self.before.exists and (folders or not self.after.exists)
 
 
-def file_state(data: bytes, mode: int | None, blobs: Blobs, likely: str = "") -> State:
-    """The state of a file that holds `data`, which is added to `blobs`. Being the `likely` blob spares it a hash."""
-    digest = likely if blobs.get(likely) == data else hashlib.sha256(data).hexdigest()
-    blobs[digest] = data
-    return State("file", digest, len(data), None if mode is None else mode & 0o7777)
+def file_state(blob: Blob, mode: int | None, blobs: Blobs) -> State:
+    """The state of a file that holds `blob`, which is added to `blobs`."""
+    digest = sha256_of(blob)
+    blobs.setdefault(digest, blob)
+    return State("file", digest, len(blob), None if mode is None else mode & 0o7777)
+
+
+def sha256_of(blob: Blob) -> str:
+    if isinstance(blob, bytes):
+        return hashlib.sha256(blob).hexdigest()
+    digest = hashlib.sha256()
+    with open_plain(blob.path) as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def bytes_of(blob: Blob) -> bytes:
+    if isinstance(blob, bytes):
+        return blob
+    with open_plain(blob.path) as file:
+        return file.read()
 
 
 def unkept_state(size: int) -> State:

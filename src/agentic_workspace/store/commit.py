@@ -54,11 +54,14 @@ def plan(
     return transaction
 
 
-def record(store: StoreFolder, settings: Settings, transaction: Transaction, blobs: Blobs) -> Transaction:
+def record(store: StoreFolder, settings: Settings, transaction: Transaction, blobs: Blobs, *, outdates_checks: bool = True) -> Transaction:
     """Adds changes that have already been made to the history."""
     with store.lock():
-        evidence.edited(store)
-        transaction, _ = _keep(store, replace(transaction, status="committed"), blobs, None)
+        if outdates_checks:
+            evidence.edited(store)
+        else:
+            evidence.carry_over(store)
+        transaction, _ = _keep(store, _committed(store, transaction), blobs, None)
         versions.share(store, transaction.id, hashes(transaction.changes))
         quota.trim_after_commit(store, settings, transaction)
     return transaction
@@ -76,13 +79,14 @@ def commit(
 ) -> Transaction:
     """`statuses` of other transactions, and the `answer` to an idempotency key, land with it or not at all."""
     with store.lock():
-        stamps = verify(store.root, transaction.changes, blobs)
+        stamps = verify(store.root, transaction.changes)
         others = [found for id in statuses or () if (found := transactions.find(store, id))]
         earlier = {other.id: other.status for other in others}
         if planned := transactions.find(store, transaction.id):
             earlier[planned.id] = planned.status
         intent = intents.Intent(transaction.id, transaction.changes, earlier, answer.key if answer else "")
-        done = _totalled(store, replace(transaction, status="committed"), _size(store, transaction, blobs, diff))
+        done = _committed(store, transaction)
+        done = _totalled(store, done, _size(store, done, blobs, diff))
         updates = [replace(other, status=(statuses or {})[other.id]) for other in others]
         try:
             intents.write(store, intent)
@@ -95,9 +99,14 @@ def commit(
     return done
 
 
-def verify(root: Path, changes: Sequence[Change], blobs: Blobs | None = None) -> dict[str, object]:
+def _committed(store: StoreFolder, transaction: Transaction) -> Transaction:
+    author = transaction.author if transaction.author.caller else store.author
+    return replace(transaction, status="committed", author=author)
+
+
+def verify(root: Path, changes: Sequence[Change]) -> dict[str, object]:
     """Raises `Changed` unless every path is as it was before. Returns a stamp of each file."""
-    tree, after = Tree(root), {change.path: change.after for change in changes}
+    tree, after = Tree(root, any_size=True), {change.path: change.after for change in changes}
     leaving = {fold(change.path) for change in changes if change.removes}
     stamps: dict[str, object] = {}
     for change in changes:
@@ -109,9 +118,7 @@ def verify(root: Path, changes: Sequence[Change], blobs: Blobs | None = None) ->
         filled = change.removes and any(f"{name}/{entry}" not in after for entry in tree.entries(name))
         if twin or filled or (homeless and change.after.exists):
             raise _changed(name)
-        old = change.before.sha256
-        known = {old: blobs[old]} if blobs and old in blobs else {}
-        if not tree.state(name, known, likely=old).same(change.before):
+        if not tree.state(name).same(change.before):
             raise _changed(name)
     return stamps
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip
@@ -19,10 +20,10 @@ def record_done(
     changes: Sequence[Change],
     blobs: Blobs,
     *,
-    only_ours: bool = True,
-    unrecorded: int = 0,
+    outdates_checks: bool = True,
+    **fields: Any,
 ) -> Transaction:
-    """Records, so that they can be undone, changes that a command has already made.
+    """Records, so that they can be undone, changes that a command has already made. `fields` go into the transaction.
 
     Build states with `file_state`, `link_state`, `FOLDER` and `ABSENT`, or `UNKEPT` for a file too big to keep. Secret
     and protected paths are listed without their contents. Undo leaves such paths alone, and names them.
@@ -36,5 +37,5 @@ def record_done(
         return change
 
     listed = sorted(map(kept, changes), key=lambda change: change.path)
-    transaction = Transaction(new_id(store), clip(title, 200), listed, origin="command")
-    return commit.record(store, settings, replace(transaction, only_ours=only_ours, unrecorded=unrecorded), blobs)
+    transaction = Transaction(new_id(store), clip(title, 200), listed, origin="command", only_ours=True)
+    return commit.record(store, settings, replace(transaction, **fields), blobs, outdates_checks=outdates_checks)

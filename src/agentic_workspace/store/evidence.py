@@ -75,6 +75,11 @@ def edited(store: StoreFolder, other_change: str = "") -> None:
         store.save(NAME, after, durable=bool(before.exits))
 
 
+def carry_over(store: StoreFolder) -> None:
+    """Call it before a transaction that outdates no check, such as a change to an ignored database."""
+    store.save(NAME, current(store), durable=False)
+
+
 def ran(store: StoreFolder, run: CheckRun, started: str) -> None:
     """`started` is the `moment` at which the check started: a run that an edit overtook proves nothing."""
     run = CheckRun(clip(run.command), run.exit_code, run.runner, run.targets)

@@ -5,7 +5,6 @@ import stat
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,16 +15,16 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.files.rules import STORE
 from agentic_workspace.store import locking, records
+from agentic_workspace.store.authors import Author
 from agentic_workspace.store.tree import is_link
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 only added to format 1, so the first write to an older store migrates it by changing the number."""
 INTENTS = "intents"
 MAX_DEPTH = 100
 MAX_FILE_BYTES = 256_000_000
 MAX_LINE_BYTES = 16_000_000
 BLOCK_BYTES = 8192
-FIRST_BLOCK_BYTES = 128
-"""Most callers want only a log's last line, and a sync may have dropped the pages before it from memory."""
 T = TypeVar("T")
 
 
@@ -37,7 +36,9 @@ class StoreFolder(ABC):
         self.disk = disk or Disk()
         self.notices: list[str] = []
         """What the caller should be told, such as what a recovery did."""
-        self._made = self._has_format = False
+        self.author = Author()
+        """Of the transactions that are committed through it."""
+        self._made = self._is_current = False
         self._checked: set[Path] | None = None
         """While the lock is held, the paths that are known to be no links."""
 
@@ -75,7 +76,7 @@ class StoreFolder(ABC):
     def make(self, folder: str = "") -> Path:
         """Makes the store, and `folder` in it."""
         if not self._made:
-            if not (self._has_format and self.exists(".gitignore")):
+            if not (self._is_current and self.exists(".gitignore")):
                 self._set_up()
             self._made = True
         path = self.path(folder)
@@ -91,7 +92,7 @@ class StoreFolder(ABC):
         if int(text) > FORMAT:
             message = f"{self.path()} has format {int(text)}, and this version reads up to {FORMAT}."
             raise Refusal("UNSUPPORTED", f"{message} Upgrade agentic-workspace.")
-        self._has_format = True
+        self._is_current = int(text) == FORMAT
         return True
 
     def read(self, name: str) -> bytes | None:
@@ -157,10 +158,9 @@ class StoreFolder(ABC):
     def lines_backwards(self, name: str) -> Iterator[bytes]:
         """A log's lines, newest first, reading no more of it than is asked for."""
         with suppress(FileNotFoundError, NotADirectoryError), open(self.path(name), "rb") as file:
-            position, rest, block = file.seek(0, os.SEEK_END), b"", FIRST_BLOCK_BYTES
+            position, rest = file.seek(0, os.SEEK_END), b""
             while position:
-                size = min(position, max(block, len(rest)))
-                block = BLOCK_BYTES
+                size = min(position, max(BLOCK_BYTES, len(rest)))
                 position = file.seek(position - size)
                 rest, *lines = (file.read(size) + rest).split(b"\n")
                 yield from filter(None, map(bytes.strip, reversed(lines)))
@@ -174,7 +174,7 @@ class StoreFolder(ABC):
         is_new = not self.check_format()
         if is_new or not self.exists(".gitignore"):
             self.disk.replace(self.path(".gitignore"), b"*\n", durable=False)
-        if is_new:
+        if not self._is_current:
             self.disk.replace(self.path("format"), b"%d\n" % FORMAT)
 
     def _mkdir(self, path: Path) -> None:
@@ -199,16 +199,15 @@ class StoreFolder(ABC):
             self.disk.rmdir(path)
 
 
-@lru_cache(maxsize=256)
-def _steps(root: Path, name: str) -> tuple[Path, ...]:
-    """The store's folder, and each path from there down to `name`. Cached, since making a Path is slow."""
-    if not name:
-        return (root / STORE,)
-    parent, _, last = name.rpartition("/")
-    if last == ".." or "\\" in last or ":" in last or "\0" in last or name.count("/") > MAX_DEPTH:
+def _steps(root: Path, name: str) -> list[Path]:
+    """The store's folder, and each path from there down to `name`."""
+    parts = name.split("/") if name else []
+    if ".." in parts or any(mark in name for mark in "\\:\0") or len(parts) > MAX_DEPTH:
         raise Refusal("INVALID_INPUT", f"{clip(name, 200)!r} is not a name inside {STORE}.")
-    above = _steps(root, parent)
-    return (*above, unlimited(above[-1] / last))
+    steps = [root / STORE]
+    for part in parts:
+        steps.append(unlimited(steps[-1] / part))
+    return steps
 
 
 def _refuse_special(path: Path) -> None:

@@ -37,7 +37,11 @@ class Landing:
             if state.kind == "link":
                 self.disk.link(draft, state.target)
             elif state.kind == "file":
-                self.disk.create(draft, blobs[state.sha256], 0o666 if state.mode is None else state.mode & 0o777)
+                blob, mode = blobs[state.sha256], 0o666 if state.mode is None else state.mode & 0o777
+                if isinstance(blob, bytes):
+                    self.disk.create(draft, blob, mode)
+                else:
+                    self.disk.copy(draft, blob.path, mode)
                 if step.before.kind == "file":
                     self.disk.inherit(draft, self.root / step.path)
                 if state.mode is not None:

@@ -80,7 +80,7 @@ def take_back(store: StoreFolder, intent: Intent, spared: str = "") -> list[str]
 
 
 def _steps(store: StoreFolder, intent: Intent, spared: str) -> tuple[list[Change], Blobs, list[str]]:
-    tree, kept = Tree(store.root), []
+    tree, kept = Tree(store.root, any_size=True), []
     steps: dict[str, Change] = {}
     blobs: Blobs = {}
     ordered = sorted(intent.changes, key=lambda change: change.path)
@@ -111,7 +111,7 @@ def _state(tree: Tree, name: str) -> State:
     try:
         return tree.state(name)
     except Refusal:
-        return UNKEPT  # Too large or no plain file, so not of our making.
+        return UNKEPT  # No plain file, so not of our making.
 
 
 def _restore_records(store: StoreFolder, intent: Intent, keep_snapshots: bool) -> None:

@@ -9,7 +9,7 @@ from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.base.texts.text import Text, decode
 from agentic_workspace.files.diffs import Diff
 from agentic_workspace.files.rules import nested_repository
-from agentic_workspace.store.changes import Blobs, Change, State
+from agentic_workspace.store.changes import Blobs, Change, FileBlob, State, bytes_of
 
 MAX_DIFFED_BYTES = 20_000_000
 
@@ -42,8 +42,10 @@ class Shown:
             before = self.moved_from.before
             lines += f"rename from {_quoted(source)}", f"rename to {_quoted(path)}"
         if before.kind != after.kind:
-            lines += [f"deleted file mode {_mode(before)}"] * before.exists
-            lines += [f"new file mode {_mode(after)}"] * after.exists
+            if before.exists:
+                lines.append(f"deleted file mode {_mode(before)}")
+            if after.exists:
+                lines.append(f"new file mode {_mode(after)}")
         elif before.mode != after.mode and None not in (before.mode, after.mode):
             lines += f"old mode {_mode(before)}", f"new mode {_mode(after)}"
         return "\n".join(lines) + "\n" + ("" if before.same_content(after) else self._body())
@@ -63,13 +65,14 @@ class Shown:
     def _text(self, state: State) -> Text | None:
         if state.kind != "file":
             return decode(state.target.encode("utf-8", "backslashreplace"))
-        data = self.blobs.get(state.sha256)
-        return None if data is None or len(data) > MAX_DIFFED_BYTES else decode(data)
+        blob = self.blobs.get(state.sha256)
+        return None if blob is None or len(blob) > MAX_DIFFED_BYTES else decode(bytes_of(blob))
 
 
 def show(changes: Sequence[Change], blobs: Blobs) -> list[Shown]:
     """A moved file appears once, a folder only when nothing in it is shown, and a `.git` without what it holds."""
     changes = [change for change in changes if nested_repository(change.path) in ("", change.path)]
+    blobs = _within_budget(blobs)
     parents = {change.path.rpartition("/")[0] for change in changes}
     shown = [
         Shown(change, blobs)
@@ -85,6 +88,18 @@ def show(changes: Sequence[Change], blobs: Blobs) -> list[Shown]:
             each.moved_from = sources.pop()
     moved = {each.moved_from.path for each in shown if each.moved_from}
     return [each for each in shown if each.change.path not in moved]
+
+
+def _within_budget(blobs: Blobs) -> Blobs:
+    """Of the contents that are not in memory, only the smallest are read for a diff."""
+    kept, left = Blobs(), 2 * MAX_DIFFED_BYTES
+    for digest, blob in sorted(blobs.items(), key=lambda item: len(item[1])):
+        if isinstance(blob, FileBlob):
+            left -= len(blob)
+            if left < 0:
+                continue
+        kept[digest] = blob
+    return kept
 
 
 def unified(shown: Sequence[Shown]) -> str:
@@ -103,7 +118,7 @@ def _quoted(name: str) -> str:
 
 
 def _ended(name: str) -> str:
-    return name + "\t" * (" " in name)
+    return f"{name}\t" if " " in name else name
 
 
 def verb(change: Change) -> str:

@@ -1,6 +1,5 @@
 """Transactions as they are stored and read back. A record may have come with a clone, so nothing in it is trusted."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -12,21 +11,39 @@ from agentic_workspace.base.texts.words import clip, count, some
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.rules import nested_repository
 from agentic_workspace.store import records, seal, showing
-from agentic_workspace.store.changes import (
-    Blobs,
-    Change,
-    hashes,
-)
+from agentic_workspace.store.authors import Author
+from agentic_workspace.store.changes import SMALL_FILE_BYTES, Blobs, Change, FileBlob, bytes_of, hashes, sha256_of
 from agentic_workspace.store.folder import StoreFolder
 from agentic_workspace.store.index import Index
 
-Status = Literal["planned", "committed", "undone", "interrupted"]
+Status = Literal["planned", "committed", "partly_undone", "undone", "interrupted"]
+
+
+@dataclass(frozen=True)
+class Head:
+    """Where a git repository stands."""
+
+    branch: str = ""
+    """Empty when HEAD is detached."""
+    commit: str = ""
+    operation: str = ""
+    """A merge, rebase, cherry-pick or revert that is under way."""
+
+
+@dataclass(frozen=True)
+class GitMove:
+    """What a command did to the repository while it changed the files."""
+
+    before: Head
+    after: Head
+    index: dict[str, tuple[list[str], list[str]]]
+    """For each path whose entries changed, those before and after, as `git ls-files --stage` spells them."""
 
 
 @records.record("transaction", "transactions/tx_*/plan.json")
 @dataclass(frozen=True)
 class Transaction:
-    """Changes that land together. `seal` covers the id, the changes and `destructive`."""
+    """Changes that land together. `seal` covers the id, the changes, `destructive` and `git`."""
 
     id: str
     title: str
@@ -51,6 +68,26 @@ class Transaction:
     """How many further paths the command changed."""
     denied: bool = False
     """The user denied it while it was planned."""
+    author: Author = field(default_factory=Author)
+    restated: dict[str, tuple[Status, Status]] = field(default_factory=dict)
+    """Of an undo: each transaction whose status it changed, with the old status and the new."""
+    job: str = ""
+    """The job that it records. One job can have several transactions."""
+    started_at: int | None = None
+    """The history's `marker` when that job started."""
+    incidental: bool = False
+    """It is a side effect of running tests or a server, so it is undone together with the edit before it."""
+    git: GitMove | None = None
+
+    @property
+    def is_in_force(self) -> bool:
+        """In whole or in part."""
+        return self.status in ("committed", "partly_undone")
+
+    @property
+    def needs_consent(self) -> bool:
+        """Whether it happened while a command ran, and may be the user's own work rather than the command's."""
+        return self.origin == "command" and self.may_hold_saves
 
     @property
     def may_hold_saves(self) -> bool:
@@ -59,7 +96,7 @@ class Transaction:
     @property
     def standing(self) -> str:
         """Its status, as a person is told it."""
-        return "denied" if self.denied and self.status == "planned" else self.status
+        return "denied" if self.denied and self.status == "planned" else self.status.replace("_", " ")
 
     @property
     def last_copies(self) -> list[str]:
@@ -75,13 +112,17 @@ class Transaction:
 
     def shortfall(self) -> str:
         """What an undo cannot do, for whoever is about to ask for one."""
+        if not self.is_partial:
+            return ""
+        parts = ["Its undo is partial."]
         unkept = [change.path for change in self.changes if not change.is_kept]
-        parts = [
-            unkept and f"It cannot restore {some(unkept)}.",
-            self.last_copies and f"It leaves what may be the last copy: {some(self.last_copies)}.",
-            self.unrecorded and f"{count(self.unrecorded, 'further path')} went unrecorded.",
-        ]
-        return " ".join(["Its undo is partial.", *(part for part in parts if isinstance(part, str))]) * self.is_partial
+        if unkept:
+            parts.append(f"It cannot restore {some(unkept)}.")
+        if self.last_copies:
+            parts.append(f"It leaves what may be the last copy: {some(self.last_copies)}.")
+        if self.unrecorded:
+            parts.append(f"{count(self.unrecorded, 'further path')} went unrecorded.")
+        return " ".join(parts)
 
     @property
     def paths(self) -> list[str]:
@@ -91,7 +132,8 @@ class Transaction:
         return files or [each.path for each in self.changes]
 
     def line(self) -> str:
-        return f"{self.id} {self.standing}: {clip(self.title, 120)}{' (partial undo)' * self.is_partial}"
+        note = " (partial undo)" if self.is_partial else ""
+        return f"{self.id} {self.standing}: {clip(self.title, 120)}{note}"
 
     def sealed(self) -> "Transaction":
         return replace(self, seal=seal.seal("transaction", self._covered()))
@@ -100,7 +142,8 @@ class Transaction:
         return seal.is_sealed(self.seal, "transaction", self._covered())
 
     def _covered(self) -> bytes:
-        return records.dumps([self.id, self.changes, self.destructive])
+        covered = [self.id, self.changes, self.destructive]
+        return records.dumps([*covered, self.git] if self.git else covered)
 
 
 def new_id(store: StoreFolder) -> str:
@@ -137,12 +180,17 @@ def recent(store: StoreFolder, most: int) -> list[Transaction]:
 
 def snapshots(store: StoreFolder, id: str, wanted: Iterable[str]) -> Blobs:
     """Those of the wanted contents that are there and still have their hash."""
-    found = {}
+    found = Blobs()
     for digest in wanted:
-        with suppress(Refusal, IsADirectoryError):
-            data = store.read(f"transactions/{id}/snapshots/{digest}") if re.fullmatch("[0-9a-f]{64}", digest) else None
-            if data is not None and hashlib.sha256(data).hexdigest() == digest:
-                found[digest] = data
+        if not re.fullmatch("[0-9a-f]{64}", digest):
+            continue
+        with suppress(Refusal, FileNotFoundError, NotADirectoryError):
+            path = store.path(f"transactions/{id}/snapshots/{digest}")
+            on_disk = FileBlob(path, path.stat().st_size, is_immutable=True)
+            if path.is_file():
+                blob = on_disk if on_disk.size > SMALL_FILE_BYTES else bytes_of(on_disk)
+                if sha256_of(blob) == digest:
+                    found[digest] = blob
     return found
 
 
@@ -166,7 +214,7 @@ def committed_since(store: StoreFolder, marker: int) -> list[Transaction]:
     """Oldest first, undone ones and their undos included."""
     lines = takewhile(lambda line: line.total > marker, Index(store).lines())
     found = (find(store, id) for id in dict.fromkeys(line.id for line in lines if line.status == "committed"))
-    return [each for each in found if each and each.status in ("committed", "undone")][::-1]
+    return [each for each in found if each and (each.is_in_force or each.status == "undone")][::-1]
 
 
 def paths_changed_since(store: StoreFolder, marker: int) -> set[str]:

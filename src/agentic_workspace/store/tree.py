@@ -9,7 +9,7 @@ from agentic_workspace.base.system.names import fold
 from agentic_workspace.base.system.plain_files import open_plain
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
-from agentic_workspace.store.changes import ABSENT, MAX_FILE_BYTES, Blobs, State, file_state, link_state, parent_of
+from agentic_workspace.store.changes import (ABSENT, MAX_FILE_BYTES, SMALL_FILE_BYTES, Blobs, FileBlob, State, file_state, link_state, parent_of)
 
 _JUNCTION = 0xA0000003
 
@@ -35,8 +35,9 @@ class Tree:
     one path that goes and one that comes.
     """
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, *, any_size: bool = False) -> None:
+        """With `any_size`, large files are hashed where they lie, and no file is too large."""
+        self.root, self.any_size = root, any_size
         self.folds = ignores_case(root)
         self._folders = {"": True}
         self._listings: dict[str, dict[str, str]] = {}
@@ -76,8 +77,9 @@ class Tree:
     def entries(self, folder: str) -> list[str]:
         return os.listdir(os.path.join(self.root, folder)) if self.is_folder(folder) else []
 
-    def state(self, name: str, blobs: Blobs | None = None, likely: str = "") -> State:
-        """A file's contents are added to `blobs`, which may already have them under the hash `likely`."""
+    def state(self, name: str, blobs: Blobs | None = None) -> State:
+        """A file's contents are added to `blobs`."""
+        blobs = {} if blobs is None else blobs
         if (status := self.status(name)) is None:
             return ABSENT
         path = os.path.join(self.root, name)
@@ -87,13 +89,15 @@ class Tree:
             return State("folder", mode=stat.S_IMODE(status.st_mode))
         if not stat.S_ISREG(status.st_mode):
             raise Refusal("UNSUPPORTED", f"{clip(name, 200)} is a pipe, socket or device, which no edit touches.")
+        # Windows has one permission, and makes up the others from the file's name.
+        mode = status.st_mode & 0o666 if sys.platform == "win32" else status.st_mode
+        if self.any_size and status.st_size > SMALL_FILE_BYTES:
+            return file_state(FileBlob(Path(path), status.st_size), mode, blobs)
         if status.st_size > MAX_FILE_BYTES:
             message = f"{clip(name, 200)} is over {MAX_FILE_BYTES:,} bytes, too large to keep a copy of for undo."
             raise Refusal("TOO_LARGE", f"{message} Ask the user to make this change.")
-        # Windows has one permission, and makes up the others from the file's name.
-        mode = status.st_mode & 0o666 if sys.platform == "win32" else status.st_mode
         with open_plain(path) as file:
-            return file_state(file.read(), mode, {} if blobs is None else blobs, likely)
+            return file_state(file.read(), mode, blobs)
 
 
 def is_link(status: os.stat_result) -> bool:

@@ -9,9 +9,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from agentic_workspace.base.system.plain_files import open_plain
 from agentic_workspace.errors import Refusal
-from agentic_workspace.store.changes import Blobs
+from agentic_workspace.store.changes import Blob, Blobs, FileBlob, sha256_of
 from agentic_workspace.store.folder import StoreFolder
 
 FOLDER = "transactions/versions"
@@ -28,14 +27,20 @@ def cost(store: StoreFolder, blobs: Blobs, digests: Iterable[str]) -> int:
     return sum(on_disk(len(blobs[digest])) for digest in digests if not _find(store, digest))
 
 
-def write(store: StoreFolder, path: Path, data: bytes) -> None:
+def write(store: StoreFolder, path: Path, blob: Blob) -> None:
     """Only its owner may read a snapshot, since the original may be as private as that."""
     with suppress(OSError):
-        if (known := _find(store, path.name)) and _holds(known, data):
+        known = _find(store, path.name)
+        if known and sha256_of(FileBlob(known, len(blob))) == path.name:
             return store.disk.hard_link(path, known)
         if known:
             store.disk.remove(known)  # Damaged, and must not be handed on.
-    return store.disk.create(path, data, 0o600)
+    if isinstance(blob, bytes):
+        return store.disk.create(path, blob, 0o600)
+    if blob.is_immutable:
+        with suppress(OSError):
+            return store.disk.hard_link(path, blob.path)
+    return store.disk.copy(path, blob.path, 0o600)
 
 
 def share(store: StoreFolder, id: str, digests: Iterable[str]) -> None:
@@ -73,8 +78,3 @@ def _find(store: StoreFolder, digest: str) -> Path | None:
     with suppress(Refusal):
         return path if os.path.isfile(path := store.path(f"{FOLDER}/{digest}")) else None
     return None
-
-
-def _holds(path: Path, data: bytes) -> bool:
-    with open_plain(path) as file:
-        return file.read(len(data) + 1) == data

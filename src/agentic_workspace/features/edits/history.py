@@ -6,101 +6,145 @@ from itertools import takewhile
 
 from agentic_workspace.actions import Result
 from agentic_workspace.base.settings import Settings
-from agentic_workspace.base.texts.words import clip, count
+from agentic_workspace.base.texts.words import clip, count, some
 from agentic_workspace.errors import Refusal, hint, user_command
+from agentic_workspace.features.edits import git_state
 from agentic_workspace.features.edits.overlay import Overlay
 from agentic_workspace.features.edits.proposal import Proposal
-from agentic_workspace.features.edits.reversing import Reverser
+from agentic_workspace.features.edits.reversing import OnConflict, Reverser
+from agentic_workspace.features.edits.statuses import Statuses
+from agentic_workspace.files import databases
 from agentic_workspace.files.walk import prefix_of
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store, intents, journal, recovery, showing, transactions
+from agentic_workspace.store.authors import USER, Author
 from agentic_workspace.store.changes import Blobs, Change
 from agentic_workspace.store.index import Index
-from agentic_workspace.store.transactions import Status, Transaction
+from agentic_workspace.store.transactions import Transaction
 
-AFTER_A_COMMAND = (
-    "These files changed while a command ran, so the user's own saves from that time may be among them. "
-    "Undoing this undo brings them back."
-)
+Confirm = Callable[[str], bool]
+"""Puts a question to the user."""
+
+
+class Reversal(Proposal):
+    def run(self) -> Result:
+        result = super().run() if self.transaction.changes else self._restate()
+        move = self.transaction.git
+        if move and not git_state.write_index(self.store.root, move):
+            way = f"git's index could not be restored. Check `git status` for {some(move.index)}."
+            result.detail = f"{result.detail}\n{way}".strip()
+        return result
+
+    def _restate(self) -> Result:
+        """Where every file is already as it should be, only the history changes."""
+        if not self.statuses:
+            message = "Those paths are already as they were, or cannot be restored."
+            raise Refusal("STALE", " ".join([message, *self.notes]))
+        with self.store.lock():
+            for id, status in self.statuses.items():
+                found = transactions.get(self.store, id)
+                self.store.save(transactions.plan_name(id), replace(found, status=status))
+        id, status = next(iter(self.statuses.items()))
+        summary = f"No file was changed: nothing of {id} is left that can be undone."
+        return Result(summary, "\n".join(self.notes), data={"transactionId": id, "status": status, **self.facts})
 
 
 def undo(
     workspace: Workspace,
     store: Store,
     settings: Settings,
-    id: str | None = None,
+    id: str,
     *,
     force: bool = False,
     paths: Sequence[str] = (),
-    since: str | None = None,
 ) -> Result:
-    """The user's undo: never gated. `since` undoes that transaction and all after it."""
-    if not store.exists():
-        raise Refusal("NOT_FOUND", f"There is nothing to undo in {store.root}.")
+    """The user's undo of one transaction. Naming it is their consent, even if it may hold their own saves."""
+    check_exists(store)
     with store.lock():
         if id in intents.ids(store):
-            return _take_back_foreign(workspace, store, id or "")
-        targets = stretch(store, since) if since else [choose(store, id, force)]
-        result = settle(reversal(workspace, store, settings, targets, force=force, paths=paths, by_user=True))
-        ids = [result.data["transactionId"], *(target.id for target in targets[-20:])]
-        journal.add(store, "mutation", "undo", result.summary, ids=list(dict.fromkeys(ids)))
+            return _take_back_foreign(workspace, store, id)
+        target = choose(store, id, force)
+        return _run_for_user(reversal(workspace, store, settings, [target], _forced(force), paths=paths, by_user=True))
+
+
+def undo_together(
+    workspace: Workspace,
+    store: Store,
+    settings: Settings,
+    targets: Sequence[Transaction],
+    *,
+    force: bool = False,
+    paths: Sequence[str] = (),
+    confirm: Confirm | None = None,
+) -> Result:
+    """The user's undo of several transactions, oldest first, as one.
+
+    What may be their own work is undone only if they `confirm` it.
+    """
+    doubtful = [each for each in targets if each.needs_consent and each.is_in_force]
+    if doubtful and confirm and confirm(_question(doubtful)):
+        doubtful = []
+    ids = [each.id for each in targets if each not in doubtful]
+    if not ids:
+        raise Refusal("APPROVAL_REQUIRED", " ".join(["Nothing was undone.", *(spared(store, each) for each in doubtful)]))
+    with store.lock():
+        current = [transactions.get(store, id) for id in ids]
+        if [each.status for each in current] != [each.status for each in targets if each.id in ids]:
+            raise Refusal("STALE", "Another undo has just run, so nothing was undone. Look at the history again.")
+        proposal = reversal(workspace, store, settings, current, _forced(force), paths=paths, by_user=True, sparing=doubtful)
+        return _run_for_user(proposal)
+
+
+def spared(store: Store, transaction: Transaction) -> str:
+    """Tells of a change that stays because it may be the user's."""
+    way = user_command("undo", transaction.id, folder=store.root)
+    changed = f"{some(transaction.paths)} changed while a command ran, and may be the user's own work, so it stays."
+    return f"{changed} To undo that too, the user can run: {way}"
+
+
+def check_exists(store: Store) -> None:
+    if not store.exists():
+        raise Refusal("NOT_FOUND", f"There is nothing to undo in {store.root}.")
+
+
+def _question(doubtful: Sequence[Transaction]) -> str:
+    names = dict.fromkeys(name for each in doubtful for name in each.paths)
+    return f"These changed while a command ran, so they may hold your own saves: {some(names, 20)}. Undo them too?"
+
+
+def _forced(force: bool) -> OnConflict:
+    return "replace" if force else "refuse"
+
+
+def _run_for_user(proposal: Reversal) -> Result:
+    proposal.transaction = replace(proposal.transaction, author=Author(USER))
+    result = proposal.run()
+    ids = [result.data["transactionId"], *list(proposal.statuses)[:20]]
+    journal.add(proposal.store, "mutation", "undo", result.summary, ids=list(dict.fromkeys(ids)))
     return result
 
 
-def settle(proposal: Proposal) -> Result:
-    """Runs an undo. Where every file is already as it should be, only the history changes."""
-    if proposal.transaction.changes:
-        return proposal.run()
-    store, ids = proposal.store, list(proposal.statuses)
-    if not ids:
-        raise Refusal(
-            "STALE", " ".join(["Those paths are already as they were, or cannot be restored.", *proposal.notes])
-        )
-    with store.lock():
-        for id, status in proposal.statuses.items():
-            if found := transactions.find(store, id):
-                store.save(transactions.plan_name(id), replace(found, status=status))
-    summary = f"No file was changed: nothing of {ids[0]} is left that can be undone. It now counts as undone."
-    data = {"transactionId": ids[0], "status": "undone", **proposal.facts}
-    return Result(summary, "\n".join(proposal.notes), data=data)
+def choose(store: Store, id: str, force: bool = False) -> Transaction:
+    found = transactions.get(store, id)
+    if found.status == "planned":
+        raise Refusal("STALE", f"{found.id} was only planned, so there is nothing to undo.")
+    if found.status == "undone" and not (force and found.is_partial):
+        raise Refusal("STALE", f"{found.id} is already undone. To redo it, roll back the transaction that undid it.")
+    return found
 
 
-def choose(store: Store, id: str | None, force: bool = False) -> Transaction:
-    """With no id, the newest change that is still in force, so that repeating walks back."""
-    if id:
-        found = transactions.get(store, id)
-        if found.status == "planned":
-            raise Refusal("STALE", f"{found.id} was only planned, so there is nothing to undo.")
-        if found.status == "undone" and not (force and found.is_partial):
-            raise Refusal(
-                "STALE", f"{found.id} is already undone. To redo it, roll back the transaction that undid it."
-            )
-        return found
-    for id in Index(store).newest_first():
-        found = transactions.get(store, id)  # Passing over a damaged one would undo the wrong change.
-        if found.status == "committed" and (found.origin != "undo" or _is_standing_redo(store, found)):
-            return found
-    dropped = " Older history was dropped to stay within max_history_bytes." * bool(Index(store).trimmed().total)
-    raise Refusal("NOT_FOUND", f"There is nothing to undo.{dropped}")
-
-
-def check_touches(workspace: Workspace, store: Store, target: Transaction, path: str) -> None:
+def check_touches(workspace: Workspace, store: Store, targets: Sequence[Transaction], path: str) -> None:
     """Undoing the newest edit is not what a caller means who names another file."""
     name = workspace.resolve(path).name
-    for each in (target, *transactions.recent(store, 50)):
-        if each.status == "committed" and any(_is_within(change.path, [name]) for change in each.changes):
-            if each is target:
+    for each in (*targets, *transactions.recent(store, 50)):
+        if each.is_in_force and any(_is_within(change.path, [name]) for change in each.changes):
+            if each in targets:
                 return
             way = hint("edit", "rollback", transaction_id=each.id)
             raise Refusal(
                 "INVALID_INPUT", f"The newest edit did not change {clip(name, 200)}, but {each.id} did: {way}"
             )
     raise Refusal("NOT_FOUND", f"No recent edit changed {clip(name, 200)}. See: {hint('edit', 'list')}")
-
-
-def _is_standing_redo(store: Store, transaction: Transaction) -> bool:
-    redone = [transactions.find(store, id) for id in transaction.redoes]
-    return bool(redone) and all(each and each.status == "committed" for each in redone) and not transaction.undoes
 
 
 def stretch(store: Store, since: str) -> list[Transaction]:
@@ -133,59 +177,75 @@ def reversal(
     store: Store,
     settings: Settings,
     targets: Sequence[Transaction],
+    on_conflict: OnConflict = "refuse",
     *,
-    force: bool = False,
     paths: Sequence[str] = (),
     by_user: bool = False,
-) -> Proposal:
-    """Works out the undo of `targets`, which are oldest first."""
-    overlay = Overlay(workspace)
-    reverser = Reverser(overlay, store, force)
+    sparing: Sequence[Transaction] = (),
+) -> Reversal:
+    """Works out the undo of `targets`, which are oldest first. Its result names what it is `sparing`."""
     only = [workspace.resolve(path, follow=False, near=False).name for path in paths]
-    chosen = [[change for change in target.changes if _is_within(change.path, only)] for target in targets]
-    if not any(chosen) and only:
+    if only and not any(_is_within(change.path, only) for target in targets for change in target.changes):
         raise Refusal("NOT_FOUND", f"{targets[0].id} did not change {clip(', '.join(only), 200)}.")
-    for target, changes in reversed(list(zip(targets, chosen, strict=True))):
+    overlay, statuses = Overlay(workspace, any_size=True), Statuses(store)
+    reverser = Reverser(overlay, store, on_conflict)
+    is_forced, is_whole = on_conflict == "replace", True
+    move = None if only else git_state.plan_undo(store.root, targets, reverser.notes, force=is_forced)
+    for target in reversed(targets):
         # A model's redo must not bring back a guarded file that the user took away.
         is_open = target.is_sealed() and (by_user or target.origin != "undo")
         overlay.workspace = workspace.for_undo() if is_open else workspace
-        reverser.reverse(target, changes)
-    whole = [
-        target
-        for target, changes in zip(targets, chosen, strict=True)
-        if len(changes) == len(target.changes) or all(overlay.state(c.path).same(c.before) for c in target.changes)
-    ]
-    notes = [*reverser.left, *reverser.notes]
-    if any(target.origin == "command" for target in targets):
-        notes.append(AFTER_A_COMMAND)
-    statuses, undoes, redoes = _statuses(store, whole)
+        chosen = [change for change in target.changes if _is_within(change.path, only)]
+        reverser.reverse(target, chosen)
+        conflicts = reverser.conflicts.get(target.id, [])
+        if is_forced and conflicts:
+            statuses.replace_since(target, set(conflicts), {each.id for each in targets})
+        staying = [] if is_forced else conflicts
+        others = (change for change in target.changes if not _is_within(change.path, only))
+        wholly = not staying and all(overlay.state(change.path).same(change.before) for change in others)
+        if wholly or len(chosen) > len(staying):
+            statuses.take_back(target, wholly=wholly)
+        is_whole = is_whole and wholly
+    undoes, redoes = statuses.edits_that_become("undone"), statuses.edits_that_become("committed")
+    title = _title(targets, undoes, redoes, is_whole and not reverser.left)
+    changes, blobs = reverser.result()
+    only_ours = not is_forced and not any(target.may_hold_saves for target in targets)
+    transaction = Transaction(
+        transactions.new_id(store),
+        title,
+        changes,
+        origin="undo",
+        undoes=undoes,
+        redoes=redoes,
+        only_ours=only_ours,
+        restated=statuses.restated(),
+        git=move,
+    )
+    notes = [*reverser.left, *(spared(store, each) for each in sparing), *reverser.notes]
+    left = [*reverser.left, *(spared(store, each) for each in sparing if not each.incidental)]
+    return Reversal(
+        store,
+        settings,
+        transaction,
+        blobs,
+        notes=notes,
+        statuses={id: new for id, (_, new) in transaction.restated.items()},
+        lead=f"{transaction.id}: {title}",
+        facts={"partial": left} if left else {},
+    )
+
+
+def _title(targets: Sequence[Transaction], undoes: list[str], redoes: list[str], is_whole: bool) -> str:
+    if redoes and not undoes:
+        return f"Redid {some(redoes, 5)}"
     what = targets[0].id + (f" and {count(len(targets) - 1, 'later transaction')}" if targets[1:] else "")
-    what = what if len(whole) == len(targets) and not reverser.left else f"part of {what}"
-    verb, what = ("Redid", ", ".join(redoes[:5])) if redoes and not undoes else ("Undid", what)
-    changes, blobs = overlay.result()
-    id, title = transactions.new_id(store), f"{verb} {what}"
-    only_ours = not force and not any(target.may_hold_saves for target in targets)
-    transaction = Transaction(id, title, changes, origin="undo", undoes=undoes, redoes=redoes, only_ours=only_ours)
-    proposal = Proposal(store, settings, transaction, blobs, notes=notes, statuses=statuses, lead=f"{id}: {title}")
-    return replace(proposal, facts={"partial": reverser.left} if reverser.left else {})
+    return f"Undid {what}" if is_whole else f"Undid part of {what}"
 
 
 def _is_within(name: str, only: Sequence[str]) -> bool:
-    return not only or any((name + "/").startswith(prefix_of(folder)) for folder in only)
-
-
-def _statuses(store: Store, targets: Sequence[Transaction]) -> tuple[dict[str, Status], list[str], list[str]]:
-    """The new statuses, then which edits go out of force and which come back."""
-    statuses: dict[str, Status] = {}
-    for target in reversed(targets):
-        statuses[target.id] = "undone"
-        statuses.update(dict.fromkeys(target.undoes, "committed"))
-        statuses.update(dict.fromkeys(target.redoes, "undone"))
-    found = {id: each for id in statuses if (each := transactions.find(store, id)) and each.status != "planned"}
-    statuses = {id: status for id, status in statuses.items() if id in found and found[id].status != status}
-    edits = [id for id in statuses if found[id].origin != "undo"]
-    undoes = [id for id in edits if statuses[id] == "undone"]
-    return statuses, undoes, [id for id in edits if statuses[id] == "committed"]
+    if not only or databases.main_name(name) in only:
+        return True
+    return any((name + "/").startswith(prefix_of(folder)) for folder in only)
 
 
 def _take_back_foreign(workspace: Workspace, store: Store, id: str) -> Result:

@@ -14,6 +14,7 @@ from agentic_workspace.store.changes import (
     Blobs,
     Change,
     State,
+    bytes_of,
     file_state,
     hashes,
     parent_of,
@@ -24,9 +25,10 @@ MAX_DEPTH = 200
 
 
 class Overlay:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, any_size: bool = False) -> None:
+        """`any_size` lifts the limits of an edit. An undo must be able to restore all that was recorded."""
         self.workspace = workspace
-        self.tree = Tree(workspace.root)
+        self.tree = Tree(workspace.root, any_size=any_size)
         self._before: dict[str, State] = {}
         self._after: dict[str, State] = {}
         self._made: dict[str, dict[str, str]] = {}
@@ -73,7 +75,7 @@ class Overlay:
         return self._before[name]
 
     def data(self, name: str) -> bytes:
-        return self._blobs[self.state(name).sha256]
+        return bytes_of(self._blobs[self.state(name).sha256])
 
     def below(self, folder: str) -> list[str]:
         """Everything in a folder, at any depth, each folder before what it holds. No file is read."""
@@ -144,12 +146,12 @@ class Overlay:
 
     def _spend(self, size: int) -> None:
         self._bytes += size
-        if self._bytes > MAX_TOTAL_BYTES:
+        if self._bytes > MAX_TOTAL_BYTES and not self.tree.any_size:
             message = f"One transaction may hold {MAX_TOTAL_BYTES:,} bytes, old and new together."
             raise Refusal("TOO_LARGE", f"{message} Do it in parts, or ask the user to.")
 
     def _count(self, paths: int) -> None:
-        if paths > MAX_PATHS:
+        if paths > MAX_PATHS and not self.tree.any_size:
             message = f"One transaction may change {MAX_PATHS:,} paths."
             raise Refusal("TOO_LARGE", f"{message} Do it in parts, or ask the user to.")
 

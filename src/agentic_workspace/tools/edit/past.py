@@ -1,7 +1,7 @@
 """`rollback`, `show` and `list`."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
@@ -13,6 +13,9 @@ from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store
 from agentic_workspace.tools.edit import tool
 from agentic_workspace.tools.edit.arguments import TransactionId
+
+if TYPE_CHECKING:
+    from agentic_workspace.features.edits.reversing import OnConflict
 
 LISTED = 20
 
@@ -30,30 +33,39 @@ class Rollback(Which):
 
 @tool.action(
     "rollback",
-    "Undo a transaction, by default the newest still in force. Given an undo's id, redo.",
+    "Undo a transaction, by default your own newest. Given an undo's id, redo.",
     aliases=("undo", "revert", "undo_edit", "restore"),
     gated=True,
 )
 def rollback(args: Rollback, workspace: Workspace, store: Store, settings: Settings, reads: Reads) -> Result | Effect:
-    from agentic_workspace.features.edits import history
+    from agentic_workspace.features.edits import history, turns
 
-    target = history.choose(store, args.transaction_id, args.force)
-    if args.path and not args.transaction_id:
-        history.check_touches(workspace, store, target, args.path)
-    proposal = history.reversal(workspace, store, settings, [target], force=args.force)
+    if args.transaction_id:
+        targets, sparing = [history.choose(store, args.transaction_id, args.force)], []
+    else:
+        newest = turns.newest_edit(store).transactions
+        # If all of it may be the user's work, the user is asked. Otherwise that part stays.
+        targets = [each for each in newest if not each.needs_consent] or newest
+        sparing = [each for each in newest if each not in targets]
+        if args.path:
+            history.check_touches(workspace, store, targets, args.path)
+    on_conflict: OnConflict = "replace" if args.force else "refuse"
+    proposal = history.reversal(workspace, store, settings, targets, on_conflict, sparing=sparing)
     proposal.reads = reads
-    if not proposal.transaction.changes:
-        return history.settle(proposal)
+    if not proposal.transaction.changes and not proposal.transaction.git:
+        return proposal.run()
     if args.force:
-        effect = proposal.effect(f"force the rollback of {target.id}")
+        effect = proposal.effect(f"force the rollback of {targets[0].id}")
     else:
         # A record from elsewhere is no proof that we made what it would now delete.
-        effect = proposal.effect("" if target.is_sealed() else proposal.destroys())
-    files = some(proposal.transaction.paths, 20)
-    warning = f"Your own saves may be among the changes that this takes back, in: {files}" * target.may_hold_saves
-    preview = "\n".join(filter(None, [warning, target.shortfall(), effect.preview]))
-    title = f"Roll back {target.id}: {some(proposal.transaction.paths)}"
-    return replace(effect, title=title, preview=preview, singly=target.may_hold_saves)
+        effect = proposal.effect("" if all(each.is_sealed() for each in targets) else proposal.destroys())
+    may_hold_saves = any(each.may_hold_saves for each in targets)
+    preview = [*(each.shortfall() for each in targets), effect.preview]
+    if may_hold_saves:
+        files = some(proposal.transaction.paths, 20)
+        preview.insert(0, f"Your own saves may be among the changes that this takes back, in: {files}")
+    title = f"Roll back {targets[0].id}: {some(proposal.transaction.paths)}"
+    return replace(effect, title=title, preview="\n".join(filter(None, preview)), singly=may_hold_saves)
 
 
 @tool.action("show", "Show a transaction's status and diff.", aliases=("show_transaction",))
