@@ -5,6 +5,7 @@ import click
 
 from agentic_workspace.base.texts.display import visible
 from agentic_workspace.cli._common import open_store, say
+from agentic_workspace.features.commands.undo import leftovers
 from agentic_workspace.features.edits import history, turns
 from agentic_workspace.spawn.guard import refuse_under_command
 from agentic_workspace.store.opening import workspace_at
@@ -26,6 +27,7 @@ def command(target: str, force: bool, yes: bool, paths: tuple[str, ...], since: 
         raise click.UsageError("Give N, ID or --since, not two of them.")
     refuse_under_command()
     store, settings = open_store()
+    leftovers.record_running_jobs(store)
     if lists:
         lines = [f"{number}  {turn.line()}" for number, turn in enumerate(turns.listing(store), 1)]
         return say("\n".join(lines) or "There is nothing to undo.")

@@ -22,8 +22,6 @@ class FileBlob:
 
     path: Path
     size: int
-    is_immutable: bool = False
-    """It is a copy of ours that nothing writes to, so a hard link to it is as good as another copy."""
 
     def __len__(self) -> int:
         return self.size

@@ -22,7 +22,7 @@ def findings(root: Path, settings: Settings) -> list[Finding]:
 def _findings(store: Store, settings: Settings) -> list[Finding]:
     if not store.check_format():
         return [Finding("store", "ok", "None yet. The first change makes .agentic/.")]
-    used = f"Undo history holds {quota.history_bytes(store):,} of {settings.max_history_bytes:,} bytes."
+    used = f"Undo history holds {quota.history_bytes(store):,} of {quota.limit(store, settings):,} bytes."
     found = [Finding("store", "ok", used)]
     for id in intents.ids(store):
         if (intent := intents.load(store, id)) and intent.is_sealed():

@@ -1,7 +1,9 @@
 """Keeps history and previews within their limits, each apart from the other. Call with the lock held."""
 
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import count
@@ -17,6 +19,8 @@ MAX_PREVIEWS = 100
 MAX_PREVIEW_BYTES = 300_000_000
 MAX_DROPPED_AT_ONCE = 100
 """By one commit, so that lowering the quota does not stall a call."""
+MIN_DEFAULT_BYTES = 1_000_000_000
+MAX_DEFAULT_BYTES = 20_000_000_000
 
 
 @record("previews", PREVIEWS)
@@ -40,6 +44,18 @@ def _previews(store: StoreFolder) -> dict[str, int]:
     return (store.find(PREVIEWS, Previews) or Previews()).sizes
 
 
+def share_of_disk(folder: Path, held: int) -> int:
+    """The room that undo may take on the disk of `folder`, where it already takes `held` bytes."""
+    available = shutil.disk_usage(folder).free + held
+    return min(max(available // 5, MIN_DEFAULT_BYTES), MAX_DEFAULT_BYTES, available)
+
+
+def limit(store: StoreFolder, settings: Settings) -> int:
+    if settings.max_history_bytes != "default":
+        return settings.max_history_bytes
+    return max(MIN_DEFAULT_BYTES, share_of_disk(store.root, history_bytes(store)))
+
+
 def history_bytes(store: StoreFolder) -> int:
     return _held(Index(store).total(), Index(store).trimmed())
 
@@ -50,10 +66,11 @@ def _held(total: int, trimmed: Trimmed) -> int:
 
 def trim_after_commit(store: StoreFolder, settings: Settings, newest: Transaction) -> None:
     """The newest always stays. Going a tenth below the quota spares most commits the work, and the notice."""
-    if newest.total <= settings.max_history_bytes or history_bytes(store) <= settings.max_history_bytes:
-        return
     try:
-        if dropped := trim(store, settings.max_history_bytes * 9 // 10, newest.id, MAX_DROPPED_AT_ONCE):
+        most = limit(store, settings)
+        if history_bytes(store) <= most:
+            return
+        if dropped := trim(store, most * 9 // 10, newest.id, MAX_DROPPED_AT_ONCE):
             oldest = count(dropped, "old transaction")
             store.notices.append(f"History is over max_history_bytes: {oldest} can no longer be undone.")
     except (OSError, Refusal) as error:

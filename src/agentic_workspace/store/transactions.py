@@ -186,7 +186,7 @@ def snapshots(store: StoreFolder, id: str, wanted: Iterable[str]) -> Blobs:
             continue
         with suppress(Refusal, FileNotFoundError, NotADirectoryError):
             path = store.path(f"transactions/{id}/snapshots/{digest}")
-            on_disk = FileBlob(path, path.stat().st_size, is_immutable=True)
+            on_disk = FileBlob(path, path.stat().st_size)
             if path.is_file():
                 blob = on_disk if on_disk.size > SMALL_FILE_BYTES else bytes_of(on_disk)
                 if sha256_of(blob) == digest:

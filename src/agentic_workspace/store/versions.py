@@ -37,9 +37,6 @@ def write(store: StoreFolder, path: Path, blob: Blob) -> None:
             store.disk.remove(known)  # Damaged, and must not be handed on.
     if isinstance(blob, bytes):
         return store.disk.create(path, blob, 0o600)
-    if blob.is_immutable:
-        with suppress(OSError):
-            return store.disk.hard_link(path, blob.path)
     return store.disk.copy(path, blob.path, 0o600)
 
 

@@ -15,7 +15,7 @@ from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.features.edits import history
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store, transactions
-from agentic_workspace.store.authors import USER
+from agentic_workspace.store.authors import USER, this_process
 from agentic_workspace.store.index import Index
 from agentic_workspace.store.transactions import Transaction
 
@@ -59,7 +59,7 @@ class Turn:
 
 def listing(store: Store, most: int = 20, chat: str = "") -> list[Turn]:
     """The turns that can be undone, newest first. They are the chat's own, unless it has never changed a file."""
-    is_wanted = _own(store, chat) if chat else None
+    is_wanted = _own(store, chat, this_process()) if chat else None  # The user's own `!commands` count too.
     return _collect(store, most, is_wanted or (lambda each: True), by_message=True)
 
 
@@ -122,11 +122,12 @@ def _can_redo(store: Store, undo: Transaction) -> bool:
     return any(each and each.origin != "undo" and each.status != "committed" for each in found)
 
 
-def _own(store: Store, caller: str) -> Filter | None:
-    """Tells that caller's transactions, if it has any."""
+def _own(store: Store, *callers: str) -> Filter | None:
+    """Tells those callers' transactions, if they have any."""
 
     def is_own(transaction: Transaction) -> bool:
-        return transaction.origin != "undo" and transaction.status != "planned" and transaction.author.is_part_of(caller)
+        is_change = transaction.origin != "undo" and transaction.status != "planned"
+        return is_change and any(map(transaction.author.is_part_of, callers))
 
     return is_own if any(map(is_own, islice(transactions.newest_first(store), LOOKBACK))) else None
 

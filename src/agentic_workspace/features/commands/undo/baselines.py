@@ -4,7 +4,6 @@ A clone cannot bring any of this along, and a confined command cannot reach it. 
 is taken before the store's.
 """
 
-import marshal
 import os
 import shutil
 import time
@@ -12,12 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agentic_workspace.features.commands.undo import listing, manifest, snapshots
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.features.commands.undo import manifest, snapshots
 from agentic_workspace.features.commands.undo.manifest import Manifest
-from agentic_workspace.features.commands.undo.tickets import TICKET, folder_of
+from agentic_workspace.features.commands.undo.tickets import ATTEMPT, TICKET, folder_of
 from agentic_workspace.files.disk import Disk
-from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import locking
+from agentic_workspace.store.opening import workspace_at
 
 MAX_WORKSPACES = 12
 ABANDONED_SECONDS = 90 * 24 * 3600
@@ -26,14 +26,15 @@ _last: list[tuple[tuple[int, ...], Manifest]] = []
 
 
 class Baselines:
-    def __init__(self, workspace: Workspace, folder: Path, copies: snapshots.Snapshots) -> None:
-        self.workspace, self.folder, self.copies = workspace, folder, copies
+    def __init__(self, root: Path, settings: Settings, folder: Path, copies: snapshots.Snapshots) -> None:
+        self.workspace, self.settings = workspace_at(root, settings), settings
+        self.folder, self.copies = folder, copies
         self._changed = False
 
     def current(self, earlier: Manifest | None = None) -> Manifest:
         path = self.folder / "manifest"
         old = _load(path) if os.path.exists(self.copies.path) else None
-        new = manifest.refresh(old, self.workspace, self.copies, earlier)
+        new = manifest.refresh(old, self.workspace, self.copies, earlier, self.settings.no_undo_patterns)
         if new is not old:
             self.copies.commit()
             Disk().replace(path, new.dumps(), durable=False, mode=0o600)
@@ -42,29 +43,22 @@ class Baselines:
         return new
 
     def take(self, id: str) -> None:
-        ignored = listing.ignored_names(self.workspace.root, self.current().listing)
-        Disk().replace(self.folder / f"{id}.ignored", marshal.dumps(ignored), durable=False, mode=0o600)
+        """Makes the manifest, as `current` last left it, the baseline of a run."""
+        baseline = self.folder / f"{id}.baseline"
+        baseline.unlink(missing_ok=True)
         try:
-            os.link(self.folder / "manifest", self.folder / f"{id}.baseline")
+            os.link(self.folder / "manifest", baseline)
         except OSError:
-            shutil.copyfile(self.folder / "manifest", self.folder / f"{id}.baseline")
+            shutil.copyfile(self.folder / "manifest", baseline)
 
     def get(self, id: str) -> Manifest | None:
         return _load(self.folder / f"{id}.baseline")
-
-    def ignored_and_gone(self, id: str) -> list[str]:
-        """The ignored paths that were there when the run began, and are not now."""
-        try:
-            before = marshal.loads((self.folder / f"{id}.ignored").read_bytes())
-        except (FileNotFoundError, EOFError, ValueError, TypeError):
-            return []
-        return listing.vanished(self.workspace.root, before)
 
     def tidy(self) -> None:
         """Removes the copies that neither the manifest nor a baseline needs."""
         if not self._changed:
             return
-        for path in self.folder.glob("job_*"):
+        for path in self.folder.glob("job_*.*"):
             with suppress(OSError):
                 if time.time() - path.stat().st_ctime > ABANDONED_SECONDS:
                     path.unlink()
@@ -73,9 +67,9 @@ class Baselines:
 
 
 @contextmanager
-def opened(workspace: Workspace) -> Iterator[Baselines]:
-    with locked(workspace.root) as folder, snapshots.opened(folder / "copies.sqlite") as copies:
-        yield (baselines := Baselines(workspace, folder, copies))
+def opened(root: Path, settings: Settings) -> Iterator[Baselines]:
+    with locked(root) as folder, snapshots.opened(folder / "copies.sqlite") as copies:
+        yield (baselines := Baselines(root, settings, folder, copies))
         baselines.tidy()
 
 
@@ -87,7 +81,7 @@ def locked(root: Path) -> Iterator[Path]:
 
 def forget(root: Path, id: str) -> None:
     """Removes all that is kept for a run, its ticket first."""
-    for ending in (TICKET, ".baseline", ".ignored"):
+    for ending in (TICKET, ".baseline"):
         with suppress(FileNotFoundError):
             Disk().remove(folder_of(root) / (id + ending))
 
@@ -103,7 +97,8 @@ def made(root: Path) -> Path:
 def _forget_old_workspaces(cache: Path) -> None:
     with suppress(OSError):
         for folder in sorted(cache.iterdir(), key=lambda each: -each.stat().st_mtime)[MAX_WORKSPACES - 1 :]:
-            if not any(folder.glob(f"*{TICKET}")) or time.time() - folder.stat().st_mtime > ABANDONED_SECONDS:
+            is_busy = any(path.suffix in (TICKET, ATTEMPT) for path in folder.iterdir())
+            if not is_busy or time.time() - folder.stat().st_mtime > ABANDONED_SECONDS:
                 shutil.rmtree(folder)
 
 

@@ -5,20 +5,18 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 from agentic_workspace.base.texts.words import count, some
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.commands.undo import manifest
 from agentic_workspace.features.commands.undo.manifest import Manifest
 from agentic_workspace.features.commands.undo.snapshots import Snapshots
-from agentic_workspace.files import rules
+from agentic_workspace.files import databases, rules
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store, transactions
 from agentic_workspace.store.changes import (
     ABSENT,
     FOLDER,
-    MAX_PATHS,
     UNKEPT,
     Blobs,
     Change,
@@ -30,9 +28,10 @@ from agentic_workspace.store.changes import (
 from agentic_workspace.store.transactions import Transaction
 from agentic_workspace.store.tree import Tree
 
-MAX_BYTES = 100_000_000
-MAX_IGNORED = 20
+MAX_NEW_PATHS = 20_000
+"""What was there before is always recorded, however much it is."""
 MAX_REPOSITORY_PATHS = 5000
+MAX_REPOSITORY_BYTES = 100_000_000
 
 
 @dataclass
@@ -45,18 +44,20 @@ class Findings:
     left_out: int = 0
     reasons: dict[str, str] = field(default_factory=dict)
     """Why a path has no undo, where that is not its size."""
-    spent: int = 0
 
     def compare(self, before: Manifest, after: Manifest, copies: Snapshots) -> None:
-        names = changed_names(before, after)
-        self.left_out = len(names[MAX_PATHS:])
+        def change_of(name: str) -> Change:
+            return Change(name, self._state(before, name, copies), self._state(after, name, copies))
 
-        def urgency(name: str) -> tuple[bool, int]:
-            sizes = (side.entries[name][0][0] for side in (before, after) if name in side.entries)
-            return name not in before.entries, sum(sizes)
-
-        for name in sorted(names[:MAX_PATHS], key=urgency):
-            self.changes[name] = Change(name, self._state(before, name, copies), self._state(after, name, copies))
+        existing, created = changed_names(before, after)
+        self.left_out = len(created[MAX_NEW_PATHS:])
+        for change in map(change_of, (*existing, *created[:MAX_NEW_PATHS])):
+            if not change.before.same(change.after):  # A large file that was only touched has a new copy too.
+                self.changes[change.path] = change
+        for main in {databases.main_name(name) for name in self.changes}:
+            family = [name for name in databases.family(main) if name in before.entries or name in after.entries]
+            if family[1:] and databases.is_database(self.workspace.root / main):
+                self.changes |= {name: change_of(name) for name in family if name not in self.changes}
 
     def leave_out_later(self, after: Manifest, end_ns: int) -> None:
         """A run that is recorded late must not claim what was written after its end."""
@@ -67,20 +68,12 @@ class Findings:
                 else:
                     del self.changes[name]
 
-    def mind_arrivals(self, after: Manifest, start_ns: int) -> None:
-        """A new file that is older than the run was moved here, from a place that an undo would not put it back in."""
+    def arrivals(self, after: Manifest, start_ns: int) -> set[str]:
+        """New files that are older than the run. They may have been moved here from where an undo cannot reach."""
         moved_within = {change.before.sha256 for change in self.changes.values()}
-        for name, change in self.changes.items():
-            is_new = change.after.sha256 and not change.before.exists and change.after.sha256 not in moved_within
-            if is_new and after.entries[name][0][2] < start_ns:
-                self._give_up(change, "Perhaps moved in from outside")
-
-    def add_ignored(self, gone: Sequence[str]) -> None:
-        """Ignored files that went matter only if their bytes may have gone into what an undo would remove."""
-        if any(change.gains_bytes for change in self.changes.values()):
-            for name in islice((name for name in gone if not rules.is_draft(name)), MAX_IGNORED):
-                if name not in self.changes:
-                    self.changes[name], self.reasons[name] = Change(name, UNKEPT, ABSENT), "Ignored"
+        new = (each for each in self.changes.values() if each.after.sha256 and not each.before.exists)
+        arrived = (each.path for each in new if each.after.sha256 not in moved_within and each.path in after.entries)
+        return {name for name in arrived if after.entries[name][0][2] < start_ns}
 
     def add_guarded(self, made: Sequence[str]) -> None:
         """Client configs and nested repositories are recorded even where they are ignored."""
@@ -115,12 +108,15 @@ class Findings:
         for name in (name for name, change in changes.items() if not change.is_kept):
             usual = "Protected" if opened.is_secret(name) or opened.protection(name) else "Too big to keep"
             without.setdefault(self.reasons.get(name, usual), []).append(name)
-        parts = [
-            f"Changed {count(len(marked), noun)}, recorded as {transaction.id}: {some(marked)}.",
-            *(f"{reason}, so without undo: {some(names)}." for reason, names in without.items()),
-            self.left_out and f"{count(self.left_out, 'further path')} went over the cap of {MAX_PATHS:,}, unrecorded.",
-        ]
-        return " ".join(part for part in parts if isinstance(part, str))
+        lead = f"Changed {count(len(marked), noun)}"
+        if transaction.may_hold_saves:
+            lead = f"It or the user changed {count(len(marked), noun)}"
+        parts = [f"{lead}, recorded as {transaction.id}: {some(marked)}."]
+        parts += [f"{reason}, so without undo: {some(names)}." for reason, names in without.items()]
+        if transaction.unrecorded:
+            further = count(transaction.unrecorded, "further path")
+            parts.append(f"{further} went over the cap of {MAX_NEW_PATHS:,} new ones, unrecorded.")
+        return " ".join(parts)
 
     def _give_up(self, change: Change, reason: str) -> None:
         """The old version is still kept, for a forced undo."""
@@ -133,41 +129,65 @@ class Findings:
         (size, mode, *_), content, _ = side.entries[name]
         if stat.S_ISLNK(mode) and content:
             return link_state(content)
-        if not content or self.spent + size > MAX_BYTES or (data := copies.get(content)) is None:
+        blob = copies.get(content) if content else None
+        if blob is None:
             return unkept_state(size)
-        self.spent += size
-        return file_state(data, None if sys.platform == "win32" else mode, self.blobs)
+        return file_state(blob, None if sys.platform == "win32" else mode, self.blobs)
 
     def _read(self, tree: Tree, name: str) -> State:
-        status = tree.status(name)
-        size = status.st_size if status else 0
         with suppress(Refusal, PermissionError):
-            if size <= manifest.MAX_FILE_BYTES and self.spent + size <= MAX_BYTES:
-                self.spent += size
-                return tree.state(name, self.blobs)
-        return unkept_state(size)
+            return tree.state(name, self.blobs)
+        status = tree.status(name)
+        return unkept_state(status.st_size if status else 0)
 
     def _whole(self, tree: Tree, top: str) -> dict[str, Change]:
         """A new path with all in it, or nothing if a copy of any of that cannot be kept."""
-        names, found = [top], {}
+        names, found, size = [top], {}, 0
         for name in names:
             found[name] = Change(name, ABSENT, self._read(tree, name))
             names += [f"{name}/{entry}" for entry in tree.entries(name)]
-            if not found[name].is_kept or len(names) > MAX_REPOSITORY_PATHS:
+            size += found[name].after.size
+            if not found[name].is_kept or len(names) > MAX_REPOSITORY_PATHS or size > MAX_REPOSITORY_BYTES:
                 return {}
         return {name: change for name, change in found.items() if change.after.exists}
 
 
-def changed_names(before: Manifest, after: Manifest) -> list[str]:
-    """What existed comes first: if a cap is reached, it is the lost files that must be kept."""
+def changed_names(before: Manifest, after: Manifest) -> tuple[list[str], list[str]]:
+    """The paths that were there and may have changed, and the new ones."""
     if before is after:
-        return []
+        return [], []
     old, new = before.entries, after.entries
     altered = [name for name, entry in old.items() if name not in new or manifest.differ(entry, new[name])]
-    gone = [name for name in before.listing.folders - after.listing.folders if not after.listing.was_ignored(name)]
+    gone = [name for name in before.listing.folders - after.listing.folders if not after.listing.is_left_out(name)]
+    existing = dict.fromkeys([*sorted(gone), *altered])
     added = (new.keys() - old.keys()) | (after.listing.folders - before.listing.folders)
-    created = sorted(name for name in added if not before.listing.was_ignored(name))
-    return [name for name in dict.fromkeys([*sorted(gone), *altered, *created]) if not rules.is_draft(name)]
+    created = sorted(name for name in added if name not in existing and not before.listing.is_left_out(name))
+
+    def counts(name: str) -> bool:
+        return not rules.is_draft(name) and not _is_growing_log(name, before, after)
+
+    return list(filter(counts, existing)), list(filter(counts, created))
+
+
+def _is_growing_log(name: str, before: Manifest, after: Manifest) -> bool:
+    """A running server adds to its log all the time, and nobody wants that undone."""
+    if not (name.endswith(".log") and name in after.entries and after.listing.is_ignored(name)):
+        return False
+    if name not in before.entries:
+        return True
+    (old_size, *_, old_inode), (size, *_, inode) = before.entries[name][0], after.entries[name][0]
+    return inode == old_inode and size > old_size
+
+
+def is_notable(before: Manifest, after: Manifest) -> bool:
+    """Whether the project's own files changed, or an ignored one went or shrank. It reads no file."""
+    for name in (name for names in changed_names(before, after) for name in names):
+        if not (before.listing.is_ignored(name) or after.listing.is_ignored(name)):
+            return True
+        old, new = before.entries.get(name), after.entries.get(name)
+        if old and not name.endswith(databases.ENDINGS) and (not new or new[0][0] < old[0][0]):
+            return True
+    return False
 
 
 def _mark(change: Change) -> str:

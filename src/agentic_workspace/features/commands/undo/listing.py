@@ -1,17 +1,21 @@
-"""The names that a run's record covers. The workspace is walked again only when a folder or an ignore file changed."""
+"""The names that a run's record covers. The workspace is walked again only when a folder or an ignore file changed.
+
+It covers ignored files too, since a development database or a folder of data usually is one.
+"""
 
 import os
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from agentic_workspace.errors import Refusal
-from agentic_workspace.files import ignores, walk
+from agentic_workspace.features.commands.undo import disposable
+from agentic_workspace.files import ignores, rules, walk
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.spawn import folders as tree
+from agentic_workspace.spawn.folders import is_settled
 
 MAX_NAMES = 100_000
-_TOOLS_OWN = ignores.NEVER | ignores.DEPENDENCIES | ignores.CACHES
+MAX_IGNORED_NAMES = 50_000
 Stamp = tuple[int, int] | None
 
 
@@ -19,60 +23,105 @@ class Listing(NamedTuple):
     files: list[str]
     folders: set[str]
     ignored: set[str]
-    """What is there but left out. If a command changes the ignore rules, these must not pass for its new files."""
+    """The topmost of those that the project ignores."""
+    left_out: set[str]
+    """What is there but not listed. If a command changes the ignore rules, these must not pass for its new files."""
+    too_many: list[str]
+    """The paths that are left out only because of a limit. "." is the whole workspace."""
     stamps: dict[str, Stamp]
     """Of every path that decides the listing. Empty when one changed too recently to be trusted."""
 
     def is_current(self) -> bool:
         return bool(self.stamps) and all(_stamp(path) == stamp for path, stamp in self.stamps.items())
 
-    def was_ignored(self, name: str) -> bool:
-        while name and name not in self.ignored:
-            name = name.rpartition("/")[0]
-        return bool(name)
+    def is_ignored(self, name: str) -> bool:
+        return _is_within(name, self.ignored)
+
+    def is_left_out(self, name: str) -> bool:
+        return "." in self.left_out or _is_within(name, self.left_out)
 
 
-def make(workspace: Workspace) -> Listing:
-    root, started = os.path.join(workspace.root, ""), time.time_ns()
-    made, known = Listing([], set(), set(), {}), tree.scan(workspace.root)
-    deciding = [str(path) for path in _outer_rules(workspace.root)]
-    for prefix, folders, files in walk.levels(workspace):
-        names = [entry.name for entry in files]
-        present = _present(root + prefix, known.get(prefix))
-        made.files.extend(prefix + name for name in names)
-        made.folders.update(prefix + name for name in folders)
-        made.ignored.update(prefix + name for name in present.difference(names, folders))
-        deciding += [root + prefix, *(root + prefix + name for name in present.intersection(ignores.FILES))]
-        if len(made.files) + len(made.folders) > MAX_NAMES:
-            raise Refusal("TOO_LARGE", f"the workspace has over {MAX_NAMES:,} paths that are not ignored")
-    stamps = {path: _stamp(path) for path in deciding}
-    settled = all(tree.is_settled(max(stamp), started) for stamp in stamps.values() if stamp)
-    return made._replace(stamps=stamps if settled else {})
+def make(workspace: Workspace, no_undo_patterns: tuple[str, ...] = ()) -> Listing:
+    started = time.time_ns()
+    lister = _Lister(workspace, no_undo_patterns)
+    for name in sorted(lister.add_shown()):
+        lister.add_ignored(name)
+    stamps = {path: _stamp(path) for path in lister.deciding}
+    is_trusted = all(is_settled(max(stamp), started) for stamp in stamps.values() if stamp)
+    return lister.made._replace(stamps=stamps if is_trusted else {})
 
 
-def ignored_names(root: Path, listed: Listing) -> dict[str, frozenset[str]]:
-    """By folder. What tools own and can make again is not looked at."""
-    found: dict[str, set[str]] = {}
-    for name in listed.ignored:
-        folder, slash, last = name.rpartition("/")
-        found.setdefault(folder + slash, set()).add(last)
-    inside = {prefix: folder.names for prefix, folder in tree.scan(root).items() if listed.was_ignored(prefix[:-1])}
-    every = {prefix: frozenset(names) for prefix, names in found.items()} | inside
-    return {prefix: names - _TOOLS_OWN for prefix, names in every.items() if _TOOLS_OWN.isdisjoint(prefix.split("/"))}
+class _Lister:
+    def __init__(self, workspace: Workspace, no_undo_patterns: tuple[str, ...]) -> None:
+        self.workspace, self.root = workspace, os.path.join(workspace.root, "")
+        self.is_unwanted = rules.matcher(no_undo_patterns) if no_undo_patterns else lambda name: False
+        self.made = Listing([], set(), set(), set(), [], {})
+        self.deciding = [str(path) for path in _outer_rules(workspace.root)]
+        self.ignored_names_left = MAX_IGNORED_NAMES
+
+    def add_shown(self) -> list[str]:
+        """Adds what the project does not ignore. Returns the rest, each folder with a slash after it."""
+        made, ignored = self.made, list[str]()
+        for prefix, folders, files in walk.levels(self.workspace):
+            present = _entries(self.root + prefix)
+            self.deciding += [self.root + prefix + name for name in ("", *present.keys() & ignores.FILES)]
+            if len(made.files) + len(made.folders) + len(folders) + len(files) > MAX_NAMES:
+                self._give_up(prefix.removesuffix("/") or ".")
+                folders.clear()
+                continue
+            names = [entry.name for entry in files]
+            ignored += [prefix + name + present[name] for name in present.keys() - {*names, *folders}]
+            folders[:] = [name for name in folders if self._is_wanted(f"{prefix}{name}/")]
+            made.folders.update(prefix + name for name in folders)
+            made.files.extend(filter(self._is_wanted, (prefix + name for name in names)))
+        return ignored
+
+    def add_ignored(self, top: str) -> None:
+        found = [top] if self._is_worth_saving(top) else []
+        for name in found:
+            if len(found) > self.ignored_names_left:
+                return self._give_up(top.removesuffix("/"))
+            if name.endswith("/"):
+                inside = (name + entry + slash for entry, slash in _entries(self.root + name).items())
+                found += filter(self._is_worth_saving, inside)
+                self.deciding.append(self.root + name)
+        self.ignored_names_left -= len(found)
+        self.made.ignored.add(top.removesuffix("/"))
+        self.made.folders.update(name.removesuffix("/") for name in found if name.endswith("/"))
+        return self.made.files.extend(name for name in found if not name.endswith("/"))
+
+    def _is_wanted(self, name: str) -> bool:
+        if self.is_unwanted(name):
+            self.made.left_out.add(name.removesuffix("/"))
+            return False
+        return True
+
+    def _is_worth_saving(self, name: str) -> bool:
+        bare = name.removesuffix("/")
+        is_tools_own = disposable.is_folder(self.root + bare) if name.endswith("/") else disposable.is_file(name)
+        if is_tools_own or bare.rpartition("/")[2] in ignores.NEVER or bare in self.workspace.private_names:
+            self.made.left_out.add(bare)
+            return False
+        return self._is_wanted(name)
+
+    def _give_up(self, name: str) -> None:
+        self.made.left_out.add(name)
+        self.made.too_many.append(name)
 
 
-def vanished(root: Path, before: dict[str, frozenset[str]]) -> list[str]:
-    base = os.path.join(root, "")
-    return sorted(prefix + name for prefix, names in before.items() for name in names - _present(base + prefix, None))
-
-
-def _present(path: str, known: tree.Folder | None) -> frozenset[str]:
-    if known and not known.names <= tree.SIGNS_OF_A_TOOL:
-        return known.names
+def _entries(path: str) -> dict[str, str]:
+    """Each name in a folder, with a slash if it is a folder itself."""
     try:
-        return frozenset(os.listdir(path))
+        with os.scandir(path) as entries:
+            return {entry.name: "/" if walk.is_folder(entry) else "" for entry in entries}
     except OSError:
-        return frozenset()
+        return {}
+
+
+def _is_within(name: str, tops: Collection[str]) -> bool:
+    while name and name not in tops:
+        name = name.rpartition("/")[0]
+    return bool(name)
 
 
 def _outer_rules(root: Path) -> list[Path]:
