@@ -19,7 +19,7 @@ def command(max_bytes: int | None, previews: bool) -> None:
         return say(f"Nothing is stored in {store.root}.")
     cutoff = datetime.now(UTC) - timedelta(days=1)
     with store.lock():
-        dropped = quota.trim(store, settings.max_history_bytes if max_bytes is None else max_bytes)
+        dropped = quota.trim(store, quota.limit(store, settings) if max_bytes is None else max_bytes)
         swept = quota.sweep(store, previews_before=cutoff.isoformat(timespec="milliseconds"), all_planned=previews)
         summary = (
             f"Dropped {count(dropped, 'transaction')}{', which can no longer be undone,' if dropped else ''} and "

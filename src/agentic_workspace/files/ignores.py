@@ -8,7 +8,10 @@ lower kind hides only from the workspace's top folder, so that one look tells wh
 
 import os
 import re
+import shutil
 import stat
+import subprocess
+import sys
 from collections.abc import Container
 from functools import lru_cache
 from pathlib import Path
@@ -29,6 +32,8 @@ BUILDS = frozenset({"build", "target"})
 MARKS = ("CACHEDIR.TAG", "CMakeCache.txt")
 USUAL = DEPENDENCIES | CACHES | BUILDS
 MAX_FILE_BYTES = 1_000_000
+GIT_SECONDS = 10
+_GIT = "git.exe" if sys.platform == "win32" else "git"
 _WILD = re.compile(r"[*?\[\\]")
 
 
@@ -150,19 +155,24 @@ def rules_above(root: Path, private: frozenset[str], folder: str) -> Rules:
 def _untracked(top: Path) -> frozenset[str]:
     """The usual names under which git tracks nothing."""
     try:
-        status = (index := git_folder(top) / "index").stat()
-        return _absent_from(index, status.st_mtime_ns, status.st_size) if stat.S_ISREG(status.st_mode) else USUAL
-    except OSError:
+        status = (git_folder(top) / "index").stat()
+        return _ask_git(top, status.st_mtime_ns, status.st_size) if stat.S_ISREG(status.st_mode) else USUAL
+    except (OSError, subprocess.TimeoutExpired):
         return USUAL
 
 
 @lru_cache(maxsize=8)
-def _absent_from(index: Path, *stamp: int) -> frozenset[str]:
-    """The index spells out each path, except in version 4. A chance match only shows what the user has not ignored."""
-    data = index.read_bytes()
-    if data.startswith(b"DIRC\0\0\0\4"):
-        return frozenset()
-    return frozenset(name for name in USUAL if f"{name}/".encode() not in data)
+def _ask_git(top: Path, *index_version: int) -> frozenset[str]:
+    """Never a git from inside the project, and with the one setting off through which this would start a program."""
+    found = (shutil.which(os.path.join(folder, _GIT)) for folder in os.get_exec_path() if os.path.isabs(folder))
+    git = next((path for path in found if path and not Path(os.path.realpath(path)).is_relative_to(top)), None)
+    if git is None:
+        return USUAL
+    words = [git, f"--git-dir={top / '.git'}", "-c", "core.fsmonitor=", "ls-files", "-z"]
+    env = os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+    done = subprocess.run(words, cwd=top, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=GIT_SECONDS)
+    folders = {name.rpartition("/")[0] for name in os.fsdecode(done.stdout).split("\0")}
+    return USUAL.difference(part for folder in folders for part in folder.split("/"))
 
 
 def _repository_layers(root: Path, top: Path) -> tuple[Layer, ...]:

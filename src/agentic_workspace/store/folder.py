@@ -51,6 +51,11 @@ class StoreFolder(ABC):
                 checked.add(step)
         return steps[-1]
 
+    @property
+    def is_locked(self) -> bool:
+        """Whether the lock is held through this very object."""
+        return self._checked is not None
+
     def exists(self, name: str = "") -> bool:
         return os.path.lexists(self.path(name))
 

@@ -70,7 +70,12 @@ class Settings:
 
     max_read_bytes: int = _is(5_000_000, "Largest file read whole; ranged reads stream past it.", (1000, 50_000_000))
     max_editable_bytes: int = _is(2_000_000, "Largest file whose text can be edited.", (1000, 20_000_000))
-    max_history_bytes: int = _is(1_000_000_000, "Undo history is trimmed, oldest first, to this.", (10_000, 10**12))
+    max_history_bytes: int | Default = _is(
+        "default", "Undo history is trimmed, oldest first, to this; `default` follows the free disk.", (10_000, 10**12)
+    )
+    no_undo_patterns: tuple[str, ...] = _is(
+        (), "Paths that are neither saved before a command nor protected from it.", form="patterns"
+    )
     max_result_chars: int = _is(14_000, "Cap on one result; the rest becomes an artifact.", (1000, 100_000))
     tool_profile: Literal["simple", "core", "standard", "full"] = _is(
         "standard", "Which tools and fields are published."

@@ -14,7 +14,7 @@ from agentic_workspace.features.commands import finding, jobs
 from agentic_workspace.features.commands.jobs import Job, Kind
 from agentic_workspace.features.commands.orders import Orders
 from agentic_workspace.features.commands.resolving import Command
-from agentic_workspace.features.commands.undo import recording
+from agentic_workspace.features.commands.undo import leftovers, preparing, recording
 from agentic_workspace.features.secrets import values as secret_values
 from agentic_workspace.spawn import sandbox, supervisor
 from agentic_workspace.spawn.guard import MARKER
@@ -40,6 +40,8 @@ class Request:
     failure_hint: str = ""
     variables: dict[str, str] = field(default_factory=dict)
     """To add to its environment."""
+    without_undo: bool = False
+    """The user lets it change what undo could not save."""
 
     @property
     def reads_only(self) -> bool:
@@ -77,8 +79,9 @@ class Launcher:
     def _order(self) -> None:
         assert self.process.stdin
         try:
-            order = self._make_order()
-            recording.begin(self.store, self.settings, self.job)
+            reads_only, without_undo = self.request.reads_only, self.request.without_undo
+            unsaved = preparing.begin(self.store, self.settings, self.job, reads_only=reads_only, without_undo=without_undo)
+            order = self._make_order([self.store.root] if reads_only else unsaved)
             self.process.stdin.write(order.dumps())
             self.process.stdin.flush()
         except (OSError, Refusal) as error:
@@ -89,9 +92,9 @@ class Launcher:
             raise
         self.ordered.set()
 
-    def _make_order(self) -> supervisor.Order:
+    def _make_order(self, read_only: list[Path]) -> supervisor.Order:
         store, request = self.store, self.request
-        orders = Orders(store, self.settings, self.job, self.mark, request.variables, request.reads_only)
+        orders = Orders(store, self.settings, self.job, self.mark, request.variables, read_only)
         if orders.note:
             self.job = replace(self.job, notes=[*self.job.notes, orders.note])
             jobs.save(store, self.job)
@@ -104,7 +107,7 @@ class Launcher:
             seconds=request.seconds,
             cap=self.settings.max_command_artifact_bytes,
             masks=secret_values.masks(store.root, self.settings.secret_patterns),
-            afterwards=recording.afterwards(store.root, self.job.id),
+            afterwards=leftovers.afterwards(store.root, self.job.id),
         )
 
     def _wait(self) -> None:

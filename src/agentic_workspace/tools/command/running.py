@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from agentic_workspace.actions import Aliases, Args, Call, Effect, Result, Unpublished, Verbatim
+from agentic_workspace.actions import Aliases, Args, Call, Effect, Result, Unpublished, Verbatim, digest_of
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.dispatch import Session
 from agentic_workspace.files.workspace import Workspace
@@ -27,6 +27,9 @@ class Run(Args):
     input: Annotated[str, Verbatim(), Aliases("stdin")] = Field("", max_length=5_000_000, description="Text for stdin.")
     tail_chars: TailChars = 0
     idempotency_key: str = Field("", max_length=200, description="Sent again, it gives the first result.")
+    without_undo: Annotated[bool, Unpublished()] = Field(
+        False, description="Ask the user to let it change files that are too large to save for undo."
+    )
     timeout_ms: Annotated[int, Unpublished()] = Field(0, ge=0, le=10**12)
     background: Annotated[bool, Unpublished(), Aliases("run_in_background", "is_background", "detach")] = False
 
@@ -53,7 +56,7 @@ def run(args: Run, workspace: Workspace, store: Store, call: Call, session: Sess
 
 @tool.action(
     "start",
-    "Start a server or a watcher in the background. Its changes have no undo.",
+    "Start a server or a watcher in the background.",
     {"command": "python src/main.py"},
     aliases=("spawn", "background", "launch", "serve", "start_process", "start_job"),
     gated=True,
@@ -116,10 +119,16 @@ def _prepare(
     )
 
     def execute() -> Result:
-        ready = replace(request, variables=requests.variables(request, judge))
+        ready = replace(request, variables=requests.variables(request, judge), without_undo=args.without_undo)
         return calls.execute(store, settings, call, ready, until, args.tail_chars)
 
-    return requests.effect(request, judge, execute)
+    effect = requests.effect(request, judge, execute)
+    return _without_undo(effect) if args.without_undo and not effect.reads_only else effect
+
+
+def _without_undo(effect: Effect) -> Effect:
+    preview = f"It may change or delete files that are too large to save, and that cannot be undone.\n{effect.preview}"
+    return replace(effect, preview=preview, digest=digest_of(effect.digest, "without undo"), singly=True, argv=())
 
 
 def _repository(workspace: Workspace, settings: Settings, call: Call) -> "Facts":

@@ -37,8 +37,10 @@ class Send(Args):
 )
 def status(args: Status, store: Store, settings: Settings, call: Call) -> Result:
     from agentic_workspace.features.commands import calls, finding
+    from agentic_workspace.features.commands.undo import recording
 
     job = finding.pick(store, args.job_id, args.command)
+    recording.catch_up(store, job.id, only_notable=True)
     return calls.status(store, settings, call, job, args.until, args.timeout_seconds, args.tail_chars)
 
 

@@ -38,8 +38,11 @@ class Rollback(Which):
     gated=True,
 )
 def rollback(args: Rollback, workspace: Workspace, store: Store, settings: Settings, reads: Reads) -> Result | Effect:
+    from agentic_workspace.features.commands.undo import leftovers
     from agentic_workspace.features.edits import history, turns
 
+    if not store.is_locked:  # The cache's lock must be taken first, and a second try has just done this.
+        leftovers.record_running_jobs(store)
     if args.transaction_id:
         targets, sparing = [history.choose(store, args.transaction_id, args.force)], []
     else:

@@ -2,10 +2,11 @@
 
 import stat
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from agentic_workspace.base.texts import secrets
 from agentic_workspace.base.texts.words import count, some
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.commands.undo import manifest
@@ -18,9 +19,11 @@ from agentic_workspace.store.changes import (
     ABSENT,
     FOLDER,
     UNKEPT,
+    Blob,
     Blobs,
     Change,
     State,
+    bytes_of,
     file_state,
     link_state,
     unkept_state,
@@ -74,6 +77,25 @@ class Findings:
         new = (each for each in self.changes.values() if each.after.sha256 and not each.before.exists)
         arrived = (each.path for each in new if each.after.sha256 not in moved_within and each.path in after.entries)
         return {name for name in arrived if after.entries[name][0][2] < start_ns}
+
+    def withhold_secrets(self, is_ignored: Callable[[str], bool]) -> dict[str, bytes]:
+        """Keeps out of the history a file that the run put a secret in, and an ignored one that held a secret.
+
+        Returns the old versions that are left out.
+        """
+        withheld = {}
+        for name, change in self.changes.items():
+            old = self.blobs.get(change.before.sha256)
+            had_secret = _holds_a_secret(old)
+            if had_secret and not is_ignored(name):
+                continue  # It is part of the project's code, which any edit would copy too.
+            if had_secret or _holds_a_secret(self.blobs.get(change.after.sha256)):
+                before = unkept_state(change.before.size) if had_secret else change.before
+                after = unkept_state(change.after.size) if change.after.kind == "file" else change.after
+                self.changes[name], self.reasons[name] = Change(name, before, after), "Holds a secret"
+            if had_secret and old:
+                withheld[name] = bytes_of(old)
+        return withheld
 
     def add_guarded(self, made: Sequence[str]) -> None:
         """Client configs and nested repositories are recorded even where they are ignored."""
@@ -188,6 +210,11 @@ def is_notable(before: Manifest, after: Manifest) -> bool:
         if old and not name.endswith(databases.ENDINGS) and (not new or new[0][0] < old[0][0]):
             return True
     return False
+
+
+def _holds_a_secret(blob: Blob | None) -> bool:
+    """Only small text files are searched."""
+    return isinstance(blob, bytes) and b"\0" not in blob and bool(secrets.found_in(blob.decode(errors="replace")))
 
 
 def _mark(change: Change) -> str:

@@ -90,7 +90,7 @@ def settle(store: Store, id: str) -> None:
             job = replace(job, changes=f"Its changes were not recorded, so they have no undo: {cause}.")
             with own_change(store, ticket):
                 evidence.edited(store, id)  # It may have changed any file.
-        notes = [_why_blocked(store, ticket), "" if job.sandbox else secret_copies.keep_changed(store.root, id)]
+        notes = [_why_blocked(store, ticket), secret_copies.keep_changed(store.root, id)]
         job = replace(job, notes=[*filter(None, notes), *job.notes], settled=True)
         with store.lock():
             jobs.save(store, _warned(job, appeared))

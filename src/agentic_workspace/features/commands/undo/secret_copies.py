@@ -1,4 +1,4 @@
-"""Saves secret and protected files from a command that no sandbox keeps away from them.
+"""Saves the files that hold secrets from a command that no sandbox keeps away from them.
 
 They must never be in `.agentic/`, so undo cannot restore them. A copy is kept in the user's state folder instead, and
 only if the command changed the file.
@@ -6,7 +6,7 @@ only if the command changed the file.
 
 import filecmp
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,13 +19,19 @@ MAX_FILE_BYTES = 10_000_000
 
 
 def save(root: Path, job_id: str, names: Sequence[str]) -> None:
-    folder = _folder(root, job_id)
     for name in names[:MAX_FILES]:
         with suppress(OSError):
             if (root / name).is_file() and (root / name).stat().st_size <= MAX_FILE_BYTES:
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                Disk().copy(folder / name, root / name, 0o600)
+                keep(root, job_id, {name: (root / name).read_bytes()})
+
+
+def keep(root: Path, job_id: str, contents: Mapping[str, bytes]) -> None:
+    folder = _folder(root, job_id)
+    for name, data in contents.items():
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if not (folder / name).exists():  # The oldest version is the user's.
+            Disk().create(folder / name, data, 0o600)
 
 
 def keep_changed(root: Path, job_id: str) -> str:

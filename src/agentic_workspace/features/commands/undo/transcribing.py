@@ -12,13 +12,14 @@ from datetime import datetime
 
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.commands.jobs import Ending, Job
-from agentic_workspace.features.commands.undo import attribution
+from agentic_workspace.features.commands.undo import attribution, secret_copies
 from agentic_workspace.features.commands.undo.attribution import Attribution
 from agentic_workspace.features.commands.undo.baselines import Baselines
 from agentic_workspace.features.commands.undo.changes import Findings, is_notable
 from agentic_workspace.features.commands.undo.manifest import Manifest
 from agentic_workspace.features.commands.undo.tickets import Ticket
 from agentic_workspace.features.edits import git_state
+from agentic_workspace.features.secrets import values as secret_values
 from agentic_workspace.spawn.supervisor import EXIT
 from agentic_workspace.store import Store, done_changes, evidence, journal, relisting, transactions
 from agentic_workspace.store.transactions import GitMove, Transaction
@@ -50,6 +51,8 @@ class Transcriber:
         if not (findings.changes or appeared):
             return job
         findings.leave_out_later(self.after, _nanoseconds(self._end() + TICK_SECONDS))
+        secret_values.refresh(store.root, ticket.settings.secret_patterns)
+        secret_copies.keep(store.root, job.id, findings.withhold_secrets(self._is_ignored))
         git = git_state.compare(ticket.git, git_state.read(store.root)) if ticket.git else None
         store.recover()
         relisting.mend(store, thorough=False)
@@ -88,14 +91,13 @@ class Transcriber:
         files = [change.path for change in changes if "file" in (change.before.kind, change.after.kind)]
         is_only_typing = job.kind == "start" and not is_sure and all(map(attribution.is_handwritten, files))
         unrecorded, self.findings.left_out = self.findings.left_out, 0
-        listings = self.before.listing, self.after.listing
         return done_changes.record_done(
             self.store,
             self.cache.settings,
             f"{job.kind} {job.command}" if is_sure else f"changed during {job.kind} {job.command}",
             changes,
             self.findings.blobs,
-            outdates_checks=not all(any(each.is_ignored(name) for each in listings) for name in names),
+            outdates_checks=not all(map(self._is_ignored, names)),
             only_ours=is_sure,
             unrecorded=unrecorded,
             author=self.ticket.author,
@@ -104,6 +106,9 @@ class Transcriber:
             incidental=is_only_typing or attribution.runs_tests(job),
             git=git,
         )
+
+    def _is_ignored(self, name: str) -> bool:
+        return self.before.listing.is_ignored(name) or self.after.listing.is_ignored(name)
 
     def _end(self) -> float:
         """The last moment at which it can have written a file."""
