@@ -29,8 +29,7 @@ def command(target: str, force: bool, yes: bool, paths: tuple[str, ...], since: 
     store, settings = open_store()
     leftovers.record_running_jobs(store)
     if lists:
-        lines = [f"{number}  {turn.line()}" for number, turn in enumerate(turns.listing(store), 1)]
-        return say("\n".join(lines) or "There is nothing to undo.")
+        return say(turns.describe(turns.listing(store)))
     workspace = workspace_at(store.root, settings)
     # Typed inside the workspace, a path is relative to where the user stands.
     here = os.path.realpath(os.getcwd())

@@ -28,6 +28,8 @@ from agentic_workspace.features.secrets import values as secret_values
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store, journal
+from agentic_workspace.store.authors import Author, this_process
+from agentic_workspace.store.catalog import new_id
 from agentic_workspace.store.opening import workspace_at
 
 _ID = re.compile(r"(?:tx|plan|approval|job|todo|research|source|run)_[a-z0-9]{5}")
@@ -66,6 +68,8 @@ class Session:
         self._guides = Guides()
         self.chat = ANY_CLIENT
         """The id of the chat whose calls these are."""
+        self.author = Author()
+        """The turn and the attempt that its changes belong to. A blank caller stands for the chat, or this process."""
         self.questions = Questions()
         self.news = news.News(only_its_own=self.scope.tools is not None)
 
@@ -75,6 +79,7 @@ class Session:
         source.folder = self.source.root()
         child = Session(self.tools, source, scope)
         child.chat = self.chat
+        child.author = replace(self.author, caller=f"{self._caller()}/{new_id('agent')}", attempt="")
         return self.around_children(child)
 
     def available(self, settings: Settings) -> list[Tool]:
@@ -91,6 +96,10 @@ class Session:
 
     def approvals(self) -> ApprovalStore:
         return ApprovalStore(Store(self.source.root()), self.source.settings(), self.chat)
+
+    def keep_reads_shown_in(self, texts: Sequence[str]) -> None:
+        """After a conversation is compacted, a read counts only for the lines that are still in it."""
+        self._reads.keep_shown(texts)
 
     def changed_since_read(self) -> list[str]:
         return self._reads.outdated(self._root) if self._root else []
@@ -198,11 +207,15 @@ class Session:
         secret_values.refresh(root, state.settings.secret_patterns)
         self._reads.idle_seconds = state.settings.idle_minutes * 60
         store = Store(root)
+        store.author = replace(self.author, caller=self._caller())
         store.check_format()
         state.store = store
         leftovers.mend(store)
         self._approvals(state, store).tick()
         return store
+
+    def _caller(self) -> str:
+        return self.author.caller or self.chat or this_process()
 
     def _approvals(self, state: _CallState, store: Store) -> ApprovalStore:
         if not state.approvals:

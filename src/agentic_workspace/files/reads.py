@@ -1,10 +1,11 @@
 """Which lines of which version of a file one caller has seen."""
 
 import hashlib
+import re
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from agentic_workspace.files.diffs import Block
 MAX_FILES = 20_000
 MAX_WATCHED = 100
 MAX_WATCHED_BYTES = 20_000_000
+_HEADING = re.compile(r"(.+?)(?: \([^()]*\))?, lines? \d+(?:-\d+)?(?: of \d+)?(?:, .*)?:")
+_NUMBERED = re.compile(r" *(\d{1,9})\|")
 
 
 class Seen(NamedTuple):
@@ -71,6 +74,17 @@ class Reads:
         seen, when = self._seen.get(name, (None, 0.0))
         return seen if time.time() - when <= self.idle_seconds else None
 
+    def keep_shown(self, texts: Sequence[str]) -> None:
+        """Forgets each line that no read in `texts` shows. A model cannot write back a line that it no longer sees."""
+        shown: dict[str, set[int]] = {}
+        for text in texts:
+            for name, number in _lines_shown(text):
+                shown.setdefault(name, set()).add(number)
+        with self._lock:
+            for name, (seen, when) in self._seen.items():
+                kept = [(number, number) for number in shown.get(name, ()) if seen.covers(number, number)]
+                self._seen[name] = Seen(seen.sha256).adding(*kept), when
+
     def outdated(self, root: Path) -> list[str]:
         """Of the files that were read last, those that have changed since. Each change is reported once."""
         with self._lock:
@@ -89,6 +103,17 @@ class Reads:
             self._seen[name] = seen, time.time()
             if len(self._seen) > MAX_FILES:
                 del self._seen[next(iter(self._seen))]
+
+
+def _lines_shown(text: str) -> Iterator[tuple[str, int]]:
+    """The file and number of each line that a result shows in full. Where a result was cut, the line above is not."""
+    name, lines = "", text.split("\n")
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        if numbered := _NUMBERED.match(line):
+            if not following.endswith("left out to fit the context]"):
+                yield name, int(numbered[1])
+        elif heading := _HEADING.fullmatch(line[:1000]):
+            name = heading[1]
 
 
 def _hash(path: Path) -> str:

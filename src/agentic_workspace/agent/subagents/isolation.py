@@ -65,6 +65,10 @@ def hand_back(store: Store, settings: Settings, run: Run) -> str:
         return ""
     stop_jobs(copy := worktrees.root_of(place))
     changes = worktrees.changes(place, settings)
+    for name in [name for name, old in changes.expected.items() if not old and os.path.lexists(store.root / name)]:
+        # The run never saw the user's file of that name, which is usually an ignored one.
+        del changes.contents[name], changes.expected[name]
+        changes.skipped.append(name)
     if changes.contents:
         workspace, title = workspace_at(store.root, settings), f"{run.id}: {clip(run.task, 120)}"
         modes = {name: os.lstat(copy / name).st_mode for name, data in changes.contents.items() if data is not None}

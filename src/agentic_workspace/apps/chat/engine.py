@@ -20,7 +20,8 @@ from agentic_workspace.apps.chat.sub_agents import SubAgents
 from agentic_workspace.apps.chat.toolbox import ChatToolbox
 from agentic_workspace.apps.slash import slash, wording
 from agentic_workspace.base.settings import Settings, Source
-from agentic_workspace.base.texts.words import count, some
+from agentic_workspace.base.texts import secrets
+from agentic_workspace.base.texts.words import clip, count, some
 from agentic_workspace.dispatch import Session
 from agentic_workspace.dispatch.approvals import ApprovalStore, Request
 from agentic_workspace.dispatch.approvals.decisions import Decision
@@ -29,6 +30,7 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.llm import Connection, Usage
 from agentic_workspace.store import Store, transactions
+from agentic_workspace.store.authors import Author
 
 MAX_BRIEFING_CHARS = 40_000
 MAX_MESSAGE_CHARS = 1_000_000
@@ -225,6 +227,9 @@ class Chat:
     def ending(self, work: Callable[[], Outcome]) -> Outcome:
         self.pending_notes += self._hook("turn_start")
         self.is_in_turn, self.left_open = True, ""
+        self.session.chat = self.log.id
+        for turn in self.log.turns()[-1:]:  # Its time is its id, and stays so when another process takes it up.
+            self.session.author = Author(turn=turn.time, request=clip(secrets.mask(turn.text), 100))
         try:
             outcome = work()
         finally:
@@ -347,6 +352,7 @@ class Chat:
             self.log.add_message(event.message)
         elif isinstance(event, Compacted):
             self.log.add(LogLine("compacted", messages=event.messages))
+            self.session.keep_reads_shown_in([message.text for message in event.messages])
         elif isinstance(event, Used) and self._loop:
             self.usage = event.usage
             self.spent(self._loop.model, event.usage)

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentic_workspace.apps.slash import wording
 from agentic_workspace.apps.slash.command import NOT_LM_STUDIO, TERMINAL, Command
@@ -16,7 +16,7 @@ from agentic_workspace.apps.slash.wording import Caller
 from agentic_workspace.base.settings import Source, config_file, values
 from agentic_workspace.base.settings.layers import existing_folder
 from agentic_workspace.base.texts.display import visible, visible_line
-from agentic_workspace.base.texts.words import clip
+from agentic_workspace.base.texts.words import clip, some
 from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions
 from agentic_workspace.dispatch.approvals.decisions import Decision
 from agentic_workspace.errors import Refusal, io_refusal
@@ -24,6 +24,9 @@ from agentic_workspace.features.commands.undo import leftovers
 from agentic_workspace.spawn.guard import refuse_under_command
 from agentic_workspace.store import Store
 from agentic_workspace.store.opening import workspace_at
+
+if TYPE_CHECKING:
+    from agentic_workspace.actions import Result
 
 RECENT_RUNS = 20
 _COMMAND = re.compile(r"[\s\ufeff]*(/[\w-]+)[.,:!]?(?:\s+|$)")
@@ -54,6 +57,9 @@ class Typed(NamedTuple):
     session: Caller
     via: str = "chat"
     lasting: bool = False
+    chat: str = ""
+    confirm: Callable[[str], bool] | None = None
+    """Puts a question to the user, where that is possible."""
 
 
 def handle(text: str, session: Caller, *, via: str = "chat", lasting: bool = False) -> Outcome | None:
@@ -179,16 +185,27 @@ def _folder_name(text: str, source: Source) -> str:
 
 
 def _undo(typed: Typed) -> Outcome:
-    from agentic_workspace.features.edits import history
+    from agentic_workspace.apps.slash import undoing
+    from agentic_workspace.features.edits import turns
 
-    id, options, extra = _split(typed.rest, switches=("--force",))
-    if extra:
-        raise Refusal("INVALID_INPUT", f"Nothing was undone: {clip(extra, 40)!r} is no id. Use: /undo [ID] [--force]")
     refuse_under_command()
     settings, store = typed.session.source.settings(), open_approvals(typed.session.source).store
-    leftovers.mend(store, thorough=True)
-    result = history.undo(workspace_at(store.root, settings), store, settings, id, force="--force" in options)
-    told = f"The user undid a change: {result.summary} Read those files again before you edit them."
+    if typed.rest.strip().lower() == "list":
+        return Outcome(visible(turns.describe(turns.listing(store, chat=typed.chat))))
+    return _files_changed("undid", store, undoing.undo(store, settings, typed.rest, typed.chat, typed.confirm))
+
+
+def _redo(typed: Typed) -> Outcome:
+    from agentic_workspace.apps.slash import undoing
+
+    refuse_under_command()
+    settings, store = typed.session.source.settings(), open_approvals(typed.session.source).store
+    return _files_changed("redid", store, undoing.redo(store, settings, typed.rest))
+
+
+def _files_changed(verb: str, store: Store, result: "Result") -> Outcome:
+    files = some(result.data.get("files", ()), 10) or "no file"
+    told = f"The user {verb} a change to {files}. Read those files again before you edit them."
     return Outcome(visible("\n".join(filter(None, [*store.notices, result.summary, result.detail]))), told)
 
 
@@ -235,7 +252,8 @@ _ALL: tuple[Command[Callable[[Typed], Outcome]], ...] = (
     Command("/deny", "[ID] [REASON]", "Deny what waits for you", _deny, repeatable=False, common=True),
     Command("/lift", "[ID]", "List your denials, or take one back", _lift),
     Command("/mode", "[manual|plan|auto]", "Show or change when you are asked", _mode, NOT_LM_STUDIO, common=True),
-    Command("/undo", "[ID] [--force]", "Undo a change, by default the newest", _undo, repeatable=False, common=True),
+    Command("/undo", "[N|ID|list] [--force]", "Undo the last turn, or the last N", _undo, repeatable=False, common=True),
+    Command("/redo", "[--force]", "Bring back what you undid", _redo, repeatable=False, common=True),
     Command("/workspace", "[FOLDER]", "Show or change the project folder", _workspace, TERMINAL),
     Command("/handoff", "[NEXT STEP]", "Go on with the work in an empty chat", _handoff, TERMINAL),
 )

@@ -53,14 +53,17 @@ class Turn:
         """A job counts from its start, or a server that goes on writing would always be the newest."""
         return max((each.total, 0) if each.started_at is None else (each.started_at, 1) for each in self.transactions)
 
-    def line(self) -> str:
-        return f"{clip(self.title, 60)} ({some(self.paths, 3)})"
-
 
 def listing(store: Store, most: int = 20, chat: str = "") -> list[Turn]:
     """The turns that can be undone, newest first. They are the chat's own, unless it has never changed a file."""
     is_wanted = _own(store, chat, this_process()) if chat else None  # The user's own `!commands` count too.
     return _collect(store, most, is_wanted or (lambda each: True), by_message=True)
+
+
+def describe(turns: Sequence[Turn]) -> str:
+    """Each with the number that undoes it and all after it."""
+    lines = [f"{number}  {clip(turn.title, 60)} ({some(turn.paths, 3)})" for number, turn in enumerate(turns, 1)]
+    return "\n".join(lines) or "There is nothing to undo."
 
 
 def undo(

@@ -18,6 +18,7 @@ from typing import NamedTuple
 from agentic_workspace.actions import Call
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Refusal
+from agentic_workspace.features.commands.undo import listing
 from agentic_workspace.features.git import index, paths, refs
 from agentic_workspace.features.git.repository import Repository
 from agentic_workspace.files.walk import walk
@@ -27,6 +28,8 @@ from agentic_workspace.store.opening import workspace_at
 MAX_FILES = 100_000
 MAX_BYTES = 2_000_000_000
 MAX_SECONDS = 300
+MAX_OUTPUTS = 100
+"""Of the files that git ignores, this many are handed back. The worktree is kept for any others."""
 _BASELINE = ".git/agentic-baseline.json"
 
 
@@ -75,9 +78,12 @@ def root_of(folder: Path) -> Path:
 
 
 def changes(folder: Path, settings: Settings | None = None) -> Changes:
-    """What differs from the time of `add`. New files that git ignores do not count."""
+    """What differs from the time of `add`. Of what git ignores, only dependencies, caches and builds do not count."""
     before, repo, found = _baseline(folder).hashes, _open(root_of(folder), settings), Changes({}, {}, [])
-    for name in sorted({*before, *_names(repo)}):
+    listed, shown = listing.make(repo.workspace), {*before, *_names(repo)}
+    outputs = [name for name in listed.files if listed.is_ignored(name) and name not in shown]
+    found.skipped.extend([*listed.too_many, *outputs[MAX_OUTPUTS:]])
+    for name in sorted({*shown, *outputs[:MAX_OUTPUTS]}):
         path = repo.root / name
         old, new = before.get(name, ""), _fingerprint(path) if _is_file(repo.root, name) else ""
         if old == new:
@@ -86,6 +92,7 @@ def changes(folder: Path, settings: Settings | None = None) -> Changes:
         if (
             is_link
             or repo.workspace.protection(name)
+            or repo.workspace.is_secret(name)
             or (new and path.stat().st_size > repo.settings.max_editable_bytes)
         ):
             found.skipped.append(name)

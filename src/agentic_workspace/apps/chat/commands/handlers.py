@@ -151,7 +151,7 @@ def rewind(chat: Chat, screen: Surface, rest: str) -> None:
     screen.say(f"Went back to before: {clip(turn.text, 200)}")
     screen.draft = visible(turn.text) if chat.log.own and not turn.text.startswith("/") else ""
     if undone is False:
-        screen.note("The files stay as they are. /undo takes back one change at a time.")
+        screen.note("The files stay as they are. /undo takes back one turn's changes at a time.")
 
 
 def _rewind_files(chat: Chat, screen: Surface, marker: int, wanted: bool) -> bool | None:
@@ -169,7 +169,7 @@ def _rewind_files(chat: Chat, screen: Surface, marker: int, wanted: bool) -> boo
             screen.warn(f"{each.id}: {each.shortfall()}")
         if not screen.confirm(f"Also undo the changes to {paths}?"):
             return False
-    result = history.undo(chat.workspace, chat.store, chat.settings, since=made[0].id)
+    result = history.undo_together(chat.workspace, chat.store, chat.settings, made, confirm=screen.confirm)
     screen.say(f"{result.summary}\n{result.detail}".strip())
     return True
 

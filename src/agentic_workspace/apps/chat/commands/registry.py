@@ -75,7 +75,8 @@ def _handoff(chat: Chat, screen: Surface, rest: str) -> slash.Outcome:
 
 def _in_a_chat(command: Command[Any]) -> ChatCommand:
     def run(chat: Chat, screen: Surface, rest: str) -> slash.Outcome:
-        return cast(slash.Outcome, command.run(slash.Typed(rest, chat.session)))
+        typed = slash.Typed(rest, chat.session, chat=chat.log.id, confirm=screen.confirm)
+        return cast(slash.Outcome, command.run(typed))
 
     special: dict[str, Run] = {"/accept": deciding.accept, "/deny": deciding.deny, "/handoff": _handoff}
     return replace(command, run=special.get(command.name, run))
