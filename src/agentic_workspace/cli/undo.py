@@ -29,7 +29,8 @@ def command(target: str, force: bool, yes: bool, paths: tuple[str, ...], since: 
     store, settings = open_store()
     leftovers.record_running_jobs(store)
     if lists:
-        return say(turns.describe(turns.listing(store)))
+        say(turns.describe(turns.listing(store)))
+        return
     workspace = workspace_at(store.root, settings)
     # Typed inside the workspace, a path is relative to where the user stands.
     here = os.path.realpath(os.getcwd())
@@ -46,4 +47,4 @@ def command(target: str, force: bool, yes: bool, paths: tuple[str, ...], since: 
     else:
         result = history.undo(workspace, store, settings, target, force=force, paths=wanted)
     say("\n".join(filter(None, [result.summary, result.detail, *store.notices])))
-    return click.get_current_context().exit(int("partial" in result.data))
+    click.get_current_context().exit(int("partial" in result.data))

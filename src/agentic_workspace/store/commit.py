@@ -54,7 +54,9 @@ def plan(
     return transaction
 
 
-def record(store: StoreFolder, settings: Settings, transaction: Transaction, blobs: Blobs, *, outdates_checks: bool = True) -> Transaction:
+def record(
+    store: StoreFolder, settings: Settings, transaction: Transaction, blobs: Blobs, *, outdates_checks: bool = True
+) -> Transaction:
     """Adds changes that have already been made to the history."""
     with store.lock():
         if outdates_checks:

@@ -9,7 +9,17 @@ from agentic_workspace.base.system.names import fold
 from agentic_workspace.base.system.plain_files import open_plain
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
-from agentic_workspace.store.changes import (ABSENT, MAX_FILE_BYTES, SMALL_FILE_BYTES, Blobs, FileBlob, State, file_state, link_state, parent_of)
+from agentic_workspace.store.changes import (
+    ABSENT,
+    MAX_FILE_BYTES,
+    SMALL_FILE_BYTES,
+    Blobs,
+    FileBlob,
+    State,
+    file_state,
+    link_state,
+    parent_of,
+)
 
 _JUNCTION = 0xA0000003
 

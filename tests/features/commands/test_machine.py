@@ -1,4 +1,4 @@
-"""Random edits, commands, saves, kills and undos, in which nothing that the person wrote goes without their yes.
+"""Random edits, commands, jobs, attempts, saves, kills and undos, in which the user loses nothing unasked.
 
 Each save adds a line that is unlike any other. The model's edits and commands only add lines and files, so a line that
 vanishes was taken by our own undo or recovery. Only the person's undo, or one that they accepted, may do that.
@@ -6,6 +6,7 @@ vanishes was taken by our own undo or recovery. Only the person's undo, or one t
 
 import shlex
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 
 import psutil
@@ -18,17 +19,18 @@ from agentic_workspace.base.settings import Settings
 from agentic_workspace.dispatch.approvals import decisions
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.commands import jobs
-from agentic_workspace.features.commands.undo import manifest
-from agentic_workspace.features.edits import history, planning, texts
+from agentic_workspace.features.commands.undo import attempts, attribution, leftovers, snapshots
+from agentic_workspace.features.edits import history, planning, texts, turns
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import Store, transactions
+from agentic_workspace.store.authors import Author
 from tests.store.disks import OPERATIONS, FailingDisk, Killed
 from tests.support import Project, eventually
 from tests.systems import needs_bash
 
 NAMES = st.sampled_from(["a.txt", "b.txt", "build/c.txt", "ignored/d.txt"])
-MAX_FILE_BYTES = 200
+LARGE_BYTES = 70_000
 
 
 class Work(RuleBasedStateMachine):
@@ -39,6 +41,7 @@ class Work(RuleBasedStateMachine):
         self.project["build/c.txt"] = self.project["ignored/d.txt"] = "start\n"
         self.call = self.project.session(allow_destructive=True, reply_seconds=1)
         self.saved, self.job = set(), None
+        self.the_person_sends_a_message()
 
     def lines(self):
         return {line for data in self.project.files().values() for line in data.decode().splitlines()}
@@ -52,9 +55,29 @@ class Work(RuleBasedStateMachine):
 
     @rule(name=NAMES, big=st.booleans())
     def the_person_saves(self, name, big):
-        self.saved.add(line := f"mine {next(self.numbers)}" + "." * MAX_FILE_BYTES * big)
+        self.saved.add(line := f"mine {next(self.numbers)}" + ("." * LARGE_BYTES if big else ""))
         with open(self.project.root / name, "a") as file:
             print(line, file=file)
+
+    @rule()
+    def the_person_sends_a_message(self):
+        self.call.session.author = Author(turn=f"turn {next(self.numbers)}")
+
+    @rule(name=NAMES, victim=NAMES, fate=st.sampled_from(["dropped", "killed"]))
+    def an_attempt_fails(self, name, victim, fate):
+        """Its tests delete a file, and it must leave no trace."""
+        store, session, before = self.project.store, self.call.session, self.project.files()
+        lease = attempts.Lease.take(store, Settings(), attempts.Attempt.new(store))
+        session.author = replace(session.author, attempt=lease.attempt.id)
+        self.the_model_edits(name)
+        self.wait_for(self.call("command", "check", command=f"rm -f {victim}").data.get("jobId"))
+        session.author = replace(session.author, attempt="")
+        if fate == "dropped":
+            assert lease.drop().is_clean
+        else:
+            lease._lock.release()  # As the kernel does for a process that dies.
+            self.call("inspect", "list")
+        assert self.project.files() == before
 
     @rule(name=NAMES)
     def the_model_edits(self, name):
@@ -74,10 +97,12 @@ class Work(RuleBasedStateMachine):
         self.wait_for(answer.data.get("jobId"))
 
     @precondition(lambda self: not self.job)
-    @rule(name=NAMES)
-    def a_long_command_begins(self, name):
-        code = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.01)"
-        self.job = self.call("command", "run", command=f"echo long >> {name}; python -c {shlex.quote(code)}").id("job")
+    @rule(action=st.sampled_from(["run", "start"]))
+    def a_long_command_begins(self, action):
+        code = "import os, time\nprint('up', flush=True)\nwhile not os.path.exists('go'): time.sleep(0.01)"
+        line = f"echo long >> output.txt; python -c {shlex.quote(code)}"
+        self.job = self.call("command", action, command=line).id("job")
+        assert eventually(lambda: "up" in jobs.tail(self.project.store, self.job, 100))
 
     @precondition(lambda self: self.job)
     @rule(killed=st.booleans())
@@ -105,12 +130,27 @@ class Work(RuleBasedStateMachine):
     @rule(back=st.integers(0, 3))
     def the_person_undoes(self, back):
         """They are warned where a record may hold their saves. Any other undo must cost them nothing."""
-        store, id = self.project.store, self.pick(back)
+        store, id = self.project.store, self.pick(back) or "tx_none"
         with suppress(Refusal):
             is_warned = history.choose(store, id).may_hold_saves
             history.undo(Workspace(self.project.root), store, Settings(), id)
             if is_warned:
                 self.with_their_yes()
+
+    @rule(number=st.integers(1, 3), yes=st.booleans(), redo=st.booleans())
+    def the_person_undoes_turns(self, number, yes, redo):
+        parts, before = (Workspace(self.project.root), self.project.store, Settings()), self.project.files()
+        leftovers.record_running_jobs(self.project.store)
+        try:
+            turns.undo(*parts, number, confirm=lambda question: yes)
+        except Refusal:
+            assert self.project.files() == before
+            return
+        if redo and self.project.files() != before:
+            turns.redo(*parts)
+            assert self.project.files() == before
+        elif yes:
+            self.with_their_yes()
 
     @invariant()
     def nothing_of_theirs_is_gone(self):
@@ -123,7 +163,9 @@ class Work(RuleBasedStateMachine):
 
 @needs_bash
 def test_no_line_of_the_persons_vanishes_without_their_yes(tmp_path, monkeypatch):
-    monkeypatch.setattr(manifest, "MAX_FILE_BYTES", MAX_FILE_BYTES)
+    # Here the person saves within a second of a command's start, which a real one hardly does.
+    monkeypatch.setattr(attribution, "INSTANT_SECONDS", 0)
+    monkeypatch.setattr(snapshots.Snapshots, "budget", lambda self: 3 * LARGE_BYTES)
     numbers = count()
     steps = settings(max_examples=8, stateful_step_count=25)
     run_state_machine_as_test(lambda: Work(tmp_path.resolve() / str(next(numbers))), settings=steps)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from agentic_workspace.base.settings import home
 from agentic_workspace.features.commands import jobs
 from agentic_workspace.features.commands.undo import baselines, changes, listing, manifest, recording, snapshots
 from agentic_workspace.files.workspace import Workspace
@@ -19,7 +20,7 @@ def paths(project, answer):
 
 
 def cached(project):
-    return b"".join(path.read_bytes() for path in baselines.folder_of(project.root).iterdir())
+    return b"".join(path.read_bytes() for path in baselines.folder_of(project.root).rglob("*") if path.is_file())
 
 
 @needs_links
@@ -36,12 +37,12 @@ os.remove('数据 é'); os.mkfifo('pipe'); raise SystemExit(1)"""
     assert len([line for line in answer.text.split("\n") if "tx_" in line]) == 1
     undone = call("edit", "rollback").ok()
     assert project.files() == before and os.readlink(project.root / "link") == "edited" and "new" not in project
-    assert not os.access(project.root / "tool", os.X_OK) and "edited" in undone.text and "save" in undone.text
+    assert not os.access(project.root / "tool", os.X_OK) and "edited" in undone.text
 
 
-def test_what_is_ignored_or_only_touched_is_no_change(project, call):
-    project[".gitignore"], project["a.txt"] = "*.log\n", "a"
-    code = "import os; open('x.log', 'w'); os.mkdir('node_modules'); open('a.txt', 'w').write('a')"
+def test_logs_dependencies_and_files_that_were_only_touched_are_no_change(project, call):
+    project[".gitignore"], project["a.txt"], project["large"] = "*.log\n", "a", "x" * 100_000
+    code = "import os; open('x.log', 'w'); os.mkdir('node_modules'); open('a.txt', 'w').write('a'); os.utime('large')"
     assert "tx_" not in script(call, code).text
 
 
@@ -107,21 +108,33 @@ def test_paths_that_another_transaction_changed_are_left_out_and_it_is_recorded_
     assert len(transactions.recent(project.store, 9)) == 2
 
 
-def test_secrets_are_never_copied(project):
+def in_the_store(project):
+    return b"".join(path.read_bytes() for path in project.root.glob(".agentic/**/*") if path.is_file())
+
+
+def test_a_secret_file_is_saved_only_in_the_users_own_folder(project):
     project[".env"] = "TOKEN=hunter2"
-    answer = script(project.session(sandbox="off"), "open('.env', 'a').write('!')")
-    assert "Protected, so without undo: .env" in answer.text
-    stored = b"".join(path.read_bytes() for path in project.root.glob(".agentic/**/*") if path.is_file())
-    assert b"hunter2" not in stored + cached(project)
+    script(project.session(sandbox="off"), "open('.env', 'w').write('!')").ok()
+    assert b"hunter2" not in in_the_store(project) + cached(project)
+    assert [path.read_text() for path in home.state_dir().rglob(".env")] == ["TOKEN=hunter2"]
 
 
-def test_what_is_too_big_is_named_and_left_alone_by_undo(project, call, monkeypatch):
-    monkeypatch.setattr(manifest, "MAX_FILE_BYTES", 100)
+def test_a_secret_in_another_file_stays_out_of_the_history(project, call):
+    token = "ghp_" + "a1B2c3" * 6
+    project[".gitignore"], project["local.json"] = "local.json", f'{{"token": "{token}"}}'
+    script(call, "import os; os.rename('local.json', 'copy.json')").ok()
+    assert token.encode() not in in_the_store(project)
+    assert [token in path.read_text() for path in home.state_dir().rglob("local.json")] == [True]
+
+
+def test_what_is_too_big_is_named_and_left_alone_by_undo(project, monkeypatch):
+    monkeypatch.setattr(snapshots.Snapshots, "budget", lambda self: 100)
+    call = project.session(sandbox="off")
     project["big.bin"], project["small.txt"] = b"x" * 101, "a"
-    answer = script(call, "open('big.bin', 'w').write('y'); open('small.txt', 'w')")
+    answer = script(call, "open('big.bin', 'w').write('y' * 200); open('small.txt', 'w')")
     assert "Too big to keep, so without undo: big.bin" in answer.text
     assert "big.bin" in call("edit", "rollback").ok().text
-    assert project.files() == {"big.bin": b"y", "small.txt": b"a"}
+    assert project.files() == {"big.bin": b"y" * 200, "small.txt": b"a"}
 
 
 def test_copies_that_nothing_needs_are_dropped(project, call):
@@ -146,10 +159,10 @@ def test_a_damaged_or_deleted_cache_heals(project, call):
         shutil.rmtree(baselines.folder_of(project.root))
 
 
-def test_a_huge_workspace_runs_unrecorded_and_says_so(project, call, monkeypatch):
+def test_without_a_sandbox_a_huge_workspace_runs_unrecorded_and_says_so(project, monkeypatch):
     monkeypatch.setattr(listing, "MAX_NAMES", 1)
     project["a"] = project["b"] = ""
-    assert "no undo: the workspace has over 1 paths" in script(call, "pass").ok().text
+    assert "too many files" in script(project.session(sandbox="off"), "pass").ok().text
 
 
 def test_the_users_repository_is_not_touched(project, call):
@@ -187,7 +200,7 @@ def test_an_unconfined_command_that_deletes_the_store_is_still_recorded(project)
 
 
 def test_one_runs_caps_keep_what_was_lost_first(project, call, monkeypatch):
-    monkeypatch.setattr(changes, "MAX_PATHS", 2)
+    monkeypatch.setattr(changes, "MAX_NEW_PATHS", 1)
     project["z.txt"] = "mine"
     answer = script(call, "import os; os.remove('z.txt'); [open(name, 'w') for name in 'abc']")
     assert paths(project, answer) == ["a", "z.txt"] and "2 further paths" in answer.text

@@ -3,13 +3,14 @@
 import errno
 import os
 import shutil
+import time
 from dataclasses import replace
 
 import pytest
 
 from agentic_workspace.dispatch.approvals import decisions
 from agentic_workspace.features.commands import jobs
-from agentic_workspace.features.commands.undo import manifest, recording
+from agentic_workspace.features.commands.undo import attribution, preparing, snapshots
 from agentic_workspace.store import Store, done_changes, transactions
 from tests.features.commands.helpers import gated, release, script
 from tests.support import eventually
@@ -38,21 +39,22 @@ def test_source_in_a_folder_with_a_usual_name_has_undo(project, call, folder):
     assert project[f"{folder}/release.py"] == b"mine"
 
 
-@pytest.mark.parametrize("name", ["big.bin", "out/small.bin"])
-def test_the_last_copy_stays_and_every_surface_calls_the_undo_partial(project, call, monkeypatch, name):
-    monkeypatch.setattr(manifest, "MAX_FILE_BYTES", 1000)
-    project[".gitignore"], project[name] = "out/", "x" * (2000 if name == "big.bin" else 20)
-    id = script(call, PACK, name).id("tx")
+def test_the_last_copy_stays_and_every_surface_calls_the_undo_partial(project, monkeypatch):
+    monkeypatch.setattr(snapshots.Snapshots, "budget", lambda self: 1000)
+    project["big.bin"], call = "x" * 2000, project.session(sandbox="off")
+    id = script(call, PACK, "big.bin").id("tx")
     before = call("edit", "show").text, call("edit", "list").text, project.cli("log").stdout, project.cli("show").stdout
     assert all("partial" in text for text in before)
-    undone = project.cli("undo", id, ok=False)
-    assert "packed.gz" in project and "last copy" in undone.stdout and name in undone.stdout
+    assert "big.bin" in project.cli("undo", id, ok=False).stdout
+    assert "packed.gz" in project
 
 
-def test_a_file_that_was_moved_out_of_an_ignored_folder_stays(project, call):
+def test_a_file_that_was_moved_out_of_an_ignored_folder_goes_back(project, call):
     project[".gitignore"], project["out/only.txt"] = "out/", "mine"
+    before = project.files()
     script(call, "import os; os.rename('out/only.txt', 'only.txt')")
-    assert call("edit", "rollback").ok().data["partial"] and project["only.txt"] == b"mine"
+    call("edit", "rollback").ok()
+    assert project.files() == before
 
 
 def test_a_file_that_was_moved_in_from_outside_stays(project, tmp_path):
@@ -65,7 +67,7 @@ def test_a_file_that_was_moved_in_from_outside_stays(project, tmp_path):
 
 
 def test_the_largest_files_give_way_to_a_new_small_one(project, call, monkeypatch):
-    monkeypatch.setattr(manifest, "MAX_TOTAL_BYTES", 3000)
+    monkeypatch.setattr(snapshots.Snapshots, "budget", lambda self: 3000)
     for number in range(3):
         project[f"photo{number}"] = str(number) * 1000
     script(call, "pass")
@@ -80,7 +82,7 @@ def test_a_run_that_nobody_saw_end_is_recorded_by_the_next_command(project, call
     started = jobs.find(project.store, script(call, "pass").id("job"))
     cut = replace(started, id="job_aaaaa", status="running", settled=False, pid=0)
     jobs.save(project.store, cut)
-    recording.begin(project.store, call.session.source.settings(), cut)
+    preparing.begin(project.store, call.session.source.settings(), cut)
     project["a.txt"] = ""
     assert "ended unseen" in project.cli("log").stderr
     project.cli("undo")
@@ -101,14 +103,17 @@ def test_a_full_disk_only_delays_the_record(project, call, monkeypatch):
 
 def test_a_model_needs_a_yes_to_roll_back_what_may_hold_the_users_saves(project, call):
     project["chapter.txt"] = "draft"
-    become_a_job(project, "open('made.txt', 'w')\n")
+    become_a_job(project, "open('made.txt', 'w').write('output')\n")
     project["chapter.txt"] = "an hour of work"
+    time.sleep(attribution.INSTANT_SECONDS)
     finish(project, call)
-    asked = call("edit", "rollback").ok()
-    assert asked.data["status"] == "pending_approval" and project["chapter.txt"] == b"an hour of work"
-    request = decisions.accept(call.session.approvals())
-    assert "own saves" in request.preview and "chapter.txt" in request.title
-    redo = call("edit", "rollback").ok().data["transactionId"]
+    call("edit", "rollback").ok()
+    assert "made.txt" not in project
+    (doubtful,) = [each.id for each in transactions.recent(project.store, 5) if each.needs_consent]
+    assert call("edit", "rollback", transaction_id=doubtful).ok().data["status"] == "pending_approval"
+    assert project["chapter.txt"] == b"an hour of work"
+    assert "chapter.txt" in decisions.accept(call.session.approvals()).title
+    redo = call("edit", "rollback", transaction_id=doubtful).ok().data["transactionId"]
     assert project["chapter.txt"] == b"draft"
     project.cli("undo", redo)
     assert project["chapter.txt"] == b"an hour of work"

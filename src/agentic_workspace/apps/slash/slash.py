@@ -20,10 +20,8 @@ from agentic_workspace.base.texts.words import clip, some
 from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions
 from agentic_workspace.dispatch.approvals.decisions import Decision
 from agentic_workspace.errors import Refusal, io_refusal
-from agentic_workspace.features.commands.undo import leftovers
 from agentic_workspace.spawn.guard import refuse_under_command
 from agentic_workspace.store import Store
-from agentic_workspace.store.opening import workspace_at
 
 if TYPE_CHECKING:
     from agentic_workspace.actions import Result
@@ -252,7 +250,9 @@ _ALL: tuple[Command[Callable[[Typed], Outcome]], ...] = (
     Command("/deny", "[ID] [REASON]", "Deny what waits for you", _deny, repeatable=False, common=True),
     Command("/lift", "[ID]", "List your denials, or take one back", _lift),
     Command("/mode", "[manual|plan|auto]", "Show or change when you are asked", _mode, NOT_LM_STUDIO, common=True),
-    Command("/undo", "[N|ID|list] [--force]", "Undo the last turn, or the last N", _undo, repeatable=False, common=True),
+    Command(
+        "/undo", "[N|ID|list] [--force]", "Undo the last turn, or the last N", _undo, repeatable=False, common=True
+    ),
     Command("/redo", "[--force]", "Bring back what you undid", _redo, repeatable=False, common=True),
     Command("/workspace", "[FOLDER]", "Show or change the project folder", _workspace, TERMINAL),
     Command("/handoff", "[NEXT STEP]", "Go on with the work in an empty chat", _handoff, TERMINAL),

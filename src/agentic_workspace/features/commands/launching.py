@@ -80,7 +80,9 @@ class Launcher:
         assert self.process.stdin
         try:
             reads_only, without_undo = self.request.reads_only, self.request.without_undo
-            unsaved = preparing.begin(self.store, self.settings, self.job, reads_only=reads_only, without_undo=without_undo)
+            unsaved = preparing.begin(
+                self.store, self.settings, self.job, reads_only=reads_only, without_undo=without_undo
+            )
             order = self._make_order([self.store.root] if reads_only else unsaved)
             self.process.stdin.write(order.dumps())
             self.process.stdin.flush()

@@ -86,12 +86,16 @@ def undo_together(
         doubtful = []
     ids = [each.id for each in targets if each not in doubtful]
     if not ids:
-        raise Refusal("APPROVAL_REQUIRED", " ".join(["Nothing was undone.", *(spared(store, each) for each in doubtful)]))
+        raise Refusal(
+            "APPROVAL_REQUIRED", " ".join(["Nothing was undone.", *(spared(store, each) for each in doubtful)])
+        )
     with store.lock():
         current = [transactions.get(store, id) for id in ids]
         if [each.status for each in current] != [each.status for each in targets if each.id in ids]:
             raise Refusal("STALE", "Another undo has just run, so nothing was undone. Look at the history again.")
-        proposal = reversal(workspace, store, settings, current, _forced(force), paths=paths, by_user=True, sparing=doubtful)
+        proposal = reversal(
+            workspace, store, settings, current, _forced(force), paths=paths, by_user=True, sparing=doubtful
+        )
         return _run_for_user(proposal)
 
 

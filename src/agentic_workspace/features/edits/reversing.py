@@ -80,7 +80,9 @@ class Reverser:
         if databases.is_database(self.overlay.named(change.path).path):
             return True
         digest = change.before.sha256
-        return digest.isalnum() and databases.is_database(self.store.path(f"transactions/{target.id}/snapshots/{digest}"))
+        return digest.isalnum() and databases.is_database(
+            self.store.path(f"transactions/{target.id}/snapshots/{digest}")
+        )
 
     def _unit(self, name: str) -> str:
         """Half a repository is none, and so is half a database: their paths are restored together or not at all."""

@@ -25,7 +25,7 @@ class Statuses:
             self._new[id] = old if is_exact else "partly_undone"
 
     def replace_since(self, target: Transaction, paths: Collection[str], handled: Collection[str]) -> None:
-        """A forced undo put `paths` back to before `target`. That also took back all that had happened to them since."""
+        """A forced undo put `paths` back to before `target`. That took back all that happened to them since."""
         for later in reversed(transactions.committed_since(self._store, target.total)):
             replaced = [name for name in later.paths if name in paths]
             if replaced and later.id not in handled:
@@ -33,7 +33,7 @@ class Statuses:
 
     def restated(self) -> dict[str, tuple[Status, Status]]:
         """The old and the new status of each transaction whose status changes."""
-        changed = {}
+        changed: dict[str, tuple[Status, Status]] = {}
         for id, status in self._new.items():
             found = self._find(id)
             if found and found.status not in ("planned", status):

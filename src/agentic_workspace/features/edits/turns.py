@@ -4,7 +4,7 @@ We do not see the messages of an MCP client. There each edit or command is a tur
 tests that ran after it changed.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -120,7 +120,10 @@ def _nothing_to_undo(store: Store) -> Refusal:
 
 def _can_redo(store: Store, undo: Transaction) -> bool:
     """Whether it took out of force an edit that is still out."""
-    ids = [*undo.undoes, *(id for id, (old, new) in undo.restated.items() if (old, new) == ("committed", "partly_undone"))]
+    ids = [
+        *undo.undoes,
+        *(id for id, (old, new) in undo.restated.items() if (old, new) == ("committed", "partly_undone")),
+    ]
     found = (transactions.find(store, id) for id in ids)
     return any(each and each.origin != "undo" and each.status != "committed" for each in found)
 

@@ -1,4 +1,4 @@
-"""Before a command starts: saves what it could destroy, and names what cannot be saved so that the sandbox guards it."""
+"""Before a command starts: saves what it could destroy, and has the sandbox guard what cannot be saved."""
 
 import glob
 import os
@@ -29,7 +29,9 @@ MAX_READ_ONLY = 100
 MAX_NAMED_FILES = 2000
 
 
-def begin(store: Store, settings: Settings, job: Job, *, reads_only: bool = False, without_undo: bool = False) -> list[Path]:
+def begin(
+    store: Store, settings: Settings, job: Job, *, reads_only: bool = False, without_undo: bool = False
+) -> list[Path]:
     """Call it just before the command starts. Returns the paths that must be read-only for it."""
     root = store.root
     with store.lock():  # An edit is in the index before it is in its files.
@@ -41,7 +43,9 @@ def begin(store: Store, settings: Settings, job: Job, *, reads_only: bool = Fals
         if not reads_only:
             _split_hard_links(root, settings, job)
         if not job.sandbox:
-            secret_files = [path.relative_to(root).as_posix() for path in protected.secrets(root, settings.secret_patterns)]
+            secret_files = [
+                path.relative_to(root).as_posix() for path in protected.secrets(root, settings.secret_patterns)
+            ]
             secret_copies.save(root, job.id, list(dict.fromkeys([*secret_files, *ticket.guarded])))
         if not reads_only and git_state.may_run_git(job.command):
             ticket.git = git_state.read(root)

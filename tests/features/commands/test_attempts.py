@@ -1,0 +1,103 @@
+"""An attempt and its test runs are dropped as one, also after the process that made them has died."""
+
+import subprocess
+import sys
+
+import pytest
+
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.features.commands import jobs
+from agentic_workspace.features.commands.undo.attempts import Attempt, Lease
+from agentic_workspace.store.authors import Author
+from tests.features.commands.helpers import gated, release
+from tests.support import eventually
+
+CODE = "".join(f"line{number} = {number}\n" for number in range(9))
+DESTROYS = "import glob\n[os.remove(name) for name in glob.glob('data/*')]\nopen('report.txt', 'w').write('x')\n"
+DIES = """
+import os, sys
+from pathlib import Path
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.features.commands.undo.attempts import Attempt, Lease
+from agentic_workspace.store import Store
+lease = Lease.take(Store(Path(sys.argv[1])), Settings(), Attempt(sys.argv[2], 0, 0))
+print("held", flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.fixture
+def attempt(project):
+    project["calc.py"], project["data/orders.csv"] = CODE, "mine\n"
+    gated(project, DESTROYS, name="test_calc.py")
+    return Attempt.new(project.store)
+
+
+def try_an_edit(project, attempt):
+    """Returns while its tests wait to be released."""
+    call = project.session(reply_seconds=1)
+    call.session.author = Author(attempt=attempt.id)
+    call("edit", "replace", path="calc.py", search="= 1", replace="= -1").ok()
+    job = call("command", "check", command="python -u test_calc.py").id("job")
+    assert eventually(lambda: "waiting" in jobs.tail(project.store, job, 100))
+
+
+def finish_the_tests(project):
+    release(project)
+    assert eventually(lambda: "report.txt" in project)
+
+
+def test_a_dropped_attempt_leaves_nothing_behind(project, attempt):
+    before = project.files()
+    lease = Lease.take(project.store, Settings(), attempt)
+    try_an_edit(project, attempt)
+    finish_the_tests(project)
+    assert lease.drop().is_clean
+    assert project.files() == before
+
+
+def test_a_save_during_the_tests_stays_and_the_drop_is_not_called_clean(project, attempt):
+    lease = Lease.take(project.store, Settings(), attempt)
+    try_an_edit(project, attempt)
+    project["calc.py"] += b"mine = True\n"
+    finish_the_tests(project)
+    dropped = lease.drop()
+    assert project["calc.py"].decode() == CODE + "mine = True\n"
+    assert "data/orders.csv" in project
+    assert not dropped.is_clean
+    assert "calc.py" in dropped.text
+
+
+def test_a_save_on_the_attempts_own_line_stays_and_the_rest_is_taken_back(project, attempt):
+    lease = Lease.take(project.store, Settings(), attempt)
+    try_an_edit(project, attempt)
+    project["calc.py"] = mine = CODE.replace("= 1", "= 'mine'")
+    finish_the_tests(project)
+    assert not lease.drop().is_clean
+    assert project["calc.py"].decode() == mine
+    assert "data/orders.csv" in project
+
+
+def test_the_next_call_drops_an_attempt_only_once_its_process_is_dead(project, call, attempt):
+    before = project.files()
+    words = [sys.executable, "-c", DIES, str(project.root), attempt.id]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as owner:
+        assert owner.stdout.readline()
+        try_an_edit(project, attempt)
+        call("inspect", "list").ok()
+        assert project.files() != before
+        owner.kill()
+    assert eventually(lambda: attempt.transactions(project.store)[0].id in call("inspect", "list").ok().text)
+    assert project.files() == before
+    assert not jobs.running(project.store)
+
+
+def test_an_attempt_that_waits_for_the_user_stays_and_can_be_dropped_later(project, call, attempt):
+    lease = Lease.take(project.store, Settings(), attempt)
+    call.session.author = Author(attempt=attempt.id)
+    call("edit", "replace", path="calc.py", search="= 1", replace="= -1").ok()
+    lease.release()
+    project.session()("inspect", "list").ok()
+    assert b"= -1" in project["calc.py"]
+    assert Lease.take(project.store, Settings(), attempt).drop().is_clean
+    assert project["calc.py"].decode() == CODE
