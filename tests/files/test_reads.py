@@ -1,6 +1,7 @@
 import pytest
 
 from agentic_workspace.files.reads import Seen
+from agentic_workspace.llm import tokens
 
 
 @pytest.mark.parametrize(
@@ -18,3 +19,13 @@ from agentic_workspace.files.reads import Seen
 )
 def test_a_file_is_known_whole_after_an_edit_only_if_every_line_was_seen(text, ranges, is_whole):
     assert Seen("old", ranges).edited("new", [], text).whole == is_whole
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_a_read_that_compaction_cut_permits_no_rewrite(project, is_cut):
+    project["a.py"] = content = "".join(f"v{number} = {number}\n" for number in range(100))
+    call = project.session()
+    text = call("inspect", "read", path="a.py").ok().text
+    call.session.keep_reads_shown_in([tokens.shorten(text, 300) if is_cut else text])
+    answer = call("edit", "rewrite", path="a.py", content=f"# Header\n{content}")
+    assert answer.code == ("READ_REQUIRED" if is_cut else None)

@@ -4,17 +4,17 @@ import psutil
 
 from tests.systems import install
 
-GATED = "import os, time\nprint('waiting')\nwhile not os.path.exists('go.ignored'):\n    time.sleep(0.01)\n"
+GATED = "import os, time\nprint('waiting')\nwhile not os.path.exists('go.log'):\n    time.sleep(0.01)\n"
 """Waits until the test calls `release`."""
 
 
 def gated(project, then="", name="a.py"):
-    project[".gitignore"] = "*.ignored\n"
+    project[".gitignore"] = "*.ignored\n*.log\n"
     project[name] = GATED + then
 
 
 def release(project):
-    project["go.ignored"] = ""
+    project["go.log"] = ""
 
 
 def script(call, code, *args, action="run", **fields):

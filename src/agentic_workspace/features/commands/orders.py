@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -29,11 +29,17 @@ _SCAFFOLDS = re.compile(r"(?<![\w/.-])(?:create|degit|(?<=git )clone|(?<!git )in
 
 class Orders:
     def __init__(
-        self, store: Store, settings: Settings, job: Job, mark: str, variables: Mapping[str, str], reads_only: bool
+        self,
+        store: Store,
+        settings: Settings,
+        job: Job,
+        mark: str,
+        variables: Mapping[str, str],
+        read_only: Sequence[Path],
     ) -> None:
         self.store, self.settings, self.job = store, settings, job
         self.variables = {**variables, MARKER: mark}
-        self.confine = partial(sandbox.confinement, store.root, settings, protected=[store.root] * reads_only)
+        self.confine = partial(sandbox.confinement, store.root, settings, protected=read_only)
         self.confinement = self.confine()
         if job.sandbox and not self.confinement:
             raise Refusal("UNAVAILABLE", f"{job.sandbox} has just stopped working, so nothing ran.")
