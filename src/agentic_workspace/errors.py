@@ -153,5 +153,5 @@ def setting_cure(key: str, value: str, *, add: bool = False) -> str:
 
 def to_a_person(message: str) -> str:
     """Most messages are written for a model, which must know that a step is not its own to take."""
-    message = message.replace("The user can ", "You can ")
+    message = message.replace("The user can ", "You can ").replace("the user can ", "you can ")
     return re.sub(r"Ask the user to (\w)", lambda found: found[1].upper(), message)

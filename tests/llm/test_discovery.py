@@ -109,16 +109,15 @@ def test_something_else_on_the_port_is_told_apart(model):
         connect(model)
 
 
-def test_doctor_names_each_problem(model, tmp_path):
+def test_doctor_names_each_problem(model):
     def problems(**settings):
-        found = health.findings(tmp_path, Settings(model_url=model.url, **settings))
+        found = health.findings(connect(model, **settings))
         return [finding.subject for finding in found if finding.level == "problem"]
 
     assert problems() == []
     lm_studio(model, poet=2048)
     assert problems(agent_model="gone") == ["model", "context", "agent_model"]
-    model.close()
-    assert problems() == ["model server"] and not model.prompts
+    assert not model.prompts
 
 
 def test_ollama_is_given_the_context_and_may_not_cut_the_prompt(model):
@@ -126,7 +125,7 @@ def test_ollama_is_given_the_context_and_may_not_cut_the_prompt(model):
     model.pages = {**PLAIN, "/api/ps": {"models": []}, "/api/show": SHOWN, "/api/chat": reply}
     assert connect(model, context_tokens=90_000).complete([{"role": "user", "content": "Hello"}]).text == "Hi."
     body = next(body for path, _, body in model.requests if path == "/api/chat")
-    assert body["options"] == {"num_ctx": 65536, "num_predict": 4096} and body["truncate"] is body["shift"] is False
+    assert body["options"] == {"num_ctx": 65536, "num_predict": 32768} and body["truncate"] is body["shift"] is False
     connect(model).complete([{"role": "user", "content": "Hello"}], schema={"type": "object"})
     assert [body["options"].get("repeat_penalty") for path, _, body in model.requests if path == "/api/chat"] == [
         None,

@@ -44,7 +44,7 @@ def loaded_context(connection):
 def test_a_task_through_a_cold_ollama(ollama, project):
     url = ollama(CALL, DONE)
     ollama(["Older"], name="poet", tools=False)
-    assert "problem" not in [each.level for each in health.findings(project.root, Settings(model_url=url))]
+    assert "problem" not in [each.level for each in health.findings(connect(url))]
     result = run(project, f"--set=model_url={url}")
     assert (result["exitCode"], result["text"], project["a.txt"]) == (0, "It is there.", b"made")
     assert loaded_context(connect(url)) == 16_384

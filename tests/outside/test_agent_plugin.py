@@ -1,10 +1,12 @@
 """The plugin that takes the whole turn, on the real SDK."""
 
+import json
+import sys
 import threading
 
 import pytest
 
-from agentic_workspace.apps.setup import lmstudio
+from agentic_workspace.apps.setup import lmstudio, panel
 from agentic_workspace.base.settings import config_file
 from scripts import hub
 from tests.outside.studio import SDKS, Studio, build, text_message
@@ -70,7 +72,7 @@ def test_a_plan_is_approved_natively_and_its_work_shows_as_blocks(studio, projec
     assert [each["callId"] for each in results] == [each["callId"] for each in calls]
     assert turn.of("toolStatus.update")[-1]["state"]["status"]["type"] == "toolCallSucceeded"
     assert {each["contextOverflowPolicy"] for each in studio.predictions} == {"stopAtLimit"}
-    assert [each["shortKey"] for each in studio.settings["fields"]] == ["folder", "mode", "destructive"]
+    assert [each["shortKey"] for each in studio.settings["fields"]] == ["folder", "mode", "destructive", *panel.LABELS]
     window.say("/undo")
     assert project["a.py"] == b"x = 1\n"
 
@@ -175,3 +177,25 @@ def test_what_is_missing_is_named(studio, project, model, tmp_path):
         assert "uv tool install git+URL" in Window(alone).start("Hi").wait().statuses()[0]["text"]
     with Studio(folder, model.url, env={"LACKS": "PredictionLoopHandler"}) as older:
         assert "the other route" in older.preprocess(text_message("user", "Hi")).statuses()[0]["text"]
+
+
+def test_the_panels_settings_hold_for_the_chat_and_lists_add_to_the_config(studio, project, model):
+    model.replies += [edit(), ("edit", {"action": "create", "path": ".env", "content": "A=1"})]
+    chosen = {"mode": "auto", "vcs_enabled": "off", "protected_patterns": "a.py", "max_output_tokens": "900"}
+    Window(studio, folder=project.root, **chosen).say("Set x")
+    assert project["a.py"] == b"x = 1\n" and ".env" not in project
+    assert "workspace_vcs" not in str(model.prompts[0]["tools"])
+    assert model.prompts[0]["max_tokens"] == 900
+    assert "guided_attempts" in Window(studio, folder=project.root, guided_attempts="many").say("Hi").text()
+
+
+def test_a_crash_leaves_no_card_open(project, node, model):
+    folder = lmstudio.write_plugin(lmstudio.AGENT_PLUGIN)
+    call = json.dumps({"type": "call", "callId": 1, "name": "workspace_edit", "parameters": {}})
+    crashing = [sys.executable, "-c", f"print({call!r}); raise SystemExit(9)"]
+    (folder / "src/launch.json").write_text(json.dumps({"argv": crashing, "env": {}}))
+    build(folder, "1.5")
+    with Studio(folder, model.url) as studio:
+        turn = Window(studio).start("Hi").wait()
+    assert turn.of("toolStatus.update")[-1]["state"]["status"]["type"] == "toolCallFailed"
+    assert len(turn.of("contentBlock.appendToolResult")) == 1

@@ -51,11 +51,12 @@ def test_a_damaged_version_is_not_handed_on(project):
 
 
 @pytest.mark.parametrize("kept_lines", [0, 1])
-def test_an_index_that_lost_lines_is_written_again(project, kept_lines):
+def test_an_index_that_lost_lines_is_written_again(project, model, kept_lines):
     call = project.session()
     ids = [create(call, number).id("tx") for number in range(3)]
     lines = project[".agentic/transactions/index"].splitlines(keepends=True)
     project[".agentic/transactions/index"] = b"".join(lines[:kept_lines])
+    project.cli("config", "set", "model_url", model.url)
     assert "index" in project.cli("doctor", ok=None).stdout
     listed = project.cli("log")
     assert [line.split()[0] for line in listed.stdout.splitlines()] == ids[::-1] and "written again" in listed.stderr

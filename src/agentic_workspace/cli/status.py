@@ -1,11 +1,12 @@
 import click
 
 from agentic_workspace.apps.chat import models
+from agentic_workspace.apps.setup import servers
 from agentic_workspace.base.settings import Source
 from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.cli._common import json_option, open_store, say, say_json
 from agentic_workspace.dispatch.approvals import ApprovalStore
-from agentic_workspace.errors import Refusal
+from agentic_workspace.errors import Refusal, to_a_person
 
 
 @click.command("status")
@@ -29,8 +30,7 @@ def command(as_json: bool) -> None:
 def _model(source: Source) -> tuple[str | None, str]:
     """Its id, and words for a person. Having none is no failure, since an MCP client brings its own."""
     try:
-        server, _ = models.find_server(source)
-        model = server.pick(source.settings().model)
+        connection = servers.find_model(source)
     except Refusal as refusal:
-        return None, f"none. {' '.join(refusal.message.splitlines())}"
-    return model.id, f"{models.label(model)} at {server.url}"
+        return None, f"none. {to_a_person(refusal.message.splitlines()[0])}"
+    return connection.model.id, f"{models.label(connection.model)} at {connection.server.url}"

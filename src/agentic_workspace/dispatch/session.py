@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from agentic_workspace.dispatch.approvals.request import ANY_CLIENT
 from agentic_workspace.dispatch.guides import Guides
 from agentic_workspace.dispatch.loops import Loops
 from agentic_workspace.dispatch.repair import Repair, plain
+from agentic_workspace.dispatch.unsaved import Unsaved
 from agentic_workspace.errors import TOOL_PREFIX, Changed, Refusal, io_refusal, noting_hints
 from agentic_workspace.features.commands.shell.carried import Carried
 from agentic_workspace.features.commands.undo import leftovers
@@ -71,6 +73,8 @@ class Session:
         self.author = Author()
         """The turn and the attempt that its changes belong to. A blank caller stands for the chat, or this process."""
         self.questions = Questions()
+        self.unsaved: Unsaved | None = None
+        """Set where an editor can tell us of text that is not on the disk."""
         self.news = news.News(only_its_own=self.scope.tools is not None)
 
     def child(self, scope: Scope) -> Toolbox:
@@ -79,6 +83,7 @@ class Session:
         source.folder = self.source.root()
         child = Session(self.tools, source, scope)
         child.chat = self.chat
+        child.unsaved = self.unsaved
         child.author = replace(self.author, caller=f"{self._caller()}/{new_id('agent')}", attempt="")
         return self.around_children(child)
 
@@ -257,7 +262,8 @@ class Session:
         needs = {need: parts[need] for need in action.needs}
 
         def prepare() -> Result | Effect:
-            outcome = action.function(args, **needs)
+            act = partial(action.function, args, **needs)
+            outcome = self.unsaved.prepared(store.root, act) if self.unsaved and action.changes else act()
             if isinstance(outcome, Effect) and repair.dry_run:
                 if outcome.restriction:
                     raise outcome.restriction.refusal()
@@ -269,6 +275,8 @@ class Session:
         result = self._settle(state, store, prepare, {"tool": TOOL_PREFIX + tool.name, "arguments": understood})
         with suppress(OSError):  # What was done must be told, whatever becomes of an extra.
             state.notes.append(self._guides.note(workspace, state.operation, result))
+            if self.unsaved:
+                state.notes.append(self.unsaved.note(workspace, state.operation, result))
         return result
 
     def _settle(

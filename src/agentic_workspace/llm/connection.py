@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
-from urllib.parse import urlsplit
 
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.settings.schema import Default
@@ -126,8 +125,7 @@ class Connection:
         Give the `tools` and the `schema` of that request, since both shape the prompt. One token is written and thrown
         away, because several servers take a cap of 0 for no cap. A server that may charge for it is not asked.
         """
-        is_near = urlsplit(self.server.url).hostname in ("localhost", "127.0.0.1", "::1")
-        if self.model.is_remote or (self.server.kind == "other" and not is_near):
+        if self.model.is_remote or (self.server.kind == "other" and not self.server.is_on_this_machine):
             return Usage()
         if messages[-1]["role"] not in ("user", "tool"):
             messages = [*messages, {"role": "user", "content": "."}]  # Templates insist on something to answer.

@@ -1,21 +1,17 @@
 """What `doctor` says of the model server. It asks for the list of models and generates nothing."""
 
-from pathlib import Path
-
-from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Finding, Refusal, setting_cure
 from agentic_workspace.llm import speed
-from agentic_workspace.llm.connection import connect
+from agentic_workspace.llm.connection import Connection
 from agentic_workspace.llm.models import SMALLEST_CONTEXT
 
+SUBJECT = "model server"
 
-def findings(root: Path, settings: Settings) -> list[Finding]:
-    try:
-        connection = connect(settings)
-    except Refusal as refusal:
-        return [Finding("model server", "problem", refusal.message)]
+
+def findings(connection: Connection) -> list[Finding]:
+    settings = connection.settings
     model, context = connection.model, connection.context
-    found = [Finding("model server", "ok", f"{connection.server.url} serves {model.id}.")]
+    found = [Finding(SUBJECT, "ok", f"{connection.server.url} serves {model.id}.")]
     if model.trained_for_tool_use is False:
         found.append(Finding("model", "problem", f"{model.id} is not trained for tool use.", "Load one that is."))
     if not (model.context or settings.context_tokens):

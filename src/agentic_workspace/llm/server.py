@@ -22,7 +22,7 @@ from agentic_workspace.llm.models import Model, ServerKind, discover, llama_path
 from agentic_workspace.llm.protocols import CHAT, OLLAMA, PLUGIN, PROTOCOLS, Protocol
 from agentic_workspace.llm.providers import Provider
 from agentic_workspace.llm.stream import Assembly, Enough, Sink
-from agentic_workspace.llm.transport import Exchange
+from agentic_workspace.llm.transport import LOOPBACK, Exchange
 
 LOOKUP_SECONDS = 8
 SHORTEST_LOOKUP_SECONDS = 2
@@ -57,6 +57,10 @@ class ModelServer:
         if self.provider.protocol:
             return PROTOCOLS[self.provider.protocol]
         return {"ollama": OLLAMA, "lmstudio-plugin": PLUGIN}.get(self.kind, CHAT)
+
+    @property
+    def is_on_this_machine(self) -> bool:
+        return urlsplit(self.url).hostname in LOOPBACK
 
     @property
     def loads(self) -> bool:

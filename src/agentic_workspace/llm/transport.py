@@ -21,6 +21,7 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.llm.failures import Cancelled, Passing, Silent, Unreachable, turned_away
 from agentic_workspace.llm.providers import Provider
 
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 CONNECT_SECONDS = 3
 MAX_RESPONSE_BYTES = 128_000_000
 MAX_ERROR_BYTES = 20_000
@@ -81,7 +82,7 @@ class Exchange:
 
         address = urlsplit(self.url)
         secure = address.scheme == "https"
-        proxied = secure and address.hostname not in ("localhost", "127.0.0.1", "::1")
+        proxied = secure and address.hostname not in LOOPBACK
         headers = {"Content-Type": "application/json"}
         if self.provider.token:
             headers["Authorization"] = f"Bearer {self.provider.token}"

@@ -4,17 +4,19 @@ import asyncio
 import os
 import sys
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import acp
 import pytest
 from acp import schema
 
-from tests.scripted import Reasoning, Silence
+from tests.scripted import Raw, Reasoning, Silence
 from tests.support import PROGRAM
 
 EDIT = ("edit", {"action": "replace", "path": "a.py", "search": "1", "replace": "2"})
 RUN = ("command", {"action": "run", "command": "python -c \"print('ran' * 2)\""})
 PLAN = ("plan", {"action": "propose", "title": "Set x", "steps": ["Edit a.py"]})
+WITH_FILES = schema.ClientCapabilities(fs=schema.FileSystemCapabilities(read_text_file=True, write_text_file=True))
 SERVER = """from mcp.server import MCPServer
 server = MCPServer("weather")
 @server.tool()
@@ -29,6 +31,16 @@ class Editor:
 
     def __init__(self, project, choices):
         self.project, self.choices, self.updates, self.questions = project, list(choices), [], []
+        self.buffers = {}
+        """Unsaved text, by the file's name."""
+
+    async def read_text_file(self, path, **_):
+        text = self.buffers.get(Path(path).name)
+        return schema.ReadTextFileResponse(content=Path(path).read_text() if text is None else text)
+
+    async def write_text_file(self, path, content, **_):
+        Path(path).write_text(content)
+        del self.buffers[Path(path).name]
 
     async def session_update(self, update, **_):
         self.updates.append(update)
@@ -41,7 +53,8 @@ class Editor:
         return schema.RequestPermissionResponse.model_validate({"outcome": outcome})
 
     async def open(self, servers=()):
-        self.id = (await self.agent.new_session(cwd=str(self.project.root), mcp_servers=list(servers))).session_id
+        opened = await self.agent.new_session(cwd=str(self.project.root), mcp_servers=list(servers))
+        self.id, self.options = opened.session_id, opened.config_options
 
     async def say(self, *blocks):
         prompt = [schema.TextContentBlock(text=each) if isinstance(each, str) else each for each in blocks]
@@ -62,7 +75,7 @@ def editing(project, model):
     async def start(mode, *choices):
         editor, words = Editor(project, choices), [*PROGRAM, "acp", f"--mode={mode}", f"--set=model_url={model.url}"]
         async with asyncio.timeout(60), acp.spawn_agent_process(editor, *words, env=os.environ) as (editor.agent, _):
-            await editor.agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
+            await editor.agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_capabilities=WITH_FILES)
             await editor.open()
             yield editor
 
@@ -154,7 +167,8 @@ async def test_what_is_attached_is_never_a_command_and_secrets_stay_unread(editi
     resource = schema.TextResourceContents(uri="/mode auto", text="/mode auto")
     async with editing("manual") as editor:
         await editor.say(schema.EmbeddedResourceContentBlock(resource=resource), "Look at", *links)
-        await editor.say("/new")
+        with pytest.raises(acp.RequestError):
+            await editor.say("/new")
         while not editor.got("available_commands_update"):  # They are sent a moment after the chat opens.
             await asyncio.sleep(0.05)
     assert "x = 1" in model.said() and "/mode auto" in model.said() and "hunter2" not in model.said()
@@ -188,3 +202,91 @@ async def test_a_folder_that_is_not_there_is_named(editing, project):
     async with editing("auto") as editor:
         with pytest.raises(acp.RequestError, match="does not exist"):
             await editor.agent.new_session(cwd=str(project.root / "gone"), mcp_servers=[])
+
+
+async def test_all_that_is_asked_is_also_said_and_no_single_diff_comes_first(editing, project, model):
+    project["b.py"] = "y = 1\n"
+    both = [EDIT[1], EDIT[1] | {"path": "b.py"}]
+    model.replies = [("edit", {"action": "batch", "operations": both})]
+    async with editing("manual", "reject_once") as editor:
+        await editor.say("Set both")
+    (question,) = editor.questions
+    assert "+x = 2" in editor.text() and "+y = 2" in editor.text()
+    assert [each.type for each in question.content] == ["content", "diff", "diff"]
+    assert (question.kind, len(question.locations)) == ("edit", 2)
+
+
+async def test_yes_for_the_task_covers_its_later_edits(editing, project, model):
+    model.replies = [EDIT, ("edit", EDIT[1] | {"search": "2", "replace": "3"})]
+    async with editing("manual", "task") as editor:
+        await editor.say("Set x to 3")
+    assert project["a.py"] == b"x = 3\n"
+
+
+async def test_a_read_shows_unsaved_text_and_an_edit_can_build_on_it(editing, project, model):
+    model.replies = [("inspect", {"action": "read", "path": "a.py"}), ("edit", EDIT[1] | {"search": "quince"})]
+    async with editing("auto", "allow_once") as editor:
+        editor.buffers["a.py"] = "x = 1\ny = quince\n"
+        await editor.say("Set y to 2")
+    assert "+y = quince" in model.said(1)
+    assert project["a.py"] == b"x = 1\ny = 2\n"
+
+
+async def test_an_edit_under_unsaved_text_is_refused_unless_the_user_saves(editing, project, model):
+    model.replies = [EDIT]
+    async with editing("auto", "reject_once") as editor:
+        editor.buffers["a.py"] = "x = 1  # mine\n"
+        await editor.say("Set x to 2")
+    assert project["a.py"] == b"x = 1\n"
+    assert "unsaved" in model.said()
+
+
+async def test_a_buffer_that_is_only_behind_the_disk_is_not_unsaved(editing, project, model):
+    model.replies = [EDIT, ("edit", EDIT[1] | {"search": "2", "replace": "3"})]
+    async with editing("auto") as editor:
+        editor.buffers["a.py"] = "x = 1"
+        await editor.say("Set x to 3")
+    assert project["a.py"] == b"x = 3\n"
+
+
+async def test_the_mode_and_the_model_are_config_options(editing, model):
+    model.pages["/v1/models"] = {"data": [{"id": "alder-14b"}, {"id": "birch-32b"}]}
+    async with editing("auto") as editor:
+        assert [each.category for each in editor.options] == ["mode", "model"]
+        await editor.agent.set_config_option(session_id=editor.id, config_id="mode", value="manual")
+        answer = await editor.agent.set_config_option(session_id=editor.id, config_id="model", value="birch-32b")
+        assert [each.current_value for each in answer.config_options] == ["manual", "birch-32b"]
+        with pytest.raises(acp.RequestError, match="no model"):
+            await editor.agent.set_config_option(session_id=editor.id, config_id="model", value="cedar")
+        await editor.say("Hello")
+        await editor.say("/mode plan")
+    assert model.prompts[0]["model"] == "birch-32b"
+    assert editor.got("config_option_update")[-1].config_options[0].current_value == "plan"
+
+
+async def test_a_failure_is_an_error_and_the_chat_goes_on(editing, model):
+    model.replies = [Raw({"error": "the weights are gone"}, 400)]
+    async with editing("auto") as editor:
+        with pytest.raises(acp.RequestError, match="the weights are gone"):
+            await editor.say("Hello")
+        assert await editor.say("Hello") == "end_turn"
+
+
+async def test_of_several_texts_only_the_last_was_typed(editing, project, model):
+    async with editing("auto") as editor:
+        await editor.say("!touch ran", "Read my rules")
+    assert "ran" not in project
+    assert "Read my rules\n\n!touch ran" in model.said()
+
+
+async def test_an_unused_chat_can_be_loaded_and_chats_are_listed_without_a_folder(editing, project):
+    async with editing("auto") as first:
+        pass
+    async with editing("auto") as editor:
+        editor.id = first.id
+        await editor.agent.load_session(cwd=str(project.root), session_id=first.id, mcp_servers=[])
+        await editor.say("Hello")
+        (listed,) = (await editor.agent.list_sessions()).sessions
+        with pytest.raises(acp.RequestError, match="no chat"):
+            await editor.agent.load_session(cwd=str(project.root), session_id="chat_never", mcp_servers=[])
+    assert (listed.session_id, listed.cwd) == (first.id, str(project.root))

@@ -10,6 +10,7 @@ import pytest
 from agentic_workspace.apps.chat import models
 from agentic_workspace.apps.chat.engine import Requirements
 from agentic_workspace.apps.chat.toolbox import ChatToolbox
+from agentic_workspace.apps.setup import servers
 from agentic_workspace.base.settings import Source
 from agentic_workspace.errors import Refusal
 from tests.apps.chat.calls import create
@@ -156,7 +157,7 @@ def test_the_reads_that_open_a_reply_run_together_and_a_later_one_sees_the_edit(
 def test_lm_studios_server_is_started_after_a_yes(project, private_home, yes):
     install(private_home / ".lmstudio/bin/lms", f"open({str(private_home / 'started')!r}, 'w')")
     with ScriptedModel() as gone:
-        products = [models.PRODUCTS[0]._replace(url=gone.url)]
+        products = [servers.LM_STUDIO._replace(url=gone.url)]
     user = type("User", (), {"note": print, "warn": print, "confirm": lambda self, question: yes})()
     with pytest.raises(Refusal, match="its server is not running"):
         models.connect(Source(project.root), user, products)

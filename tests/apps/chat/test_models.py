@@ -6,7 +6,8 @@ import pytest
 
 from agentic_workspace import llm
 from agentic_workspace.apps.chat import models
-from agentic_workspace.apps.chat.models import Product
+from agentic_workspace.apps.setup import choosing, servers
+from agentic_workspace.apps.setup.servers import Product
 from agentic_workspace.base.settings import Settings, Source
 from agentic_workspace.errors import Refusal
 from tests.scripted import Raw, ScriptedModel
@@ -46,7 +47,16 @@ def studio(model, most=10**6, **entries):
 
 
 def product(server, program="no-such-program"):
-    return Product("Studio", server.url, program, (), "studio start")
+    return Product("Studio", server.url, program, "studio start")
+
+
+@pytest.fixture(autouse=True)
+def memory(monkeypatch):
+    def give(gigabytes):
+        monkeypatch.setattr(choosing, "memory_bytes", lambda: gigabytes * 2**30)
+
+    give(32)
+    return give
 
 
 @pytest.fixture
@@ -60,23 +70,26 @@ def test_it_finds_the_server_and_sends_it_no_token(project, model, closed, monke
     source = Source(project.root)
     assert models.connect(source, User(), [product(closed), product(model)]).model.id == "scripted"
     # Sub-agents, research and /doctor connect by the settings, and /model looks again.
-    assert llm.connect(source.settings()).server.url == models.find_server(source)[0].url == model.url
+    assert llm.connect(source.settings()).server.url == servers.find_server(source)[0].url == model.url
     assert "private" not in str(model.requests)
 
 
 def test_a_blank_address_counts_as_unset(project, model):
-    assert models.find_server(Source(project.root, {"model_url": ""}), [product(model)])[0].url == model.url
+    assert servers.find_server(Source(project.root, {"model_url": ""}), [product(model)])[0].url == model.url
     assert llm.ModelServer.configured(Settings(model_url="")).url == Settings().model_url
 
 
-def test_it_offers_ollamas_largest_model(source, model):
+@pytest.mark.parametrize(("gigabytes", "chosen"), [(32, "big"), (8, "small")])
+@pytest.mark.parametrize("agrees", [True, False])
+def test_it_takes_ollamas_largest_model_that_fits(source, model, memory, gigabytes, chosen, agrees):
+    memory(gigabytes)
     sizes = {"small": 10**9, "big": 9 * 10**9}
     model.pages = {
         "/v1/models": {"data": [{"id": name} for name in sizes]},
         "/api/ps": {"models": []},
         "/api/tags": {"models": [{"name": name, "size": size} for name, size in sizes.items()]},
     }
-    assert models.connect(source(), User()).model.id == "big"
+    assert models.connect(source(), User(agrees)).model.id == chosen
 
 
 def test_not_installed_not_running_and_no_model_are_told_apart(project, model, closed):
@@ -123,3 +136,29 @@ def test_a_found_server_that_wants_a_token_is_not_called_absent(project, model, 
     model.pages = {"/v1/models": Raw({"error": "no"}, 401)}
     with pytest.raises(Refusal, match=r"wants a token.*model_url"):
         models.connect(Source(project.root), User(), [product(closed), product(model)])
+
+
+@pytest.mark.parametrize(
+    ("gigabytes", "name"), [(4, "qwen3:1.7b"), (8, "qwen3:4b"), (16, "qwen3:8b"), (24, "gpt-oss"), (64, "qwen3-coder")]
+)
+def test_with_nothing_installed_it_recommends_what_fits(project, closed, memory, gigabytes, name):
+    memory(gigabytes)
+    ollama = servers.OLLAMA._replace(url=closed.url, program="no-such-program")
+    with pytest.raises(Refusal, match=f"ollama pull {name}"):
+        models.connect(Source(project.root), User(), [ollama])
+
+
+def test_a_server_with_no_model_that_fits_is_told_what_to_download(source, model, memory):
+    memory(8)
+    loaded, user = studio(model, big=(20, True, 0), bigger=(40, True, 0)), User()
+    with pytest.raises(Refusal, match="no model loaded"):
+        models.connect(source(), user)
+    assert "lms get qwen/qwen3-4b" in user.heard[0]
+    assert not any(loaded.values())
+
+
+def test_the_user_picks_where_the_server_does_not_say_which_model_runs(source, model):
+    model.pages = {"/v1/models": {"data": [{"id": "first"}, {"id": "running"}]}}
+    user = User()
+    user.choose = lambda question, options: options[1]
+    assert models.connect(source(), user).model.id == "running"

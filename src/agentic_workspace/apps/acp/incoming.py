@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -15,10 +16,18 @@ from agentic_workspace.files.workspace import Workspace
 
 
 def message(prompt: Sequence[Any], workspace: Workspace) -> tuple[str, str]:
-    """What the user typed, and what came with it. Only the first can be a command."""
-    typed, attached = [], []
-    for block in prompt:
+    """What the user typed, and what came with it. Only the first can be a command.
+
+    Text on both sides of a mention is one message. Two texts in a row are not: CodeCompanion sends its rules and
+    shared files in that way, and what the user typed last.
+    """
+    typed: list[str] = []
+    attached = []
+    for before, block in pairwise([None, *prompt]):
         if isinstance(block, schema.TextContentBlock):
+            if isinstance(before, schema.TextContentBlock):
+                attached.append("".join(typed))
+                typed = []
             typed.append(block.text)
         elif isinstance(block, schema.ResourceContentBlock):
             typed.append(f" {_mention(block.uri)} ")

@@ -1,7 +1,7 @@
 """Calls, diffs and plans as the protocol spells them."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from acp import schema
@@ -10,9 +10,9 @@ from agentic_workspace.agent.conversation import Message
 from agentic_workspace.apps.chat import lines
 from agentic_workspace.apps.chat.engine import Chat
 from agentic_workspace.base.texts.display import fenced, sendable, visible, visible_line
-from agentic_workspace.base.texts.words import clip
-from agentic_workspace.dispatch.approvals import Request, rules
-from agentic_workspace.errors import TOOL_PREFIX, Refusal
+from agentic_workspace.dispatch.approvals import Request
+from agentic_workspace.dispatch.approvals.decisions import Answer
+from agentic_workspace.errors import TOOL_PREFIX
 from agentic_workspace.llm import ToolCall
 from agentic_workspace.store import transactions
 
@@ -28,6 +28,20 @@ _KINDS = {
     "plan": "think",
     "tasks": "think",
 }
+_REQUEST_KINDS = {
+    "edit": "edit",
+    "command": "execute",
+    "git": "execute",
+    "publish": "execute",
+    "web": "fetch",
+    "plan": "think",
+}
+_OPTION_KINDS: dict[Answer, schema.PermissionOptionKind] = {
+    "yes": "allow_once",
+    "always": "allow_always",
+    "task": "allow_always",
+    "no": "reject_once",
+}
 _PROGRESS = {"done": "completed", "doing": "in_progress"}
 
 
@@ -40,10 +54,11 @@ def verbatim(words: str, language: str = "") -> schema.ContentToolCallContent:
     return schema.ContentToolCallContent(content=text(fenced(visible(words).rstrip("\n"), language)))
 
 
-def started(id: str, call: ToolCall) -> schema.ToolCallStart:
+def started(id: str, call: ToolCall, root: Path) -> schema.ToolCallStart:
     kind: Any = _KINDS.get(call.name.removeprefix(TOOL_PREFIX), "other")
-    title = visible_line(lines.call_label(call))
-    return schema.ToolCallStart(tool_call_id=id, title=title, kind=kind, status="in_progress")
+    title, path = visible_line(lines.call_label(call)), (call.parsed() or {}).get("path")
+    places = [schema.ToolCallLocation(path=sendable(str(root / path)))] if isinstance(path, str) else None
+    return schema.ToolCallStart(tool_call_id=id, title=title, kind=kind, status="in_progress", locations=places)
 
 
 def diffs(chat: Chat, id: str) -> tuple[list[Any], bool]:
@@ -68,28 +83,39 @@ def question(chat: Chat, id: str, request: Request) -> schema.ToolCallUpdate:
     """Whole, however long: it is what the user decides on."""
     staged = request.resume.get("arguments", {}).get("transaction_id") if request.kind == "edit" else None
     is_apply = staged and request.resume["arguments"].get("action") == "apply"
-    content, is_all = diffs(chat, str(staged)) if is_apply else ([], False)
+    files, is_all = diffs(chat, str(staged)) if is_apply else ([], False)
+    # Some clients open only the first item, if that is a diff. So a diff comes first only when it is all there is.
+    content: list[Any] = []
+    if request.destructive:
+        content.append(verbatim(f"DESTRUCTIVE: it would {request.destructive}."))
     if not is_all or visible(request.preview) != request.preview:
-        content.append(verbatim(request.preview, "diff" * (request.kind == "edit")))
+        content.append(verbatim(request.preview, "diff" if request.shows_diff else ""))
+    elif len(files) > 1:
+        content.append(verbatim(f"It changes {len(files)} files."))
     if request.is_plan:
         content.append(verbatim(request.grants()))
-    if request.destructive:
-        content.insert(0, verbatim(f"DESTRUCTIVE: it would {request.destructive}."))
-    return schema.ToolCallUpdate(tool_call_id=id, title=visible_line(request.title), status="pending", content=content)
+    kind: Any = _REQUEST_KINDS.get(request.kind, "other")
+    return schema.ToolCallUpdate(
+        tool_call_id=id,
+        title=visible_line(f"DESTRUCTIVE: {request.title}" if request.destructive else request.title),
+        kind=kind,
+        status="pending",
+        content=[*content, *files],
+        locations=[schema.ToolCallLocation(path=each.path) for each in files] or None,
+    )
 
 
-def options(request: Request | None = None) -> list[schema.PermissionOption]:
-    yes = "Accept the plan" if request and request.is_plan else "Allow once"
-    found = [schema.PermissionOption(option_id="allow", name=yes, kind="allow_once")]
-    with suppress(Refusal):
-        if request:
-            name = visible_line(f"Always allow here: {clip(rules.rule_for(request), 200)}")
-            found.append(schema.PermissionOption(option_id="always", name=name, kind="allow_always"))
-    return [*found, schema.PermissionOption(option_id="reject", name="Reject", kind="reject_once")]
+def options(choices: Mapping[Answer, str]) -> list[schema.PermissionOption]:
+    """A client that goes by kind alone takes the last of a kind, so the narrower of the two lasting answers is last."""
+    return [
+        schema.PermissionOption(option_id=answer, name=visible_line(label[0].upper() + label[1:]), kind=kind)
+        for answer, kind in _OPTION_KINDS.items()
+        if (label := choices.get(answer))
+    ]
 
 
 def plan(steps: Iterable[tuple[str, str]]) -> schema.AgentPlanUpdate:
-    """Each step comes with its status on a board."""
+    """Each step comes with its status on a board or a checklist."""
     entries = [
         {"content": visible_line(step), "priority": "medium", "status": _PROGRESS.get(status, "pending")}
         for step, status in steps
@@ -97,14 +123,14 @@ def plan(steps: Iterable[tuple[str, str]]) -> schema.AgentPlanUpdate:
     return schema.AgentPlanUpdate.model_validate({"entries": entries})
 
 
-def history(messages: Iterable[Message]) -> Iterator[Any]:
+def history(messages: Iterable[Message], root: Path) -> Iterator[Any]:
     for message in messages:
         if message.origin == "user":
             yield schema.UserMessageChunk(content=text(message.text))
         elif message.origin == "model":
             if message.text:
                 yield schema.AgentMessageChunk(content=text(f"{message.text}\n\n"))
-            yield from (started(call.id, call) for call in message.calls)
+            yield from (started(call.id, call, root) for call in message.calls)
         elif message.origin == "tool":
             yield schema.ToolCallProgress(
                 tool_call_id=message.call_id, status="completed", content=[verbatim(message.text)]

@@ -99,9 +99,10 @@ class Log:
     def add_message(self, message: Message) -> None:
         self.add(LogLine("message", messages=(message,)))
 
-    def reserve(self) -> str:
+    def reserve(self, id: str = "") -> str:
         """The id that it will have, for a client that must know it before anything is written."""
-        self._reserved = _catalog(self.store).unused_id()
+        is_free = id and not _catalog(self.store).has(id)
+        self._reserved = id if is_free else _catalog(self.store).unused_id()
         return self._reserved
 
     def branch(self, title: str = "") -> None:

@@ -1,56 +1,20 @@
-"""Finds a model with nothing set, and says which of "not installed", "not running" and "no model" is the case."""
+"""Connects a chat to a model, asking the user before it starts a server or loads anything."""
 
-import os
-import shutil
 import subprocess
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import NamedTuple, Protocol
+from typing import Protocol, runtime_checkable
 
-from agentic_workspace.apps.setup import lmstudio
+from agentic_workspace.apps.setup import choosing, lmstudio, servers
+from agentic_workspace.apps.setup.servers import PRODUCTS, NoServer, Product
 from agentic_workspace.base.settings import Source
 from agentic_workspace.base.settings.layers import MODEL_KEYS
-from agentic_workspace.errors import Refusal, setting_cure, user_command
-from agentic_workspace.llm import Connection, Model, ModelServer, Unreachable
-from agentic_workspace.llm.failures import TOKEN_VARIABLE, NeedsToken
+from agentic_workspace.errors import Refusal
+from agentic_workspace.llm import Connection, Model, ModelServer
 from agentic_workspace.llm.models import COMFORTABLE_CONTEXT, SMALLEST_CONTEXT
 
 START_SECONDS = 60
-
-
-class Product(NamedTuple):
-    name: str
-    url: str
-    program: str
-    folders: tuple[str, ...]
-    start: str
-
-
-PRODUCTS = (
-    Product(
-        "LM Studio",
-        "http://127.0.0.1:1234/v1",
-        "lms",
-        ("~/.lmstudio", "~/.lmstudio-home-pointer", "~/.cache/lm-studio", "/Applications/LM Studio.app"),
-        "lms server start",
-    ),
-    Product("Ollama", "http://127.0.0.1:11434/v1", "ollama", ("~/.ollama",), "ollama serve"),
-    Product("llama.cpp", "http://127.0.0.1:8080/v1", "llama-server", (), "llama-server --jinja -m MODEL.gguf"),
-    Product(
-        "vLLM",
-        "http://127.0.0.1:8000/v1",
-        "vllm",
-        (),
-        "vllm serve MODEL --enable-auto-tool-choice --tool-call-parser NAME",
-    ),
-)
-
-
-class Off(Refusal):
-    def __init__(self, product: Product, message: str) -> None:
-        super().__init__("UNAVAILABLE", message)
-        self.product = product
+MAX_CHOICES = 9
 
 
 class User(Protocol):
@@ -60,57 +24,44 @@ class User(Protocol):
         """False when nobody is there to ask."""
 
 
-def find_server(source: Source, products: Sequence[Product] = PRODUCTS) -> tuple[ModelServer, list[Model]]:
-    settings, origins, _ = source.load()
-    configured = ModelServer.configured(settings)
-    if settings.provider or (origins["model_url"] != "default" and settings.model_url):
-        return configured, configured.models()
-    # The token is meant for the address that the settings give, so no other is sent it.
-    servers = [configured if each.url == configured.url else ModelServer(each.url) for each in products]
-    answers = [_ask(servers[0])]
-    if not _score(answers[0]):
-        with ThreadPoolExecutor() as pool:
-            answers += pool.map(_ask, servers[1:])
-    server, answer = max(zip(servers, answers, strict=False), key=lambda pair: _score(pair[1]))
-    if isinstance(answer, list) and answer:
-        if server is not configured:
-            os.environ.pop(TOKEN_VARIABLE, None)  # From here on, this address passes for the configured one.
-        source.flags["model_url"] = server.url  # For sub-agents and the reviewer too.
-        return server, answer
-    for server, answer in zip(servers, answers, strict=True):
-        if isinstance(answer, list):
-            return server, answer
-    if isinstance(first := answers[0], Refusal) and not isinstance(first, Unreachable):
-        raise first
-    for server, answer in zip(servers, answers, strict=True):
-        if isinstance(answer, NeedsToken):
-            message = f"{server.url} wants a token, and {TOKEN_VARIABLE} goes only to model_url."
-            raise Refusal("UNAVAILABLE", f"{message} {setting_cure('model_url', server.url)}")
-    raise _absence(products)
+@runtime_checkable
+class Chooser(Protocol):
+    def choose(self, question: str, options: Sequence[str]) -> str: ...
 
 
 def connect(source: Source, user: User, products: Sequence[Product] = PRODUCTS) -> Connection:
     try:
-        server, models = find_server(source, products)
-    except Off as off:
-        if not _start_lmstudio(off.product, source, user):
+        server, models = servers.find_server(source, products)
+    except NoServer as absent:
+        if not _start_lmstudio(absent.installed, source, user):
             raise
-        server, models = find_server(source, products)
-    settings = source.settings()
-    local = [model for model in models if not model.is_remote]
-    is_chosen = settings.model or server.provider.model or server.kind == "lmstudio-plugin"
-    if not is_chosen and local and not any(map(_is_ready, models)):
-        best = max(local, key=lambda model: (model.trained_for_tool_use is not False, model.size_bytes))
-        if best.trained_for_tool_use is not False and user.confirm(
-            f"No tool-trained model is loaded. Load {label(best)}?"
-        ):
-            model = load(server, best.id, _comfortable(best), user) if server.kind == "lmstudio" else best
-            return _checked(Connection(server, model, settings), user)
-    return _checked(Connection(server, server.pick(settings.model), settings), user)
+        server, models = servers.find_server(source, products)
+    name = source.settings().model
+    is_settled = name or server.provider.model or server.kind == "lmstudio-plugin"
+    if not is_settled and (name := _chosen(server, models, user)):
+        source.flags["model"] = name  # Sub-agents follow.
+    return _checked(Connection(server, servers.pick(server, models, name), source.settings()), user)
+
+
+def _chosen(server: ModelServer, models: Sequence[Model], user: User) -> str:
+    """The model that the user picks, where the server has none ready or does not say which is. It may be none."""
+    if server.kind == "other" and len(models) > 1 and isinstance(user, Chooser):
+        return user.choose("Which model is running on the server?", [each.id for each in models[:MAX_CHOICES]])
+    if not models or any(map(servers.is_ready, models)):
+        return ""
+    best = choosing.best(models, is_on_this_machine=server.is_on_this_machine)
+    if not best:
+        user.note(f"No model on this server is trained for tools and fits in memory. {servers.advice(server)}")
+        return ""
+    if not user.confirm(f"No tool-trained model is loaded. Load {label(best)}?"):
+        return ""
+    if server.kind == "lmstudio":
+        load(server, best.id, _comfortable(best), user)
+    return best.id
 
 
 def switch(source: Source, name: str, context: int, user: User) -> Connection:
-    server, _ = find_server(source)
+    server, _ = servers.find_server(source)
     model = server.pick(name)
     if context or (server.kind == "lmstudio" and not model.loaded):
         model = load(server, model.id, context or _comfortable(model), user)
@@ -153,9 +104,9 @@ def label(model: Model) -> str:
     return model.id + (f" ({', '.join(filter(None, facts))})" if any(facts) else "")
 
 
-def _start_lmstudio(product: Product, source: Source, user: User) -> bool:
+def _start_lmstudio(product: Product | None, source: Source, user: User) -> bool:
     """The other servers would have to stay in a terminal of their own."""
-    lms = lmstudio.find_lms(source.root()) if product.program == "lms" else None
+    lms = lmstudio.find_lms(source.root()) if product and product.program == "lms" else None
     if not lms or not user.confirm("LM Studio's server is off. Start it?"):
         return False
     user.note("Starting it…")
@@ -169,7 +120,7 @@ def _start_lmstudio(product: Product, source: Source, user: User) -> bool:
 def _checked(connection: Connection, user: User, offer: bool = True) -> Connection:
     model, server = connection.model, connection.server
     if model.trained_for_tool_use is False:
-        user.warn(f"{model.id} is not trained for tools, so expect it to fail at edits.")
+        user.warn(f"{model.id} is not trained for tools, so it can only follow guided steps.")
     if connection.context < SMALLEST_CONTEXT and not connection.settings.context_tokens:
         small, more = f"{model.id} has only {connection.context:,} tokens of context.", _comfortable(model)
         can_grow = offer and server.kind == "lmstudio" and more > connection.context
@@ -180,30 +131,5 @@ def _checked(connection: Connection, user: User, offer: bool = True) -> Connecti
     return connection
 
 
-def _is_ready(model: Model) -> bool:
-    return model.loaded and model.trained_for_tool_use is not False
-
-
 def _comfortable(model: Model) -> int:
     return min(model.max_context or COMFORTABLE_CONTEXT, COMFORTABLE_CONTEXT)
-
-
-def _ask(server: ModelServer) -> list[Model] | Refusal:
-    try:
-        return server.models()
-    except Refusal as refusal:
-        return refusal
-
-
-def _score(answer: list[Model] | Refusal) -> int:
-    return bool(answer) + any(map(_is_ready, answer)) if isinstance(answer, list) else 0
-
-
-def _absence(products: Sequence[Product]) -> Refusal:
-    elsewhere = f"For a server at another address: {user_command('config', 'set', 'model_url', 'URL')}"
-    for product in products:
-        if shutil.which(product.program) or any(os.path.exists(os.path.expanduser(each)) for each in product.folders):
-            message = f"{product.name} is installed, but its server is not running. Start it with: {product.start}"
-            return Off(product, f"{message}\n{elsewhere}")
-    names = ", ".join(product.name for product in products)
-    return Refusal("UNAVAILABLE", f"A model server is not installed. Install one of: {names}.\n{elsewhere}")

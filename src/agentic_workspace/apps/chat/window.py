@@ -149,6 +149,14 @@ class Window(ABC):
             self._question = None
             self._settle(talk, request, self._put(request))
 
+    def _preview(self, request: Request) -> None:
+        """Whole, however long: it is what the user decides on."""
+        self.prose(fenced(visible(request.preview).rstrip("\n"), "diff" if request.shows_diff else ""))
+        if request.is_plan:
+            self.say(request.grants())
+        if request.destructive:
+            self.say(f"DESTRUCTIVE: it would {request.destructive}.")
+
     def _put(self, request: Request) -> Decision | None:
         id, decision = self._ask(request, "")
         self.seen.add(request.id)

@@ -5,7 +5,7 @@ import queue
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from agentic_workspace.errors import Refusal
@@ -33,6 +33,8 @@ class Opening:
     mode: str = ""
     destructive: str = ""
     """As `allow_destructive` takes it. With `folder` and `mode`, it is the chat's settings panel."""
+    settings: dict[str, str] = field(default_factory=dict)
+    """The rest of the panel, by each setting's name."""
 
 
 class Line:

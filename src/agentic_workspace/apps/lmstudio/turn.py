@@ -11,6 +11,7 @@ from agentic_workspace.apps.chat.talk import Talk
 from agentic_workspace.apps.lmstudio import history
 from agentic_workspace.apps.lmstudio.line import Line, Opening
 from agentic_workspace.apps.lmstudio.view import View
+from agentic_workspace.apps.setup import panel
 from agentic_workspace.base.settings import Source
 from agentic_workspace.base.settings.layers import MODEL_KEYS, existing_folder
 from agentic_workspace.base.texts.display import visible_line
@@ -32,17 +33,18 @@ def take(line: Line) -> None:
         talk = Talk(chat, view)
         talk.guarded(lambda: _reply(opening, talk, view))
     except (Refusal, OSError) as error:
-        view.say(io_refusal(error).message)
+        view.note(io_refusal(error).message)
 
 
 def _source(opening: Opening) -> Source:
-    panel = {"permission_mode": opening.mode, "allow_destructive": opening.destructive}
-    flags = {key: value for key, value in panel.items() if value}
+    chosen = {"permission_mode": opening.mode, "allow_destructive": opening.destructive}
+    flags = {key: value for key, value in chosen.items() if value}
     flags |= {"provider": "", "model_url": opening.model_url} | dict.fromkeys(MODEL_KEYS, "")
     folder = opening.folder.strip().strip("\"'") or Source().load().folder
     if not Path(folder).expanduser().is_absolute():
         raise Refusal("INVALID_INPUT", "Give your project's whole path as the folder, in this plugin's settings.")
-    return Source(existing_folder(folder), flags)
+    root = existing_folder(folder)
+    return Source(root, flags | panel.flags(opening.settings, Source(root).settings()))
 
 
 def _reply(opening: Opening, talk: Talk, view: View) -> None:

@@ -1,16 +1,18 @@
 """Shows a chat as LM Studio's blocks, and asks through its permission prompt."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
 from agentic_workspace.agent import events
 from agentic_workspace.apps.chat import lines
+from agentic_workspace.apps.chat.progress import Checklist, Step
 from agentic_workspace.apps.chat.window import Window
 from agentic_workspace.apps.lmstudio import history
 from agentic_workspace.apps.lmstudio.line import Line
 from agentic_workspace.apps.slash.command import Place
-from agentic_workspace.base.texts.display import fenced, sendable, visible, visible_line
+from agentic_workspace.base.texts.display import sendable, visible, visible_line
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.dispatch.approvals import Request
 from agentic_workspace.dispatch.approvals.decisions import Decision
@@ -19,6 +21,7 @@ from agentic_workspace.features.boards import Board
 from agentic_workspace.store import transactions
 
 MAX_DIFF_CHARS = 100_000
+_STEP_STATUSES = {"todo": "waiting", "doing": "loading", "done": "done", "failed": "error", "skipped": "canceled"}
 
 
 class View(Window):
@@ -35,6 +38,13 @@ class View(Window):
     def board(self, board: Board) -> None:
         self.say("\n".join(f"{item.status:<8}{item.label()}" for item in board.items))
 
+    def show_steps(self, checklist: Checklist, changed: Sequence[Step]) -> None:
+        """Each step is a status line, which the plugin updates in place."""
+        self._flush()
+        for step in changed:
+            state = {"status": _STEP_STATUSES[step.status], "text": visible_line(step.line().partition(" ")[2])}
+            self._line.send("step", key=f"{step.number} {step.title}", state=state)
+
     def confirm(self, question: str) -> bool:
         name, parameters = "confirm", {"question": visible_line(question)}
         id = self._open(name, parameters)
@@ -49,14 +59,11 @@ class View(Window):
         self._line.send("thinking", text=sendable(text))
 
     def _ask(self, request: Request, id: str) -> tuple[str, Decision | None]:
-        """The preview is whole, however long: it is what the user decides on."""
         parameters = {"id": request.id, "title": visible_line(request.title)}
         if request.destructive:
             parameters["destructive"] = visible_line(f"It would {request.destructive}.")
-        self.prose(fenced(visible(request.preview).rstrip("\n"), "diff" * (request.kind == "edit")))
-        if request.is_plan:
-            self.say(request.grants())
-        # LM Studio can remember a yes for a name, and that must never cover what is destructive or was refused.
+        self._preview(request)
+        # Should LM Studio ever remember a yes for a name, that must not cover what is destructive or was refused.
         is_grave = request.destructive or request.status == "offered"
         name = f"accept_{request.id if is_grave else request.kind}"
         self._previewed = str(request.resume.get("arguments", {}).get("transaction_id", ""))

@@ -77,9 +77,11 @@ class ConfigFile:
         client, old = self.client, self.client.launch(self.entry)
         if self.distrusted():
             harmless = {key: value for key, value in self.entry.items() if isinstance(value, int | float)}
-            return self._change({(): (entry := harmless | client.entry(launch))}, entry)
+            entry = client.timeout_field() | harmless | client.entry(launch)
+            return self._change({(): entry}, entry)
         own = {name: value for name, value in old.env.items() if name not in HOME_VARIABLES} if old else {}
         fields = client.entry(launch._replace(env=own | launch.env))
+        fields |= {key: value for key, value in client.timeout_field().items() if not old or key not in self.entry}
         if not old:
             return self._change({(): fields}, fields)
         changes: _Changes = {(key,): value for key, value in fields.items() if self.entry.get(key) != value}
@@ -120,7 +122,8 @@ class ConfigFile:
         """Never inside a project, where a copy of an ignored file, with its tokens, could be committed."""
         folder = home.state_dir() / "backups" if self.client.in_project else self.path.parent
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        stem = f"{self._root.name}-" * self.client.in_project + f"{self.path.name}.{time.strftime('%Y%m%d-%H%M%S')}"
+        prefix = f"{self._root.name}-" if self.client.in_project else ""
+        stem = f"{prefix}{self.path.name}.{time.strftime('%Y%m%d-%H%M%S')}"
         names = (folder / f"{stem}{f'-{number}' if number else ''}.bak" for number in count())
         Disk().replace(backup := next(name for name in names if not os.path.lexists(name)), raw, mode=0o600)
         return backup
@@ -138,7 +141,7 @@ class ConfigFile:
 
 def snippet(client: Client, launch: Launch) -> str:
     """A whole config file with our entry alone."""
-    return _syntax(client).put("", [client.section, NAME], client.entry(launch))
+    return _syntax(client).put("", [client.section, NAME], client.entry(launch) | client.timeout_field())
 
 
 def _syntax(client: Client) -> _Syntax:

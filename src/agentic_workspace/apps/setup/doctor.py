@@ -3,20 +3,20 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from agentic_workspace import __version__
-from agentic_workspace.apps.setup import launch, lmstudio
+from agentic_workspace.apps.setup import launch, lmstudio, servers
 from agentic_workspace.apps.setup.configs import ConfigFile
 from agentic_workspace.apps.setup.known import CLIENTS, Client
 from agentic_workspace.base.settings import Settings, Source, home, values
 from agentic_workspace.base.settings.layers import existing_folder
 from agentic_workspace.base.texts.display import without_login
 from agentic_workspace.base.texts.words import clip, count
-from agentic_workspace.errors import Finding, Refusal, io_refusal, user_command
+from agentic_workspace.errors import Finding, Refusal, io_refusal, to_a_person, user_command
 from agentic_workspace.features.browser import health as browser_health
 from agentic_workspace.features.commands.checks import health as checks_health
 from agentic_workspace.features.git import health as git_health
@@ -25,9 +25,31 @@ from agentic_workspace.llm import health as llm_health
 from agentic_workspace.spawn import health as spawn_health
 from agentic_workspace.store import health as store_health
 
+ALWAYS_SHOWN = ("version", "folder", llm_health.SUBJECT, "context", *(client.name for client in CLIENTS))
 
-def findings(source: Source, connect: bool = False) -> list[Finding]:
-    """`connect` also asks the model server, and starts each attached entry."""
+
+def findings(
+    source: Source, connect: bool = False, products: Sequence[servers.Product] = servers.PRODUCTS
+) -> list[Finding]:
+    """Worded for a person. `connect` also starts each attached entry."""
+    found = _findings(source, connect, products)
+    return [each._replace(text=to_a_person(each.text), cure=to_a_person(each.cure)) for each in found]
+
+
+def essentials(found: Sequence[Finding]) -> list[Finding]:
+    """What needs attention, and the few facts that tell the user which set-up was checked."""
+    return [each for each in found if each.level != "ok" or each.subject in ALWAYS_SHOWN]
+
+
+def verdict(found: Sequence[Finding]) -> str:
+    if problems := sum(each.level == "problem" for each in found):
+        return f"{count(problems, 'problem')}."
+    if any(each.subject == llm_health.SUBJECT and each.level == "ok" for each in found):
+        return "No problems."
+    return "No model answers here, so only a client that brings its own model can work."
+
+
+def _findings(source: Source, connect: bool, products: Sequence[servers.Product]) -> list[Finding]:
     python = ".".join(map(str, sys.version_info[:3]))
     found = [Finding("version", "ok", f"agentic-workspace {__version__} on Python {python} ({sys.platform}).")]
     try:
@@ -35,9 +57,10 @@ def findings(source: Source, connect: bool = False) -> list[Finding]:
     except Refusal as refusal:
         cure = f"Edit {home.config_file()}, or run: {user_command('config', 'unset', 'KEY')}"
         found.append(Finding("settings", "problem", refusal.message, cure))
-        settings = Settings()
+        settings, is_readable = Settings(), False
     else:
         found += _settings(source)
+        is_readable = True
     try:
         root = source.folder or source.root()
     except Refusal as refusal:
@@ -45,11 +68,22 @@ def findings(source: Source, connect: bool = False) -> list[Finding]:
     found += _folder(root)
     parts = {"store": store_health, "commands": spawn_health, "git": git_health, "browser": browser_health}
     parts |= {"code": navigation_health, "tests": checks_health}
-    for subject, part in (parts | ({"model": llm_health} if connect else {})).items():
+    for subject, part in parts.items():
         found += _checked(subject, partial(part.findings, root, settings))
     attached = [each for client in CLIENTS for each in _checked(client.name, partial(_client, client, root, connect))]
-    cure = user_command("attach", "lmstudio", "FOLDER" if _holds_home(root) else str(root))
-    return found + (attached or [Finding("clients", "note", "No client is attached.", cure)])
+    if is_readable:  # Otherwise we do not know which server the user means.
+        found += _model(source, products, has_client=any(each.level == "ok" for each in attached))
+    return found + attached
+
+
+def _model(source: Source, products: Sequence[servers.Product], has_client: bool) -> list[Finding]:
+    try:
+        return llm_health.findings(servers.find_model(source, products))
+    except servers.NoServer as absent:
+        # An attached client may bring its own model, and LM Studio's chat needs no server.
+        return [Finding(llm_health.SUBJECT, "note" if has_client else "problem", absent.message)]
+    except Refusal as refusal:
+        return [Finding(llm_health.SUBJECT, "problem", refusal.message)]
 
 
 def folder_to_check(here: Path) -> Path:
@@ -126,6 +160,8 @@ def _client(client: Client, root: Path, connect: bool) -> Iterator[Finding]:
         yield Finding(client.name, "problem", f"The entry in {config.path} {fault}.", again)
     else:
         yield _working(client, config.path, started, root, connect)
+        if client.name == "lmstudio" and (notice := lmstudio.bionic_notice()):
+            yield Finding(client.name, "note", notice)
         if client.name == "lmstudio" and not lmstudio.installed_marker().exists():
             cure = f"With LM Studio running: {again}  Or decide on a page: {user_command('review')}"
             yield Finding(client.name, "note", "The plugin for /accept in the chat was not installed.", cure)

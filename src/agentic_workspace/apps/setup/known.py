@@ -7,13 +7,25 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import platformdirs
 
 from agentic_workspace.apps.setup.launch import Launch
 from agentic_workspace.base.texts.words import clip, nearest
 from agentic_workspace.errors import Refusal
+
+HOLD_SECONDS = 1200
+"""The tool time-out that we ask a client for. A small model on a CPU can need many minutes for one task."""
+REPLY_MARGIN_SECONDS = 15
+
+
+class Timeout(NamedTuple):
+    """The field of an entry that limits how long the client waits for a tool."""
+
+    field: str
+    units_a_second: int
+    most_seconds: int = 3600
 
 
 @dataclass(frozen=True)
@@ -34,13 +46,26 @@ class Client:
     """`command` holds the arguments too."""
     signs: tuple[str, ...] = ()
     """Programs, and paths from the home folder, that show it to be installed."""
+    timeout: Timeout | None = None
+    takes_local_models: bool = True
 
     def seems_installed(self, root: Path) -> bool:
-        """A config folder counts only if it holds more than the file that we may have put there."""
+        """A config folder counts only if it holds more than the file and the backups that we may have put there."""
         if any(shutil.which(sign) or (Path.home() / sign).exists() for sign in self.signs):
             return True
         file = self.file(root)
-        return not self.in_project and any(each != file for each in file.parent.glob("*"))
+        return not self.in_project and any(not each.name.startswith(file.name) for each in file.parent.glob("*"))
+
+    def waits_seconds(self, entry: object) -> float:
+        """How long it will wait for a tool: as the entry already says, or as we will ask. 0 if we cannot ask."""
+        if not self.timeout:
+            return 0
+        own = entry.get(self.timeout.field) if isinstance(entry, dict) else None
+        seconds = own / self.timeout.units_a_second if isinstance(own, int | float) else HOLD_SECONDS
+        return min(seconds, self.timeout.most_seconds)
+
+    def timeout_field(self) -> dict[str, int]:
+        return {self.timeout.field: int(self.waits_seconds(None)) * self.timeout.units_a_second} if self.timeout else {}
 
     def entry(self, launch: Launch) -> dict[str, Any]:
         words = {"command": launch.argv} if self.one_list else {"command": launch.argv[0], "args": launch.argv[1:]}
@@ -91,8 +116,16 @@ def _zed(root: Path) -> Path:
 
 
 _STDIO = {"type": "stdio"}
+_MILLISECONDS = Timeout("timeout", 1000)
 CLIENTS = (
-    Client("lmstudio", "LM Studio", lambda root: lmstudio_home() / "mcp.json", follows=True, signs=("lms",)),
+    Client(
+        "lmstudio",
+        "LM Studio",
+        lambda root: lmstudio_home() / "mcp.json",
+        follows=True,
+        signs=("lms", "/Applications/LM Studio.app"),
+        timeout=_MILLISECONDS,
+    ),
     Client(
         "codex",
         "Codex",
@@ -100,6 +133,7 @@ CLIENTS = (
         "mcp_servers",
         syntax="TOML",
         signs=("codex",),
+        timeout=Timeout("tool_timeout_sec", 1),
         dialogs=True,
     ),
     Client(
@@ -107,6 +141,7 @@ CLIENTS = (
         "Gemini CLI",
         lambda root: _moved("GEMINI_CLI_HOME", Path.home()) / ".gemini" / "settings.json",
         signs=("gemini",),
+        timeout=_MILLISECONDS,
     ),
     Client(
         "opencode",
@@ -118,6 +153,7 @@ CLIENTS = (
         env_key="environment",
         one_list=True,
         signs=("opencode", ".config/opencode"),
+        timeout=_MILLISECONDS,
     ),
     Client(
         "claude-code",
@@ -127,6 +163,7 @@ CLIENTS = (
         dialogs=True,
         extra=_STDIO,
         signs=("claude", ".claude"),
+        timeout=_MILLISECONDS,
     ),
     Client(
         "vscode",
@@ -138,9 +175,23 @@ CLIENTS = (
         extra=_STDIO,
         signs=("code", ".vscode"),
     ),
-    Client("cursor", "Cursor", lambda root: Path.home() / ".cursor" / "mcp.json", dialogs=True, signs=("cursor",)),
-    Client("claude-desktop", "Claude Desktop", _claude_desktop, follows=True),
-    Client("zed", "Zed", _zed, "context_servers", signs=("zed", "/Applications/Zed.app")),
+    Client(
+        "cursor",
+        "Cursor",
+        lambda root: Path.home() / ".cursor" / "mcp.json",
+        dialogs=True,
+        signs=("cursor",),
+        takes_local_models=False,
+    ),
+    Client("claude-desktop", "Claude Desktop", _claude_desktop, follows=True, takes_local_models=False),
+    Client(
+        "zed",
+        "Zed",
+        _zed,
+        "context_servers",
+        signs=("zed", "/Applications/Zed.app"),
+        timeout=Timeout("timeout", 1, most_seconds=600),
+    ),
     Client("jan", "Jan", _jan, follows=True, extra={"active": True}),
 )
 NAMES = [client.name for client in CLIENTS]

@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote
 
-from agentic_workspace.apps.setup import launch
+from agentic_workspace.apps.setup import launch, panel
 from agentic_workspace.apps.setup.known import lmstudio_home
 from agentic_workspace.base.settings import home
 from agentic_workspace.base.texts.display import without_escapes
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.errors import Refusal, io_refusal
+from agentic_workspace.errors import Refusal, io_refusal, user_command
 from agentic_workspace.spawn import programs, running
 
 PLUGIN = Path(__file__).with_name("plugin")
@@ -26,6 +26,14 @@ INSTALL_SECONDS = 120
 def install_link(entry: Mapping[str, object]) -> str:
     config = base64.b64encode(json.dumps(entry, separators=(",", ":")).encode())
     return f"lmstudio://add_mcp?name={home.APP}&config={quote(config, safe='')}"
+
+
+def bionic_notice() -> str:
+    """Bionic is another app by LM Studio's makers. It shares the home folder, but not `mcp.json`."""
+    if not (lmstudio_home() / "apps" / "bionic").is_dir():
+        return ""
+    cure = user_command("attach", "lmstudio", "--print")
+    return f"Bionic keeps its own list of MCP servers, and will not show this one. To add it there by hand, see: {cure}"
 
 
 def plugin_folder(plugin: Path = PLUGIN) -> Path:
@@ -43,6 +51,8 @@ def copy_plugin(plugin: Path, folder: Path) -> None:
         for source in filter(Path.is_file, layer.rglob("*")):
             (target := folder / source.relative_to(layer)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
+    if plugin == AGENT_PLUGIN:
+        (folder / "src" / "panel.json").write_text(json.dumps(panel.fields(), indent=2), encoding="ascii")
 
 
 def write_plugin(plugin: Path = PLUGIN) -> Path:

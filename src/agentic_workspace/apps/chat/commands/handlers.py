@@ -8,9 +8,10 @@ from agentic_workspace.apps.chat.engine import Chat
 from agentic_workspace.apps.chat.interrupts import stoppable
 from agentic_workspace.apps.chat.log import Log, LogLine
 from agentic_workspace.apps.chat.surface import Surface
+from agentic_workspace.apps.setup import servers
 from agentic_workspace.base.texts.display import visible
 from agentic_workspace.base.texts.words import clip, count
-from agentic_workspace.errors import Refusal, to_a_person, user_command
+from agentic_workspace.errors import Refusal, user_command
 from agentic_workspace.features.boards import storage
 from agentic_workspace.features.commands import jobs
 from agentic_workspace.store import transactions
@@ -48,7 +49,7 @@ def jobs_(chat: Chat, screen: Surface, rest: str) -> None:
 def model(chat: Chat, screen: Surface, rest: str) -> None:
     current = chat.connection.model.id if chat.connection else ""
     if not rest:
-        server, found = models.find_server(chat.source)
+        server, found = servers.find_server(chat.source)
         rows = (f"{'*' if each.id == current else ' '} {models.label(each)}" for each in found)
         screen.say("\n".join([f"{count(len(found), 'model')} at {server.url}", *rows]))
         if providers := _providers(chat):
@@ -194,8 +195,8 @@ def new(chat: Chat, screen: Surface, rest: str) -> None:
 def doctor_(chat: Chat, screen: Surface, rest: str) -> None:
     from agentic_workspace.apps.setup import doctor
 
-    for subject, level, text, cure in doctor.findings(chat.source, connect=True):
+    for subject, level, text, cure in doctor.essentials(doctor.findings(chat.source, connect=True)):
         style = {"ok": "", "note": "yellow", "problem": "red"}[level]
         screen.say(f"{'✓' if level == 'ok' else '!'} {subject}: {text}", style)
         if cure:
-            screen.say(f"Cure: {to_a_person(cure)}", style, 2)
+            screen.say(f"Cure: {cure}", style, 2)

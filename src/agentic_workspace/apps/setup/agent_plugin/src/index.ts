@@ -1,42 +1,21 @@
 // Hands the whole turn to `agentic-workspace turn`, which holds all the logic, and relays what it says.
-import { createConfigSchematics } from "@lmstudio/sdk";
 import type { PluginContext, PredictionLoopHandlerController as Controller } from "@lmstudio/sdk";
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { Blocks, type Part } from "./blocks";
 import { lend } from "./model";
 import { causeOf, launch } from "./program";
+import { chosen, schematics } from "./settings";
 
 // After Stop, the program has this long to end a command and take back an attempt.
 const STOP_MS = 60_000;
 const MAX_ERROR_CHARS = 2000;
-const AS_CONFIGURED = { value: "configured", displayName: "As in your config" };
 const NO_LOOP_API =
   "This LM Studio cannot hand a turn to a plugin. Update it, or use the other route: " +
   "turn this plugin off, and turn on the agentic-workspace server and the agentic-workspace plugin.";
 
-const modes = [
-  { value: "manual", displayName: "Manual: approve each change" },
-  { value: "plan", displayName: "Plan: approve one plan" },
-  { value: "auto", displayName: "Auto: approve nothing" },
-];
-const ceilings = [
-  { value: "off", displayName: "Ask each time" },
-  { value: "on", displayName: "Allow" },
-];
-const settings = createConfigSchematics()
-  .field("folder", "string", { displayName: "Folder", subtitle: "Its whole path. Empty: the attached folder." }, "")
-  .field("mode", "select", { displayName: "Mode", options: [AS_CONFIGURED, ...modes] }, AS_CONFIGURED.value)
-  .field(
-    "destructive",
-    "select",
-    { displayName: "Deleting, moving and overwriting", options: [AS_CONFIGURED, ...ceilings] },
-    AS_CONFIGURED.value,
-  )
-  .build();
-
 export async function main(context: PluginContext): Promise<void> {
-  context.withConfigSchematics(settings);
+  context.withConfigSchematics(schematics);
   if (typeof context.withPredictionLoopHandler === "function") {
     context.withPredictionLoopHandler(takeTurn);
     return;
@@ -85,26 +64,17 @@ async function relay(ctl: Controller, url: string, token: string): Promise<void>
       else send(await ctl.requestConfirmToolCall(part).catch(() => ({ type: "unanswered" })));
     }
   } finally {
-    blocks.close();
+    blocks.end();
     stop();
   }
   if ((await ended) !== 0) throw new Error(`agentic-workspace failed. ${errors}`);
 }
 
 async function opening(ctl: Controller, url: string): Promise<object> {
-  const panel = ctl.getPluginConfig(settings);
-  const chosen = (key: "mode" | "destructive") => (panel.get(key) === AS_CONFIGURED.value ? "" : panel.get(key));
   const messages = (await ctl.pullHistory())
     .getMessagesArray()
     .map((each) => ({ role: each.getRole(), text: each.getText(), has_files: each.hasFiles() }));
-  return {
-    messages,
-    model_url: url,
-    chat: chatFolder(ctl),
-    folder: panel.get("folder"),
-    mode: chosen("mode"),
-    destructive: chosen("destructive"),
-  };
+  return { messages, model_url: url, chat: chatFolder(ctl), ...chosen(ctl) };
 }
 
 // LM Studio gives each chat a folder, and the SDK throws where there is none.
