@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from agentic_workspace.apps.slash import slash
 from tests.support import needs
 
 
@@ -21,7 +22,7 @@ def test_add_dir_opens_a_folder_for_reading_only_and_without_its_secrets(project
     project["../other/a.py"], project["../other/.env"], project["../third.txt"] = "theirs = 1\n", "A=1\n", "third"
     call = project.session()
     assert "/add-dir" in call("inspect", "read", path="../other/a.py").refused("OUTSIDE_WORKSPACE").text
-    call = project.session(readable_folders=[str(project.root.parent / "other")])
+    assert slash.handle("/add-dir ../other", call.session).ok
     assert "theirs = 1" in call("inspect", "read", path="../other/a.py").ok().text
     assert "a.py" in call("inspect", "find", glob="*.py", path="../other").ok().text
     call("inspect", "read", path="../other/.env").refused("PROTECTED_PATH")
@@ -60,3 +61,14 @@ def test_a_missing_env_file_is_made_if_allowed_once_and_is_then_secret(project):
     call("edit", "create", **fields).ok()
     assert project[".env.local"] == b"PORT=80\n"
     assert "approval_" not in call("edit", "append", **fields).refused("PROTECTED_PATH").text
+
+
+@pytest.mark.parametrize("added", ["", "API_KEY=made-up-77\n"])
+def test_undo_takes_a_new_env_file_back_unless_the_user_filled_it_in(project, added):
+    call, fields = project.session(), {"path": ".env", "content": "PORT=80\n"}
+    project.cli("accept", call("edit", "create", **fields).id("approval"))
+    call("edit", "create", **fields).ok()
+    project[".env"] += added.encode()
+    slash.handle("/undo --force", call.session)
+    assert (".env" in project) is bool(added)
+    assert not any(b"made-up" in path.read_bytes() for path in project.root.glob(".agentic/**/*") if path.is_file())

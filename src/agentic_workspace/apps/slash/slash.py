@@ -171,11 +171,29 @@ def _workspace(typed: Typed) -> Outcome:
     return Outcome(visible_line(f"The workspace is now {root}."), told)
 
 
+def _add_dir(typed: Typed) -> Outcome:
+    source = typed.session.source
+    folders = source.settings().readable_folders
+    if not typed.rest:
+        return Outcome(visible_line(f"Added folders: {', '.join(folders) or 'none'}. To add one: /add-dir FOLDER"))
+    refuse_under_command()
+    folder = str(existing_folder(_folder_name(typed.rest, source)))
+    if typed.lasting:
+        stored = Source(source.root()).stored("readable_folders")
+        config_file.save("readable_folders", tuple(dict.fromkeys([*stored, folder])), source.root())
+    else:
+        source.flags["readable_folders"] = tuple(dict.fromkeys([*folders, folder]))
+    if folder not in source.settings().readable_folders:
+        return Outcome("The folder was not added: a flag or variable fixes readable_folders.", ok=False)
+    told = f"The user let you read {folder}. Name its files by their whole path. You cannot change them."
+    return Outcome(visible_line(f"The model and its commands can now read {folder}, except for secret files."), told)
+
+
 def _folder_name(text: str, source: Source) -> str:
     """Takes a path as file managers copy it. A plugin's own working folder means nothing to the user."""
     name = text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
     if "\0" in name or "\n" in name:
-        raise Refusal("INVALID_INPUT", "Give the folder alone, on one line: /workspace FOLDER")
+        raise Refusal("INVALID_INPUT", "Give the folder alone, on one line.")
     name = os.path.join(source.load().folder, os.path.expanduser(name))
     if not os.path.isabs(name):
         raise Refusal("INVALID_INPUT", f"Give the whole path of {clip(name)}.")
@@ -255,6 +273,7 @@ _ALL: tuple[Command[Callable[[Typed], Outcome]], ...] = (
     ),
     Command("/redo", "[--force]", "Bring back what you undid", _redo, repeatable=False, common=True),
     Command("/workspace", "[FOLDER]", "Show or change the project folder", _workspace, TERMINAL),
+    Command("/add-dir", "[FOLDER]", "Let the model read another folder", _add_dir),
     Command("/handoff", "[NEXT STEP]", "Go on with the work in an empty chat", _handoff, TERMINAL),
 )
 COMMANDS = {command.name: command for command in _ALL}
