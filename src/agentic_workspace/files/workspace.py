@@ -123,6 +123,12 @@ class Workspace:
         is_named = rules.matcher(self.secret_patterns)(name) and not self._may_create(name)
         return is_named or rules.is_under(name, self.private_names)
 
+    def is_env_file(self, name: str) -> bool:
+        """Whether it is a file like `.env`, and is off limits only because of that."""
+        is_off_limits = rules.always_protected(name) or rules.is_under(name, self.private_names)
+        is_named = rules.matcher(ENV_FILES)(name.rpartition("/")[2]) and rules.matcher(self.secret_patterns)(name)
+        return is_named and not is_off_limits
+
     def protection(self, name: str) -> str:
         """Why `name` may not be written, or nothing."""
         is_open = not self.guards_nested_repositories and rules.nested_repository(name)
@@ -166,9 +172,7 @@ class Workspace:
 
     def _may_create(self, name: str) -> bool:
         """A missing `.env` file holds no secret yet, so the user can allow one to be made."""
-        if self.guards_missing_env_files or not rules.matcher(ENV_FILES)(name.rpartition("/")[2]):
-            return False
-        return not os.path.lexists(self.root / name)
+        return not self.guards_missing_env_files and self.is_env_file(name) and not os.path.lexists(self.root / name)
 
     def _inside(self, paths: Iterable[str]) -> list[str]:
         return [name for name in map(self.name_of, paths) if name and name != "."]

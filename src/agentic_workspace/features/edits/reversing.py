@@ -119,6 +119,12 @@ class Reverser:
         return [top for top in tops if self.overlay.state(top).exists and not is_as_made(top)]
 
     def _is_due(self, change: Change) -> bool:
+        if not change.before.exists and change.after.sha256 and self.overlay.workspace.is_env_file(change.path):
+            # The user allowed it to be made. What they have put in it since is secret, so no copy may be kept.
+            now = self.overlay.state(self.overlay.named(change.path).name)
+            if now.exists and not now.same_content(change.after):
+                self.left.append(f"Left in place, since it may now hold your secrets: {change.path}")
+            return now.exists and now.same_content(change.after)
         return not self.overlay.state(self.overlay.writable(self.overlay.named(change.path))).same(change.before)
 
     def _merged(self, target: Transaction, change: Change, blobs: Blobs) -> bytes | None:
