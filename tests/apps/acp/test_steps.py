@@ -1,8 +1,8 @@
 """A turn's steps, as an editor and LM Studio are sent them."""
 
+from agentic_workspace.agent.checklist import Checklist
 from agentic_workspace.agent.events import StepEnded, StepsListed, StepStarted
 from agentic_workspace.apps.acp import view as editor
-from agentic_workspace.apps.chat.progress import Checklist
 from agentic_workspace.apps.lmstudio import view as lm_studio
 
 EVENTS = [

@@ -4,8 +4,9 @@ import shutil
 import pytest
 
 from agentic_workspace.agent.conversation import Message
+from agentic_workspace.agent.log import LogLine
 from agentic_workspace.apps.chat import log
-from agentic_workspace.apps.chat.log import Log, LogLine
+from agentic_workspace.apps.chat.log import Log
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.dispatch.approvals import ApprovalStore
 from agentic_workspace.errors import Refusal

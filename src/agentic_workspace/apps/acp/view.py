@@ -8,10 +8,10 @@ from typing import Any, Literal
 from acp import schema
 
 from agentic_workspace.agent import events
+from agentic_workspace.agent.checklist import Checklist, Step
 from agentic_workspace.apps.acp import parts
 from agentic_workspace.apps.acp.line import Line
 from agentic_workspace.apps.chat import lines
-from agentic_workspace.apps.chat.progress import Checklist, Step
 from agentic_workspace.apps.chat.window import Window
 from agentic_workspace.apps.slash.command import Place
 from agentic_workspace.base.texts.display import visible_line

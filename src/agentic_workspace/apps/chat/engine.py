@@ -9,13 +9,14 @@ from typing import Any, Protocol
 
 from agentic_workspace import tools
 from agentic_workspace.agent import prompt
+from agentic_workspace.agent.checklist import Checklist, Step
 from agentic_workspace.agent.conversation import Conversation, Message, Origin, call_of, with_images
 from agentic_workspace.agent.events import Added, Compacted, Event, Outcome, Replied, Used
+from agentic_workspace.agent.log import LogLine
 from agentic_workspace.agent.loop import Loop
 from agentic_workspace.apps.chat import briefing, hooks, library, mentions, models
 from agentic_workspace.apps.chat.extras import Extras
-from agentic_workspace.apps.chat.log import Log, LogLine
-from agentic_workspace.apps.chat.progress import Checklist, Step
+from agentic_workspace.apps.chat.log import Log
 from agentic_workspace.apps.chat.sub_agents import SubAgents
 from agentic_workspace.apps.chat.toolbox import ChatToolbox
 from agentic_workspace.apps.slash import slash, wording

@@ -4,47 +4,21 @@ No line is ever changed: a rewind is one more line. A log holds no mode, check, 
 with a clone can grant nothing. Such a log lacks this user's seal, and is resumed only when it is named.
 """
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from agentic_workspace.agent.checklist import Checklist
 from agentic_workspace.agent.conversation import Message
-from agentic_workspace.apps.chat.progress import Checklist, Step
+from agentic_workspace.agent.log import LogLine, messages, read
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
-from agentic_workspace.llm import Usage
-from agentic_workspace.store import Catalog, Store, now, record, records, seal
+from agentic_workspace.store import Catalog, Store, records, seal
 
 MAX_HEADER_BYTES = 10_000
 MAX_NAME_CHARS = 60
-
-
-@record("chat-entry", "chats/chat_*.ndjson")
-@dataclass(frozen=True)
-class LogLine:
-    """One line of a chat's log. The first is a `start`. Only LM Studio's chats have `exchange` and `changed`."""
-
-    type: Literal["start", "turn", "message", "compacted", "usage", "ended", "rewind", "exchange", "changed", "steps"]
-    time: str = field(default_factory=now)
-    text: str = ""
-    """The title (`start`), what was typed (`turn`, `exchange`), the model's name (`usage`) or the status (`ended`)."""
-    number: int = 0
-    """The file history's marker (`turn`), or how many turns are taken back (`rewind`)."""
-    ref: str = ""
-    """The chat that it branched from (`start`), its reply's label (`exchange`), the request that waits
-    (`ended`), or a transaction (`changed`)."""
-    messages: tuple[Message, ...] = ()
-    """One more message (`message`), or all that take the history's place (`compacted`)."""
-    usage: Usage | None = None
-    steps: tuple[Step, ...] = ()
-    """The turn's whole checklist, as it now stands (`steps`)."""
-    verified: bool = False
-    evidence: tuple[str, ...] = ()
-    """With `verified`, what the turn's outcome said (`ended`)."""
-    seal: str = ""
 
 
 class Heading(NamedTuple):
@@ -78,10 +52,10 @@ class Log:
         log.id, log.own = found.id, found.own
         data = store.read(_catalog(store).name(log.id)) or b""
         log._size = len(data)
-        for line in filter(bytes.strip, data.splitlines()):
-            try:
-                log._apply(records.loads(LogLine, line))
-            except ValueError:
+        for entry in read(data):
+            if entry:
+                log._apply(entry)
+            else:
                 log.damaged += 1
         return log
 
@@ -89,7 +63,7 @@ class Log:
         # If another process has written to this chat or deleted it, both go on undisturbed in chats of their own.
         if not self.id or self._size != self._size_on_disk():
             self.branch(entry.text)
-        self.store.append(_catalog(self.store).name(self.id), _line(entry), durable=entry.type == "ended")
+        self.store.append(_catalog(self.store).name(self.id), entry.dumps(), durable=entry.type == "ended")
         self._size = self._size_on_disk()
         self._apply(entry)
         if not self._listed:
@@ -111,7 +85,7 @@ class Log:
         id, self._reserved = self._reserved or catalog.unused_id(), ""
         title = next((turn.text for turn in self.turns()), title)
         mark = seal.seal("chat", id.encode(), self.store.root) if self.own else ""
-        lines = map(_line, [LogLine("start", text=clip(title), ref=self.id, seal=mark), *self.entries])
+        lines = map(LogLine.dumps, [LogLine("start", text=clip(title), ref=self.id, seal=mark), *self.entries])
         self.store.write(catalog.name(id), data := b"\n".join(lines) + b"\n")
         catalog.add(id)
         self.id, self._size, self._listed = id, len(data), True
@@ -133,12 +107,7 @@ class Log:
 
     def messages(self) -> list[Message]:
         """What the model sees."""
-        messages: list[Message] = []
-        for entry in self.entries:
-            if entry.type == "compacted":
-                messages.clear()
-            messages += entry.messages
-        return messages
+        return messages(self.entries)
 
     def checklist(self) -> Checklist:
         """That of the last turn."""
@@ -222,7 +191,3 @@ def _heading(store: Store, id: str) -> Heading:
 def _disarmed(entry: LogLine) -> LogLine:
     """Somebody else's chat can wait for none of the user's approvals, and leave no work for us to go on with."""
     return replace(entry, ref="", messages=tuple(replace(message, progress="") for message in entry.messages))
-
-
-def _line(entry: LogLine) -> bytes:
-    return json.dumps({key: value for key, value in asdict(entry).items() if value}, separators=(",", ":")).encode()

@@ -1,63 +1,10 @@
-"""How far a turn has got: the checklist of its steps, and the time left to read a long prompt."""
+"""The time that the model still needs to read a long prompt."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
 
-from agentic_workspace.agent.events import Event, Reading, StepEnded, StepsListed, StepStarted
-from agentic_workspace.base.texts.words import clip
+from agentic_workspace.agent.events import Event, Reading
 
-MARKS = {"todo": "·", "doing": "▸", "done": "✓", "failed": "✗", "skipped": "↷"}
 LONG_READ_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class Step:
-    number: int
-    title: str
-    status: Literal["todo", "doing", "done", "failed", "skipped"] = "todo"
-    evidence: str = ""
-
-    def line(self) -> str:
-        skipped = " (skipped)" if self.status == "skipped" else ""
-        evidence = f": {clip(self.evidence, 300)}" if self.evidence else ""
-        return f"{MARKS[self.status]} {self.number}. {clip(self.title, 200)}{skipped}{evidence}"
-
-
-class Checklist:
-    """The steps of one turn. Work that goes on after a pause repeats its earlier events, and those change nothing."""
-
-    def __init__(self) -> None:
-        self._steps: dict[int, Step] = {}
-
-    def __iter__(self) -> Iterator[Step]:
-        return iter(list(self._steps.values()))
-
-    def __len__(self) -> int:
-        return len(self._steps)
-
-    def put(self, step: Step) -> None:
-        self._steps[step.number] = step
-
-    def see(self, event: Event) -> list[Step]:
-        """Gives the steps that the event changed."""
-        changed = []
-        if isinstance(event, StepsListed) and event.titles != tuple(step.title for step in self):
-            self._steps = {}
-            changed = [Step(number, title) for number, title in enumerate(event.titles, 1)]
-        elif isinstance(event, StepStarted) and not self._has_begun(event):
-            changed = [Step(event.number, event.title, "doing")]
-        elif isinstance(event, StepEnded):
-            step = Step(event.number, event.title, event.status, event.evidence)
-            changed = [] if self._steps.get(step.number) == step else [step]
-        for step in changed:
-            self.put(step)
-        return changed
-
-    def _has_begun(self, event: StepStarted) -> bool:
-        known = self._steps.get(event.number)
-        return known is not None and known.title == event.title and known.status != "todo"
 
 
 class ReadingClock:

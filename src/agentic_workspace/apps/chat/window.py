@@ -6,9 +6,10 @@ from contextlib import contextmanager, suppress
 from typing import Literal
 
 from agentic_workspace.agent import events
+from agentic_workspace.agent.checklist import Checklist, Step
 from agentic_workspace.apps.chat import lines
 from agentic_workspace.apps.chat.engine import Chat
-from agentic_workspace.apps.chat.progress import Checklist, ReadingClock, Step
+from agentic_workspace.apps.chat.progress import ReadingClock
 from agentic_workspace.apps.chat.talk import Talk
 from agentic_workspace.apps.slash.command import Place
 from agentic_workspace.base.texts.display import fenced, visible, visible_line

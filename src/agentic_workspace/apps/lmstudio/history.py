@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace.agent.conversation import Message
-from agentic_workspace.apps.chat.log import Log, LogLine
+from agentic_workspace.agent.log import LogLine
+from agentic_workspace.apps.chat.log import Log
 from agentic_workspace.apps.lmstudio.line import Said
 from agentic_workspace.base.settings import home
 from agentic_workspace.errors import Refusal

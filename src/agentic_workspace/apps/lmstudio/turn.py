@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from agentic_workspace.agent.conversation import Message
+from agentic_workspace.agent.log import LogLine
 from agentic_workspace.apps.chat.engine import Chat, Requirements
-from agentic_workspace.apps.chat.log import LogLine
 from agentic_workspace.apps.chat.talk import Talk
 from agentic_workspace.apps.lmstudio import history
 from agentic_workspace.apps.lmstudio.line import Line, Opening

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from agentic_workspace.agent import events
+from agentic_workspace.agent.checklist import Checklist, Step
 from agentic_workspace.apps.chat import lines
-from agentic_workspace.apps.chat.progress import Checklist, Step
 from agentic_workspace.apps.chat.window import Window
 from agentic_workspace.apps.lmstudio import history
 from agentic_workspace.apps.lmstudio.line import Line

@@ -11,8 +11,9 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from agentic_workspace.agent import events
+from agentic_workspace.agent.checklist import Checklist
 from agentic_workspace.apps.chat import lines
-from agentic_workspace.apps.chat.progress import Checklist, ReadingClock
+from agentic_workspace.apps.chat.progress import ReadingClock
 from agentic_workspace.base.texts.display import visible, visible_line
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import TOOL_PREFIX, Refusal

@@ -9,12 +9,13 @@ from dataclasses import asdict
 from typing import Any
 
 from agentic_workspace.agent import events
+from agentic_workspace.agent.checklist import Checklist, Step
 from agentic_workspace.agent.conversation import Origin
 from agentic_workspace.agent.events import Outcome
 from agentic_workspace.apps.chat import goals, lines
 from agentic_workspace.apps.chat.engine import Chat, Requirements
 from agentic_workspace.apps.chat.interrupts import stoppable
-from agentic_workspace.apps.chat.progress import Checklist, ReadingClock, Step
+from agentic_workspace.apps.chat.progress import ReadingClock
 from agentic_workspace.base.settings import Source
 from agentic_workspace.base.texts.display import fenced, visible
 from agentic_workspace.base.texts.words import clip

@@ -14,9 +14,9 @@ from rich.text import Text
 from rich.theme import Theme
 
 from agentic_workspace.agent import events
+from agentic_workspace.agent.checklist import Checklist, Step
 from agentic_workspace.apps.chat import lines
 from agentic_workspace.apps.chat.commands import setup
-from agentic_workspace.apps.chat.progress import Checklist, Step
 from agentic_workspace.apps.slash.command import Place
 from agentic_workspace.apps.terminal import diffs
 from agentic_workspace.apps.terminal.activity import Activity

@@ -3,10 +3,11 @@
 import re
 from itertools import islice
 
+from agentic_workspace.agent.log import LogLine
 from agentic_workspace.apps.chat import briefing, goals, lines, log, models, own, texts, transcript
 from agentic_workspace.apps.chat.engine import Chat
 from agentic_workspace.apps.chat.interrupts import stoppable
-from agentic_workspace.apps.chat.log import Log, LogLine
+from agentic_workspace.apps.chat.log import Log
 from agentic_workspace.apps.chat.surface import Surface
 from agentic_workspace.apps.setup import servers
 from agentic_workspace.base.texts.display import visible
