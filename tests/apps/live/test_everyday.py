@@ -48,7 +48,7 @@ def test_the_halves_share_no_package_and_have_every_kind():
     halves = [tasks.load("everyday", part).values() for part in PARTS]
     tuning, scoring = ({project.name for project, _ in half} for half in halves)
     assert not tuning & scoring
-    for half in halves[:1]:
+    for half in halves:
         assert Counter(task.kind for _, task in half) == {
             "question": 9, "chore": 8, "steps": 6, "feature": 6, "mechanical": 5, "bug": 5, "impossible": 3
         }  # fmt: skip
