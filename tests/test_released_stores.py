@@ -13,9 +13,9 @@ from tests.fixtures.stores.make import ORIGINAL
 STORES = Path(__file__).parent / "fixtures/stores"
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_a_released_store_opens_lists_and_undoes(project, monkeypatch, number):
-    with tarfile.open(STORES / f"format-{number}.tar.gz") as archive:
+@pytest.mark.parametrize("name", sorted(path.name for path in STORES.glob("*.tar.gz")))
+def test_a_released_store_opens_lists_undoes_and_redoes(project, monkeypatch, name):
+    with tarfile.open(STORES / name) as archive:
         archive.extractall(project.root, filter="data")
     monkeypatch.setenv("AGENTIC_HOME", str(project.root / "home"))
     project.root /= "project"
@@ -36,6 +36,9 @@ def test_a_released_store_opens_lists_and_undoes(project, monkeypatch, number):
         each["id"] for each in json.loads(project.cli("log", "--json").stdout) if each["status"] == "committed"
     ]
     assert len(committed) == 3 and "+    return a + b" in project.cli("show", committed[-1]).stdout
-    for _ in committed:
-        project.cli("undo")
+    released = project.files()
+    project.cli("undo", str(len(committed)))
     assert project.files() == ORIGINAL
+    assert int(project[".agentic/format"]) == FORMAT
+    project.cli("redo")
+    assert project.files() == released

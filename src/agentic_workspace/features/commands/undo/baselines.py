@@ -37,7 +37,7 @@ class Baselines:
         new = manifest.refresh(old, self.workspace, self.copies, earlier, self.settings.no_undo_patterns)
         if new is not old:
             self.copies.commit()
-            Disk().replace(path, new.dumps(), durable=False, mode=0o600)
+            Disk().replace(path, new.dumps(), mode=0o600)
             _last[:] = [(_identity(path), new)]
             self._changed = True
         return new

@@ -28,13 +28,14 @@ class Snapshots:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._large = path.with_name("large")
+        self._unsynced: list[Path] = []
 
     @cached_property
     def _db(self) -> sqlite3.Connection:
         db = sqlite3.connect(self.path)
         try:
             db.executescript(
-                "PRAGMA auto_vacuum = FULL; PRAGMA synchronous = OFF; PRAGMA secure_delete = FAST;"
+                "PRAGMA auto_vacuum = FULL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST;"
                 "CREATE TABLE IF NOT EXISTS copies (sha256 TEXT PRIMARY KEY, data BLOB NOT NULL)"
             )
         except sqlite3.Error:
@@ -59,6 +60,7 @@ class Snapshots:
         copy = self._large / f"{_LARGE}{secrets.token_hex(12)}"
         try:
             Disk().copy(copy, Path(path), 0o600)
+            self._unsynced.append(copy)
         except OSError:
             copy.unlink(missing_ok=True)
             raise
@@ -81,6 +83,10 @@ class Snapshots:
                     path.unlink()
 
     def commit(self) -> None:
+        """Makes the copies durable, since a command that a power cut ends has done its damage all the same."""
+        if self._unsynced:
+            Disk().sync_all([*self._unsynced, self._large])
+            self._unsynced.clear()
         if "_db" in vars(self):
             self._db.commit()
 

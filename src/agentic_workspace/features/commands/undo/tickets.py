@@ -55,7 +55,8 @@ class Ticket:
 
 
 def save(root: Path, ticket: Ticket) -> None:
-    Disk().replace(folder_of(root) / (ticket.job.id + TICKET), records.dumps(ticket), durable=False, mode=0o600)
+    path = folder_of(root) / (ticket.job.id + TICKET)
+    Disk().replace(path, records.dumps(ticket), durable=ticket.can_write, mode=0o600)
 
 
 def find(root: Path, id: str) -> Ticket | None:
