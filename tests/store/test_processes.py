@@ -12,7 +12,7 @@ from pathlib import Path
 from agentic_workspace import tools
 from agentic_workspace.dispatch import Session
 from agentic_workspace.files.disk import Disk
-from agentic_workspace.settings import Source
+from agentic_workspace.base.settings import Source
 
 rename = Disk.rename
 def stall(self, source, target):

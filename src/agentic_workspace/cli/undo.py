@@ -5,6 +5,7 @@ import click
 
 from agentic_workspace.base.texts.display import visible
 from agentic_workspace.cli._common import open_store, say
+from agentic_workspace.errors import to_a_person
 from agentic_workspace.features.commands.undo import leftovers
 from agentic_workspace.features.edits import history, turns
 from agentic_workspace.spawn.guard import refuse_under_command
@@ -46,5 +47,5 @@ def command(target: str, force: bool, yes: bool, paths: tuple[str, ...], since: 
         result = turns.undo(workspace, store, settings, int(target), force=force, paths=wanted, confirm=confirm)
     else:
         result = history.undo(workspace, store, settings, target, force=force, paths=wanted)
-    say("\n".join(filter(None, [result.summary, result.detail, *store.notices])))
+    say(to_a_person("\n".join(filter(None, [result.summary, result.detail, *store.notices]))))
     click.get_current_context().exit(int("partial" in result.data))

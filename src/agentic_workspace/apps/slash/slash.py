@@ -19,7 +19,7 @@ from agentic_workspace.base.texts.display import visible, visible_line
 from agentic_workspace.base.texts.words import clip, some
 from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions
 from agentic_workspace.dispatch.approvals.decisions import Decision
-from agentic_workspace.errors import Refusal, io_refusal
+from agentic_workspace.errors import Refusal, io_refusal, to_a_person
 from agentic_workspace.spawn.guard import refuse_under_command
 from agentic_workspace.store import Store
 
@@ -222,7 +222,8 @@ def _redo(typed: Typed) -> Outcome:
 def _files_changed(verb: str, store: Store, result: "Result") -> Outcome:
     files = some(result.data.get("files", ()), 10) or "no file"
     told = f"The user {verb} a change to {files}. Read those files again before you edit them."
-    return Outcome(visible("\n".join(filter(None, [*store.notices, result.summary, result.detail]))), told)
+    shown = "\n".join(filter(None, [*store.notices, result.summary, result.detail]))
+    return Outcome(visible(to_a_person(shown)), told)
 
 
 def _handoff(typed: Typed) -> Outcome:

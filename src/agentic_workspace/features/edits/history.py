@@ -102,8 +102,8 @@ def undo_together(
 def spared(store: Store, transaction: Transaction) -> str:
     """Tells of a change that stays because it may be the user's."""
     way = user_command("undo", transaction.id, folder=store.root)
-    changed = f"{some(transaction.paths)} changed while a command ran, and may be the user's own work, so it stays."
-    return f"{changed} To undo that too, the user can run: {way}"
+    left = f"Left in place, as what may have been saved by hand while a command ran: {some(transaction.paths)}."
+    return f"{left} The user can undo that too with: {way}"
 
 
 def check_exists(store: Store) -> None:

@@ -111,7 +111,10 @@ def _record(store: Store, ticket: Ticket, job: Job, ending: Ending | None, appea
         job = transcriber.record(job, appeared)
     unlisted = transcriber.before.listing.too_many
     if unlisted and not ticket.read_only:
-        job = replace(job, notes=[f"Undo does not cover {some(unlisted)}: there are too many files.", *job.notes])
+        note = f"Changes in {some(unlisted)} were not recorded, so they have no undo: there are too many files."
+        job = replace(job, notes=[note, *job.notes])
+        with own_change(store, ticket):
+            evidence.edited(store, job.id)  # It may have changed any of them.
     return job
 
 
