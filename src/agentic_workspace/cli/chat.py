@@ -1,8 +1,8 @@
-import sys
 from typing import Any
 
 import click
 
+from agentic_workspace.apps.chat import interrupts
 from agentic_workspace.base.settings import Source
 from agentic_workspace.cli._agent import agent_flags, attempts_given, task_and_chat
 from agentic_workspace.cli._common import flags_from, working_folder
@@ -33,4 +33,9 @@ def command(
     from agentic_workspace.apps.chat.engine import Requirements
     from agentic_workspace.apps.terminal.repl import Repl
 
-    sys.exit(Repl(source, Requirements(check, supervise, repairs, max_rounds, attempts_given())).run(resume, mcp, task))
+    interrupts.stop_on_signals()
+    repl = Repl(source, Requirements(check, supervise, repairs, max_rounds, attempts_given()))
+    try:
+        interrupts.leave(repl.run(resume, mcp, task))
+    except KeyboardInterrupt:
+        interrupts.leave(130)

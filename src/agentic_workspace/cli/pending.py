@@ -6,7 +6,7 @@ from agentic_workspace.cli._common import json_option, open_store, say, say_json
 from agentic_workspace.cli._requests import decide, heading, show_request
 from agentic_workspace.dispatch.approvals import ApprovalStore
 from agentic_workspace.dispatch.approvals.decisions import Decision
-from agentic_workspace.errors import Refusal
+from agentic_workspace.errors import Refusal, to_a_person
 
 PREVIEW_LINES = 30
 
@@ -50,4 +50,4 @@ def _watch(approvals: ApprovalStore) -> None:
             elif word in ("s", "skip"):
                 skipped.add(request.id)
         except Refusal as refusal:
-            say(str(refusal))
+            say(to_a_person(str(refusal)))

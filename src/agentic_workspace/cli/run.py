@@ -1,10 +1,9 @@
 import re
-import signal
-import sys
 from typing import Any
 
 import click
 
+from agentic_workspace.apps.chat import interrupts
 from agentic_workspace.base.settings import Source
 from agentic_workspace.cli import _piped
 from agentic_workspace.cli._agent import agent_flags, attempts_given, task_and_chat
@@ -51,13 +50,13 @@ def command(
         source = Source(working_folder(), flags_from(**flags))
     except Refusal as refusal:
         raise click.UsageError(refusal.message) from None
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupts.stop_on_signals()
 
     from agentic_workspace.apps.chat.engine import Requirements
     from agentic_workspace.apps.terminal.batch import Batch
 
     task = task or ("Finish the task board." if resume is None else "")
-    sys.exit(
+    interrupts.leave(
         Batch(output).run(
             source, Requirements(**demanded, attempts=attempts_given()), task, resume, mcp, seconds, piped
         )

@@ -92,7 +92,7 @@ def test_rules_are_shown_taken_back_and_removed(page, served, project):
     config_file.save("approved_commands", ["npm test"], project.root)
     project.session("manual")("command", "run", command="python -V").ok()
     page.goto(served.link)
-    page.get_by_label("Always allow here what starts with python -V").check()
+    page.get_by_label("Always allow this command").check()
     page.click("[data-key=a]")
     assert eventually(lambda: rules.kept(project.root) == ["npm test", "python -V"])
     page.locator("#list button", has_text="accepted").click()
@@ -150,7 +150,7 @@ def test_a_phone_has_room_to_read_and_a_diff_is_few_tabs_away(page, served):
     page.set_viewport_size({"width": 380, "height": 640})
     page.goto(served.link)
     expect(page.locator(".diff")).to_be_visible()
-    stops = [page.keyboard.press("Tab") or page.evaluate("document.activeElement.className") for _ in range(10)]
+    stops = [page.keyboard.press("Tab") or page.evaluate("document.activeElement.className") for _ in range(11)]
     assert "body" in stops
     page.locator("#list button", has_text="Long").click()
     expect(page.locator(".steps")).to_be_visible()

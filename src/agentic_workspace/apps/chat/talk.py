@@ -80,7 +80,7 @@ class Talk:
         chat = self.chat
         if not outcome.ok:
             return self._fail(outcome.shown)
-        self.screen.say(outcome.shown)
+        self.screen.say(to_a_person(outcome.shown))
         if chat.source.root() != chat.log.store.root:
             chat.take_up(Log(chat.store))
         elif outcome.decided and chat.log.turns():

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import cast
 
@@ -42,6 +43,8 @@ def serve(session: Session) -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, stop)
     anyio.run(run)
 
 

@@ -13,10 +13,18 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from agentic_workspace.apps.review_page import views
-from agentic_workspace.apps.review_page.backend import Backend, Decision, Order, Revocation, SettingOrder, Undo
+from agentic_workspace.apps.review_page.backend import (
+    Backend,
+    DecisionOrder,
+    ItemOrder,
+    Order,
+    Revocation,
+    SettingOrder,
+    Undo,
+)
 from agentic_workspace.apps.review_page.guard import Guard
 from agentic_workspace.base.texts.display import visible
-from agentic_workspace.errors import Refusal, io_refusal
+from agentic_workspace.errors import Refusal, io_refusal, to_a_person
 
 MAX_BODY_BYTES = 100_000
 STATIC = Path(__file__).with_name("static")
@@ -39,8 +47,11 @@ def build(backend: Backend, port: int, secret: str) -> ASGIApp:
         *(_file(f"/static/{path.name}", path) for path in STATIC.iterdir() if path.suffix in _TYPES),
         Route("/api/state", state),
         Route("/api/item", item),
-        Route("/api/decide", _order(Decision, backend.decide), methods=["POST"]),
+        Route("/api/decide", _order(DecisionOrder, backend.decide), methods=["POST"]),
+        Route("/api/lift", _order(ItemOrder, backend.lift), methods=["POST"]),
         Route("/api/undo", _order(Undo, backend.undo), methods=["POST"]),
+        Route("/api/undo-turn", _order(Undo, backend.undo_turn), methods=["POST"]),
+        Route("/api/redo-turn", _order(Undo, backend.redo_turn), methods=["POST"]),
         Route("/api/revoke", _order(Revocation, backend.revoke), methods=["POST"]),
         Route("/api/setting", _order(SettingOrder, backend.change), methods=["POST"]),
     ]
@@ -62,7 +73,7 @@ def _order(kind: type[Kind], carry_out: Callable[[Kind], str]) -> Callable[[Requ
         except ValidationError as error:
             first = error.errors()[0]
             return _refused(Refusal("INVALID_INPUT", f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}."))
-        return await run_in_threadpool(_answer, lambda: {"message": carry_out(order)})
+        return await run_in_threadpool(_answer, lambda: {"message": to_a_person(carry_out(order))})
 
     return endpoint
 
@@ -75,7 +86,7 @@ def _answer(work: Callable[[], dict[str, Any]]) -> Response:
 
 
 def _refused(refusal: Refusal) -> Response:
-    answer = {"error": refusal.message, "code": refusal.code, "paths": refusal.details.get("paths", [])}
+    answer = {"error": to_a_person(refusal.message), "code": refusal.code, "paths": refusal.details.get("paths", [])}
     return JSONResponse(_undisguised(answer), _STATUS.get(refusal.code, 400))
 
 

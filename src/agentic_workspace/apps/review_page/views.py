@@ -5,11 +5,11 @@ from dataclasses import asdict
 from itertools import islice
 from typing import Any, TypeVar
 
-from agentic_workspace.apps.review_page import highlight
+from agentic_workspace.apps.review_page import highlight, turns
 from agentic_workspace.base.settings import Settings, Source, home
 from agentic_workspace.base.texts.display import visible_line
-from agentic_workspace.base.texts.words import clip
-from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions, rules
+from agentic_workspace.base.texts.words import clip, some
+from agentic_workspace.dispatch.approvals import ApprovalStore, Request, decisions, questions, rules
 from agentic_workspace.errors import Refusal, user_command
 from agentic_workspace.features.boards import Board
 from agentic_workspace.features.boards import storage as boards
@@ -19,6 +19,8 @@ from agentic_workspace.store.opening import workspace_at
 from agentic_workspace.store.transactions import Transaction
 
 MAX_ITEMS = 100
+MAX_OFFERS = 10
+TITLE_CHARS = 120
 MAX_LINES = 20_000
 JOB_CHARS = 20_000
 Data = dict[str, Any]
@@ -62,30 +64,37 @@ def _diff(text: str, id: str, store: Store) -> Data:
     return shown
 
 
-def _request(request: Request) -> Data:
-    warning = visible_line(request.destructive)
-    return _item(request.id, request.title, request.kind, request.status, request.created, warning=warning)
+def _request(approvals: ApprovalStore, request: Request) -> Data:
+    """An accepted edit whose files have changed since can never run, so it does not read as accepted."""
+    stale = decisions.staleness(approvals, request) if request.status == "accepted" else ""
+    status, warning = "stale" if stale else request.status, visible_line(request.destructive)
+    return _item(request.id, request.title, request.kind, status, request.created, warning=warning, caution=stale)
 
 
 def _requests(store: Store, settings: Settings) -> list[Data]:
-    """Oldest first, so that a new item never shifts the others. What can still be taken back comes last."""
+    """What waits comes oldest first, so that a new item never shifts the others. What can be taken back follows."""
     approvals = ApprovalStore(store, settings)
-    listed = filter(None, (*reversed(approvals.pending()), approvals.plan_in_force(), *approvals.unused()))
-    return [_request(request) for request in listed]
+    accepted = filter(None, [approvals.plan_in_force(), *approvals.unused()])
+    offers = approvals.offers()[:MAX_OFFERS] if settings.allow_once else []
+    listed = [*reversed(approvals.pending()), *accepted, *offers, *approvals.denials()[:MAX_ITEMS]]
+    return [_request(approvals, request) for request in listed]
 
 
 def _request_detail(store: Store, settings: Settings, id: str) -> Data:
-    request = (approvals := ApprovalStore(store, settings)).get(id)
-    shown = _request(request) | {"note": request.note, "only": request.only}
-    if request.status == "pending" and (stale := decisions.staleness(approvals, request)):
-        shown["caution"] = stale
+    approvals = ApprovalStore(store, settings)
+    request = approvals.get(id)
+    shown = _request(approvals, request) | {"note": request.note}
+    if request.is_undecided:
+        shown["caution"] = decisions.staleness(approvals, request)
     if request.is_plan:
-        return shown | {"summary": request.objective, "steps": request.steps, "grants": request.grants()}
+        grants = request.grants() if request.status in ("pending", "accepted") else ""
+        return shown | {"summary": request.objective, "steps": request.steps, "grants": grants}
     if request.shows_diff:
         return shown | _diff(request.preview, id, store)
-    may_keep = request.kind == "command" and bool(request.argv) and not request.destructive
-    rule = rules.rule_for(request) if may_keep else ""
-    return shown | {"text": request.preview, "mayKeep": may_keep, "rule": rule}
+    if "always" in questions.choices(request, settings):
+        programs = ", ".join(request.programs)
+        shown["always"] = f"Always allow {programs or 'this command'} here, with any further arguments"
+    return shown | {"text": request.preview}
 
 
 def _transaction(transaction: Transaction) -> Data:
@@ -99,15 +108,46 @@ def _history(store: Store, settings: Settings) -> list[Data]:
 def _transaction_detail(store: Store, settings: Settings, id: str) -> Data:
     found = transactions.get(store, id)
     diff = transactions.diff(store, found.id, workspace_at(store.root, settings).is_secret)
-    shown = _transaction(found) | _diff(diff, found.id, store) | {"mayUndo": found.status == "committed"}
+    shown = _transaction(found) | _diff(diff, found.id, store) | {"mayUndo": found.is_in_force}
     saves = "These files changed while a command ran. Your own saves from that time may be among them."
-    caution = " ".join(filter(None, [found.shortfall(), saves * (found.origin == "command")]))
+    caution = " ".join(filter(None, [found.shortfall(), saves if found.origin == "command" else ""]))
     return shown | ({"caution": caution} if caution else {})
+
+
+def _turn(turn: turns.Turn) -> Data:
+    proof = "verified" if turn.verified else ""
+    return _item(turn.time, clip(turn.request, TITLE_CHARS), proof, turn.status, turn.time)
+
+
+def _turns(store: Store, settings: Settings) -> list[Data]:
+    """Each row carries the history's marker, so that the page fetches the open turn again when a file changes."""
+    marker = transactions.marker(store)
+    return [_turn(turn) | {"version": [marker, hash(turn)]} for turn in turns.recent(store)[:MAX_ITEMS]]
+
+
+def _turn_detail(store: Store, settings: Settings, id: str) -> Data:
+    turn = turns.get(store, id)
+    changes = turns.changes(store, turn)
+    steps = [{"title": step.title, "status": step.status, "notes": [step.evidence]} for step in turn.steps]
+    shown = _turn(turn) | {"entries": steps, "evidence": turn.evidence, "answer": turn.answer}
+    shown |= {"mayUndo": bool(changes.in_force), "mayRedo": changes.undo is not None}
+    if turn.request != shown["title"]:
+        shown["summary"] = turn.request
+    if changes.undo:
+        shown["status"] = "partly undone" if changes.in_force else "undone"
+    if doubtful := sorted({path for each in changes.in_force if each.needs_consent for path in each.paths}):
+        shown["caution"] = f"{some(doubtful)} changed while a command ran, and may hold your own saves."
+    is_secret, made = workspace_at(store.root, settings).is_secret, changes.in_force or changes.undone
+    if diff := "".join(transactions.diff(store, each.id, is_secret) for each in made):
+        shown |= _diff(diff, made[-1].id, store)
+    return shown
 
 
 def _job(job: jobs.Job) -> Data:
     ended = "failed" if job.exit_code else "succeeded"
-    return _item(job.id, job.command, job.kind, ended if job.status == "exited" else job.status, job.started)
+    first, more, _ = job.command.strip().partition("\n")
+    title = clip(f"{first} …" if more else first, TITLE_CHARS)
+    return _item(job.id, title, job.kind, ended if job.status == "exited" else job.status, job.started)
 
 
 def _jobs(store: Store, settings: Settings) -> list[Data]:
@@ -123,11 +163,22 @@ def _job_detail(store: Store, settings: Settings, id: str) -> Data:
         f"Sandbox: {job.sandbox or 'none'}.",
         job.changes,
     ]
-    return _job(job) | {"summary": " ".join(filter(None, facts)), "text": jobs.tail(store, job.id, JOB_CHARS)}
+    shown = _job(job) | {"summary": " ".join(filter(None, facts))}
+    if job.command != shown["title"]:
+        shown["command"] = job.command
+    output = jobs.tail(store, job.id, 2 * JOB_CHARS + 2)  # More than is shown, to learn whether there is more.
+    if len(output) > JOB_CHARS:
+        output = f"… Earlier output is not shown. The logs are in .agentic/jobs/{job.id}.\n{output[-JOB_CHARS:]}"
+    return shown | {"text": output}
 
 
 def _board(board: Board) -> Data:
-    status = "doing" if board.next_item() else "blocked" if board.open_items() else "done"
+    if board.next_item():
+        status = "doing"
+    elif board.open_items():
+        status = "blocked"
+    else:
+        status = "done" if board.items else "empty"
     progress = f"{len(board.items) - len(board.open_items())} of {len(board.items)}"
     return _item(board.id, board.title, progress, status, board.updated)
 
@@ -164,6 +215,7 @@ def _settings(store: Store, settings: Settings) -> list[Data]:
 _LISTS: dict[str, Callable[..., list[Data]]] = {
     "pending": _requests,
     "history": _history,
+    "turns": _turns,
     "jobs": _jobs,
     "boards": _boards,
     "journal": _journal,
@@ -172,6 +224,7 @@ _LISTS: dict[str, Callable[..., list[Data]]] = {
 _DETAILS: dict[str, Callable[..., Data]] = {
     "pending": _request_detail,
     "history": _transaction_detail,
+    "turns": _turn_detail,
     "jobs": _job_detail,
     "boards": _board_detail,
 }

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 
-from agentic_workspace.apps.chat import goals, models
+from agentic_workspace.apps.chat import goals, interrupts, models
 from agentic_workspace.apps.chat.commands import handlers, setup
 from agentic_workspace.apps.chat.commands.registry import Leave
 from agentic_workspace.apps.chat.engine import Chat, Requirements
@@ -94,6 +94,8 @@ class Repl:
                     try:
                         yield prompt.read(draft).strip()
                     except KeyboardInterrupt:
+                        if interrupts.terminated.is_set():
+                            raise
                         self.screen.note("Ctrl-D or /exit leaves.")
 
         return lines()
@@ -118,3 +120,5 @@ class Repl:
             if self.chat.cancelled.is_set():
                 raise  # The second one: the turn is still running, so nothing else may start.
             self.screen.warn("Stopped.")
+        if interrupts.terminated.is_set():
+            raise KeyboardInterrupt

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 from agentic_workspace.actions import Effect, Scope
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.dispatch.approvals import once
+from agentic_workspace.dispatch.approvals import limits, once
 from agentic_workspace.dispatch.approvals.request import Request
 from agentic_workspace.dispatch.approvals.store import ApprovalStore
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.files.rules import matcher
 
 SHORT_NOTE_CHARS = 400
 """A longer one would not fit in a refusal's message."""
@@ -140,10 +139,9 @@ def _has_rule(effect: Effect, settings: Settings) -> bool:
 
 def _outside_limits(plan: Request, effect: Effect) -> str:
     """The first path that the effect writes outside the paths to which the user limited the plan in force."""
-    if plan.status != "accepted" or not plan.only:
+    if plan.status != "accepted":
         return ""
-    is_inside = matcher(tuple(plan.only))
-    return next((name for name in effect.paths if not is_inside(name)), "")
+    return next((name for name in effect.paths if not limits.allow(plan.only, name)), "")
 
 
 def _limit_refusal(plan: Request, effect: Effect, outside: str) -> Refusal:

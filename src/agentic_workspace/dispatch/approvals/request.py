@@ -60,7 +60,11 @@ class Request:
 
     def grants(self) -> str:
         """For the person who decides on a plan."""
-        edits = f"every edit in {', '.join(self.only)}" if self.only else "every edit"
+        edits = "every edit"
+        if inside := [each for each in self.only if not each.startswith("!")]:
+            edits += f" in {', '.join(inside)}"
+        if outside := [each[1:] for each in self.only if each.startswith("!")]:
+            edits += f" outside {', '.join(outside)}"
         return f"An accepted plan allows {edits} and every command until the task ends, not only these steps."
 
     def ask(self, root: Path) -> str:

@@ -29,6 +29,10 @@ class ApprovalStore:
         """Newest first."""
         return self._open(lambda id, entry: entry.status == "pending")
 
+    def offers(self) -> list[Request]:
+        """What a restriction refused, and the user can allow once. Newest first."""
+        return self._open(lambda id, entry: entry.status == "offered")
+
     def unused(self) -> list[Request]:
         """Single approvals that are accepted and still wait for their call."""
         return self._open(lambda id, entry: entry.status == "accepted" and id.startswith("approval_"))

@@ -14,7 +14,7 @@ function diffRow({ kind, pieces, old, new: fresh }) {
 }
 
 function boardItem(item) {
-  const notes = item.notes.map((note) => el("p.muted", {}, spelled(note)));
+  const notes = item.notes.filter(Boolean).map((note) => el("p.muted", {}, spelled(note)));
   return el("li", {}, el("div", {}, el("p", {}, spelled(item.title)), notes), tag(item.status));
 }
 
@@ -25,11 +25,13 @@ function contents(item) {
     item.caution && el("p.warning", {}, item.caution),
     item.cut && el("p.warning", {}, item.cut),
     item.note && el("p", {}, `Your note: ${item.note}`),
-    item.only?.length && el("p", {}, `Edits are limited to ${item.only.join(", ")}`),
     item.summary && el("p", {}, spelled(item.summary)),
     item.steps && el("ol.steps", {}, item.steps.map((step) => el("li", {}, el("p", {}, spelled(step))))),
     item.grants && el("p.muted", {}, spelled(item.grants)),
-    item.entries && el("ol.steps", {}, item.entries.map(boardItem)),
+    item.entries?.length && el("ol.steps", {}, item.entries.map(boardItem)),
+    item.evidence?.length && el("ul.evidence", {}, item.evidence.map((text) => el("li", {}, spelled(text)))),
+    item.answer && el("p.answer", {}, spelled(item.answer)),
+    item.command && el("pre.command", { tabIndex: 0 }, spelled(item.command)),
     item.rows && el("div.diff", {}, item.rows.map(diffRow)),
     item.text && el("pre", {}, spelled(item.text)),
   ];
@@ -44,8 +46,8 @@ function button(style, key, label, onclick) {
 function draftFor(id) {
   const field = (id, label) => el("input", { id, placeholder: label, ariaLabel: label, autocomplete: "off" });
   if (!drafts.has(id)) {
-    const note = Object.assign(field("note", "A note for the model (optional)"), { maxLength: 2000 });
-    drafts.set(id, { note, only: field("only", "Only these paths, such as src/**") });
+    const note = Object.assign(field("note", "A note for the model"), { maxLength: 2000 });
+    drafts.set(id, { note, only: field("only", "Only these paths: src/**") });
   }
   return drafts.get(id);
 }
@@ -56,26 +58,32 @@ function decision(item, { note, only }, send) {
     const order = { id: item.id, accept, note: note.value, always: always.checked, only: only.value };
     if (!(await send("decide", order))) drafts.delete(item.id);
   };
-  if (item.status === "accepted") return [button("danger", "d", "Take back", decide(false))];
-  if (item.status !== "pending") return [];
-  const covered = el("span", {}, "Always allow here what starts with ", el("code", {}, spelled(item.rule ?? "")));
+  if (["accepted", "stale"].includes(item.status)) return [button("danger", "d", "Take back", decide(false))];
+  if (item.status === "denied") return [button("primary", "l", "Lift denial", () => send("lift", { id: item.id }))];
+  if (!["pending", "offered"].includes(item.status)) return [el("p.muted", {}, "This no longer waits for you.")];
   return [
-    item.mayKeep && el("label", {}, always, covered),
+    item.always && el("label", {}, always, el("span", {}, spelled(item.always))),
     button("danger", "d", "Deny", decide(false)),
-    button("primary", "a", "Accept", decide(true)),
+    button("primary", "a", item.status === "offered" ? "Allow once" : "Accept", decide(true)),
   ];
 }
 
-function undoing(item, send) {
-  async function undo() {
-    if (!confirm(`Undo ${item.id}: ${item.title}?\n${item.caution ?? ""}`)) return;
-    const error = await send("undo", { id: item.id });
+function undoing(view, item, send) {
+  // Later changes to the same files are replaced only after a second question.
+  async function reverse(path) {
+    const error = await send(path, { id: item.id });
     if (error?.code !== "STALE" || !error.paths.length) return;
-    const loss = "Undo it anyway? Those later changes are replaced; undoing the undo brings them back.";
-    if (confirm(`Changed since:\n${error.paths.join("\n")}\n\n${loss}`)) send("undo", { id: item.id, force: true });
+    const loss = "Go on anyway? Those later changes are replaced; undoing this brings them back.";
+    if (confirm(`Changed since:\n${error.paths.join("\n")}\n\n${loss}`)) send(path, { id: item.id, force: true });
   }
-  if (!item.mayUndo) return [];
-  return [el("p.muted", {}, "An undo is a transaction too, so it can be undone."), button("danger", "u", "Undo", undo)];
+  function undo() {
+    if (confirm(`Undo “${item.title}”?\n${item.caution ?? ""}`)) reverse(view === "turns" ? "undo-turn" : "undo");
+  }
+  return [
+    (item.mayUndo || item.mayRedo) && el("p.muted", {}, "An undo can be undone too."),
+    item.mayRedo && button("primary", "r", "Redo", () => reverse("redo-turn")),
+    item.mayUndo && button("danger", "u", "Undo", undo),
+  ];
 }
 
 // The pane of one item. Its text fields are never made again or taken away, whatever becomes of the item: the rest
@@ -89,15 +97,15 @@ export function itemPane(view, id, send) {
   let isNewBody = watcher();
 
   function update(item) {
-    if (!item.error && isNewHeading(item.title, item.status)) {
-      const facts = el("p.facts", {}, tag(item.kind), tag(item.status), el("code", {}, item.id), when(item.time));
-      heading.replaceChildren(el("h2", {}, spelled(item.title)), facts);
+    if (!item.error && isNewHeading(item.title, item.kind, item.status)) {
+      const facts = el("p.facts", {}, tag(item.kind), tag(item.status), view !== "turns" && el("code", {}, item.id), when(item.time));
+      heading.replaceChildren(el("h2", { title: item.title }, spelled(item.title)), facts);
     }
     const follows = view === "jobs" && body.scrollTop + body.clientHeight >= body.scrollHeight - 8;
     if (isNewBody({ ...item, status: "" }) && !redraw(body, contents(item))) isNewBody = watcher();
     if (follows) body.scrollTop = body.scrollHeight;
-    if (areNewButtons(item.status, item.mayUndo)) {
-      const made = (view === "pending" ? decision(item, draft, send) : undoing(item, send)).filter(Boolean);
+    if (areNewButtons(item.status, item.mayUndo, item.mayRedo)) {
+      const made = (view === "pending" ? decision(item, draft, send) : undoing(view, item, send)).filter(Boolean);
       buttons.replaceChildren(...made);
       actions.hidden = !fields.length && !made.length;
       setTimeout(() => made.forEach((each) => (each.disabled = false)), ARMING_MS);

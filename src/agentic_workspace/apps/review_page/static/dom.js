@@ -13,9 +13,9 @@ export function spelled(text) {
 }
 
 const TONES = {
-  good: ["accepted", "committed", "done", "succeeded", "mutation"],
-  warn: ["pending", "planned", "running", "doing", "staged", "auto"],
-  bad: ["denied", "failed", "blocked", "refusal", "timed_out", "lost"],
+  good: ["accepted", "committed", "done", "succeeded", "mutation", "verified"],
+  warn: ["pending", "planned", "running", "doing", "staged", "auto", "offered", "stale", "waiting", "unverified"],
+  bad: ["denied", "failed", "blocked", "refusal", "timed_out", "lost", "stalled"],
 };
 
 export function tag(word) {

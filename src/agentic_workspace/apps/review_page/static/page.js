@@ -15,6 +15,7 @@ const EMPTY = {
   pending: ["Nothing is waiting for you", "Plans and changes appear here as the model asks."],
   history: ["No changes yet", "Every edit is listed here, and can be undone."],
   jobs: ["No jobs yet", "Commands that the model runs are listed here."],
+  turns: ["No turns yet", "Each message that you send in chat, run or an editor is listed here."],
   boards: ["No boards yet", "The model keeps a board for long work."],
 };
 const $ = (id) => document.getElementById(id);
@@ -31,7 +32,7 @@ function tell(text, className = "") {
 
 function drawHeader(state) {
   document.title = `${state.waiting ? `(${state.waiting}) ` : ""}${state.name} · Review`;
-  $("name").textContent = state.name;
+  Object.assign($("name"), { textContent: state.name, title: state.name });
   Object.assign($("waiting"), { textContent: state.waiting, hidden: !state.waiting });
   Object.assign($("mode"), { textContent: `${state.mode} mode`, hidden: false });
   $("ceiling").hidden = !state.destructive;
@@ -69,7 +70,7 @@ async function drawDetail(mine) {
   if (!selected) return $("detail").hasChildNodes() || $("detail").append(empty(...EMPTY[view]));
   const isNew = isNewItem(view, selected, items.find((item) => item.id === selected));
   // A staged edit goes stale, and a job or a board moves on, with no change in the list.
-  if (!isNew && pane && view === "history") return;
+  if (!isNew && pane && ["history", "turns"].includes(view)) return;
   const seen = pane?.folder ?? folder;
   const item = await get("item", { folder: seen, view, id: selected }).catch((error) => ({ error: error.message }));
   if (mine !== turn || item.error) isNewItem = watcher();
@@ -83,9 +84,9 @@ async function refresh() {
   try {
     const state = await get("state", { view });
     if (mine !== turn) return;
-    // An item that is gone holds the screen only while it is being written on, or another could be mistaken for it.
-    const isOver = (folder && state.folder !== folder) || (selected && !state.items.length);
-    if (isOver && !(view in PANES) && !pane?.isBeingWritten()) clear();
+    // An empty list is no reason to let go of the item: it is also empty for a moment while a plan is replaced.
+    const isOtherFolder = folder && state.folder !== folder;
+    if (isOtherFolder && !(view in PANES) && !pane?.isBeingWritten()) clear();
     ({ folder, items } = state);
     const first = view === "pending" ? items.find((item) => item.status === "pending") : items[0];
     if (!selected && !(view in PANES)) selected = first?.id ?? "";
@@ -110,7 +111,7 @@ function select(id) {
   tell("");
   selected = id;
   drawList();
-  $(`row-${id}`)?.scrollIntoView({ block: "nearest" });
+  $(`row-${id}`)?.scrollIntoView({ block: "nearest", inline: "nearest" });
   if (hadFocus) $(`row-${id}`)?.focus();
   refresh();
 }
@@ -123,6 +124,7 @@ function move(step) {
 
 function show(name) {
   [view, items] = [name, []];
+  sessionStorage.setItem("view", name);
   for (const tab of tabs) tab.ariaCurrent = tab.dataset.view === name;
   clear();
   tell("");
@@ -135,7 +137,7 @@ async function act(path, order) {
   buttons.forEach((button) => (button.disabled = true));
   try {
     tell((await post(path, order)).message);
-    if (order.id === selected) clear();
+    if (order.id === selected && view !== "turns") clear();
   } catch (error) {
     tell(error.message, "failed");
     return error;
@@ -151,8 +153,8 @@ $("theme").onclick = () => {
   dataset.theme = dark ? "light" : "dark";
 };
 for (const tab of tabs) tab.onclick = () => show(tab.dataset.view);
-listen({ move, show: (place) => show(tabs[place].dataset.view) });
-show("pending");
+listen({ move, show: (place) => show(tabs[place].dataset.view), warn: (text) => tell(text, "failed") });
+show(tabs.find((tab) => tab.dataset.view === sessionStorage.getItem("view"))?.dataset.view ?? "pending");
 for (;;) {
   await new Promise((resolve) => setTimeout(resolve, POLL_MS));
   await refresh();

@@ -18,13 +18,14 @@ function asking(properties, ask) {
     const wanted = event.target.checked;
     setTimeout(() => ask(wanted)); // By then the browser has put the control back.
   }
-  // An arrow key would choose the next radio button.
-  const onkeydown = (event) => event.key.startsWith("Arrow") && event.preventDefault();
+  function onkeydown(event) {
+    if (event.key.startsWith("Arrow")) event.preventDefault(); // It would choose the next radio button.
+  }
   return el("input", { ...properties, onclick, onkeydown });
 }
 
 // A text field that follows the server, except while it holds text that is not saved.
-function typed(input, label, save) {
+function typed(input, label, save, ...moreButtons) {
   let confirmed = "";
   async function onsubmit(event) {
     event.preventDefault();
@@ -37,11 +38,13 @@ function typed(input, label, save) {
     mark.hidden = input.value === text;
   }
   const mark = el("span.tag.warn", { hidden: true }, "not saved");
-  return { show, element: el("form", { onsubmit }, input, mark, el("button", {}, label)) };
+  const discard = () => (confirmed = input.value);
+  return { show, discard, element: el("form", { onsubmit }, input, mark, el("button", {}, label), moreButtons) };
 }
 
 export function settingsPane(send) {
   let settings;
+  const isNewFolder = watcher();
   const everywhere = el("input", { type: "checkbox", id: "everywhere", onchange: () => draw() });
   const save = (key, value) => send("setting", { key, value, everywhere: everywhere.checked });
   const radios = Object.keys(MODES).map((mode) =>
@@ -51,13 +54,17 @@ export function settingsPane(send) {
   const folderField = el("input", { id: "folder", ariaLabel: "Folder", spellcheck: false });
   const programsField = el("textarea", { id: "programs", ariaLabel: "Allowed programs", rows: 3, spellcheck: false });
   const folder = typed(folderField, "Use", (text) => save("workspace", text));
-  const programs = typed(programsField, "Save", (text) => save("allowed_executables", text));
+  async function resetPrograms() {
+    if (!(await save("allowed_executables", null))) programs.discard();
+  }
+  const reset = el("button", { type: "button", id: "reset", onclick: resetPrograms }, "Reset");
+  const programs = typed(programsField, "Save", (text) => save("allowed_executables", text), reset);
   const modes = radios.map((radio) => el("label", {}, radio, el("strong", {}, radio.value), MODES[radio.value]));
   const [rules, areNewRules] = [el("ul.rules"), watcher()];
   const cards = {
     workspace: card("Folder", folder.element),
     permission_mode: card("Mode", ...modes),
-    allow_destructive: card("Ceiling", el("label", {}, allow, "Allow deleting, moving and overwriting")),
+    allow_destructive: card("Destructive changes", el("label", {}, allow, "Allow deleting, moving and overwriting")),
     allowed_executables: card("Allowed programs", programs.element),
     approved_commands: card("Always allowed in this folder", rules),
   };
@@ -89,6 +96,8 @@ export function settingsPane(send) {
 
   function update(items) {
     settings = Object.fromEntries(items.map((item) => [item.id, item]));
+    // What was typed for one folder must not be saved for the next.
+    if (isNewFolder(settings.workspace.value)) programs.discard();
     draw();
   }
   const body = el(
