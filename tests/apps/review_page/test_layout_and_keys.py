@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from agentic_workspace.agent.checklist import Step
 from agentic_workspace.apps.chat.log import Log, LogLine
-from agentic_workspace.apps.chat.progress import Step
 from agentic_workspace.base.settings import Settings, Source, config_file
 from agentic_workspace.dispatch.approvals import decisions
 from agentic_workspace.store.authors import Author

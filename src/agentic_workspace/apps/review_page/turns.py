@@ -7,9 +7,9 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from agentic_workspace.agent.checklist import Step
 from agentic_workspace.apps.chat import log
 from agentic_workspace.apps.chat.log import Log
-from agentic_workspace.apps.chat.progress import Step
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
 from agentic_workspace.store import Store, transactions
