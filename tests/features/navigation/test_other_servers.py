@@ -87,7 +87,10 @@ def test_without_a_server_it_says_so_and_does_not_guess(project):
     assert "return 1" in call("inspect", "definition", query="A.total").ok().text
     text = call("inspect", "references", query="A.total").ok().text
     assert "return total()" in text and "by the name alone" in text and "No language server is known for .java" in text
-    assert "a guess" in call("edit", "rename_symbol", search="A.total", replace="sum").refused("UNAVAILABLE").text
+    call("edit", "rename_symbol", search="A.total", replace="sum").ok()
+    assert b"total" not in project["A.java"]
+    project["B.java"] = "class B {\n  int c(Thing it) { return it.sum(); }\n}\n"
+    call("edit", "rename_symbol", search="A.sum", replace="total").refused("UNAVAILABLE")
 
 
 def test_with_no_sandbox_nothing_of_the_workspace_starts(sources):
