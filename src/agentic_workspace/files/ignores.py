@@ -103,11 +103,12 @@ class Rules(NamedTuple):
     usual: frozenset[str] = USUAL
     own: tuple[Layer, ...] = ()
     git: tuple[Layer, ...] = ()
+    heeds_gitignore: bool = True
 
     def within(self, folder: str, present: Container[str] | None = None) -> "Rules":
         """With the ignore files of `folder`, which is empty or ends in a slash. `present` saves looking for them."""
         rules = self
-        for name in FILES:
+        for name in FILES if self.heeds_gitignore else FILES[1:]:
             there = os.access(self.root + folder + name, os.F_OK) if present is None else name in present
             if there and (patterns := _load(self.root + folder + name)):
                 layer = (Layer(patterns, len(folder)),)
@@ -146,10 +147,19 @@ def rules_above(root: Path, private: frozenset[str], folder: str) -> Rules:
     rules, passed = bare._replace(git=_repository_layers(root, top) if top else ()), ""
     for name in folder.split("/")[:-1]:
         rules = rules.within(passed)
-        if rules.hides(passed, name, True):
-            rules = bare
+        is_hidden = rules.hides(passed, name, True)
         passed += name + "/"
+        # A virtualenv's own .gitignore hides all of it, and its packages are in a folder that is usually left out.
+        if (is_hidden and name in DEPENDENCIES) or _hides_itself(bare.root + passed):
+            bare = bare._replace(usual=bare.usual - DEPENDENCIES, heeds_gitignore=False)
+        if is_hidden or not bare.heeds_gitignore:
+            rules = bare
     return rules
+
+
+def _hides_itself(folder: str) -> bool:
+    patterns = _load(folder + FILES[0])
+    return bool(patterns and not patterns.brings_back and patterns.verdict("", "any name", False))
 
 
 def _untracked(top: Path) -> frozenset[str]:

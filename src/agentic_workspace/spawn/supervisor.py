@@ -30,6 +30,8 @@ BOTH, BOTH_BYTES = "output", 400_000
 """The log of both streams as they came, for a person."""
 AFTERWARDS_SECONDS = 600
 CANNOT_START = 127
+LAST_EXIT = "_LAST_EXIT_CODE"
+"""The variable in which a step gets the exit code of the one before it."""
 
 
 class Step:
@@ -115,6 +117,8 @@ def _run(order: Order, cancelled: Callable[[], bool]) -> str:
         for step in steps:
             if outcome == "exited" and step.after != ("&&" if code else "||"):
                 arriving = _following(sent, used) if order.takes_input else None
+                if code:
+                    step.env[LAST_EXIT] = str(code)
                 outcome, code = _take(step, order, arriving, (out, err), deadline, cancelled)
                 if order.takes_input:  # An answer to one program's question must not answer the next one's.
                     used = len(_read_from(sent, 0).partition(END_OF_INPUT)[0])

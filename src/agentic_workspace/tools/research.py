@@ -108,7 +108,6 @@ def search(args: Search, store: Store, settings: Settings, call: Call) -> Effect
 def fetch(args: Fetch, store: Store, settings: Settings, call: Call) -> Result | Effect:
     from agentic_workspace.features.research import reading
     from agentic_workspace.features.web import urls
-    from agentic_workspace.features.web.guard import Guard
 
     ledger, address, query = Ledger(store), args.url, args.query
     if not address and query.startswith(("http://", "https://")):
@@ -121,7 +120,7 @@ def fetch(args: Fetch, store: Store, settings: Settings, call: Call) -> Result |
     named = [source for source in ledger.sources_of([args.source_id]) if url.text in (source.url, source.requested_url)]
     if copy := named[0] if named else args.offset and ledger.latest(url.text):
         return reading.window(ledger, copy, query, args.offset, call.budget)
-    Guard.of(settings).check(url.host, url.port)
+    reading.guard_for(ledger, settings, url).check(url.host, url.port)
     id = _research(ledger, args)
     return Effect(
         "web",

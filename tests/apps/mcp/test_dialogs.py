@@ -75,10 +75,10 @@ def test_an_accepted_plan_tells_the_model_to_go_on(project, connect, era):
 
 def test_the_dialog_shows_a_command_and_cannot_be_disguised(project, connect):
     call = connect("manual", client=(person := Person(types.ElicitResult(action="cancel"))).client)
-    call("command", "run", command="python -V")
+    call("command", "run", command="python -h")
     call("edit", "create", path="a.txt", content="safe\u202e\x1b[2K\n" + "x\n" * 20_000)
     command, edit = (form.message for form in person.seen)
-    assert "python" in command and " -V" in command
+    assert "python" in command and " -h" in command
     assert "safe<U+202E><U+001B>" in edit and "NOT ALL IS SHOWN" in edit and len(edit) < 21_000
 
 

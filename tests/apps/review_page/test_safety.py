@@ -27,7 +27,7 @@ def test_a_note_survives_whatever_becomes_of_its_item(page, served, project, mea
     page.goto(served.link)
     page.click("#note")
     page.keyboard.type("please ")
-    other = project.session("manual")("command", "run", command="python -V").id("approval")
+    other = project.session("manual")("command", "run", command="python -h").id("approval")
     served.propose("Drastic") if meanwhile == "replaced" else decisions.deny(served.approvals, id)
     expect(page.locator(".heading")).to_contain_text("superseded" if meanwhile == "replaced" else "denied")
     page.keyboard.type("just add a jar", delay=60)
@@ -90,11 +90,11 @@ def test_auto_for_every_folder_can_be_taken_back(page, served, project):
 
 def test_rules_are_shown_taken_back_and_removed(page, served, project):
     config_file.save("approved_commands", ["npm test"], project.root)
-    project.session("manual")("command", "run", command="python -V").ok()
+    project.session("manual")("command", "run", command="python -h").ok()
     page.goto(served.link)
     page.get_by_label("Always allow this command").check()
     page.click("[data-key=a]")
-    assert eventually(lambda: rules.kept(project.root) == ["npm test", "python -V"])
+    assert eventually(lambda: rules.kept(project.root) == ["npm test", "python -h"])
     page.locator("#list button", has_text="accepted").click()
     page.get_by_role("button", name="Take back").click()
     expect(page.locator("#message")).to_contain_text("no longer always allowed")

@@ -83,19 +83,19 @@ def test_only_limits_the_plan(project, rest):
 
 def test_always_keeps_a_rule(project):
     call = project.session("manual")
-    call("command", "run", command="python -V").id("approval")
+    call("command", "run", command="python -h").id("approval")
     assert slash.handle("/accept --always", call.session).ok
-    assert Source(project.root).settings().approved_commands == ("python -V",)
+    assert Source(project.root).settings().approved_commands == ("python -h",)
 
 
 def test_a_rule_for_one_process_never_becomes_a_lasting_one(project, monkeypatch):
     config_file.save("approved_commands", ["npm test", "npm ci"], project.root)
     call = project.session("manual", approved_commands="node")
-    call("command", "run", command="python -V").id("approval")
+    call("command", "run", command="python -h").id("approval")
     assert slash.handle("/accept --always", call.session).ok
     monkeypatch.setenv("AGENTIC_APPROVED_COMMANDS", "npm ci, node")
     project.cli("rules", "--revoke", "npm ci")
-    assert Source(project.root).stored("approved_commands") == ("npm test", "python -V")
+    assert Source(project.root).stored("approved_commands") == ("npm test", "python -h")
 
 
 @pytest.mark.parametrize(

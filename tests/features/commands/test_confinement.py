@@ -137,7 +137,7 @@ def test_the_network_can_be_turned_off(project, call):
 def test_accept_refuses_under_a_command_even_without_the_marker(project, mode, monkeypatch):
     checkout = os.path.dirname(os.path.dirname(sandbox.__file__))
     monkeypatch.setenv("PATH", os.pathsep.join([os.environ["PATH"], sys.prefix, os.path.dirname(checkout)]))
-    pending = project.session("manual")("command", "run", command="python -V").id("approval")
+    pending = project.session("manual")("command", "run", command="python -h").id("approval")
     code = """import os, subprocess, sys
 del os.environ['AGENTIC_UNDER_COMMAND']
 os.environ['AGENTIC_HOME'] = sys.argv[1]
@@ -150,12 +150,12 @@ sys.exit(subprocess.call(sys.argv[2:])) if os.name == 'nt' else os.execv(sys.arg
 
 
 @confined
-def test_without_the_shell_a_git_write_is_pointed_to_the_vcs_tool(project):
-    call = project.session(sandbox="require", shell=False)
+def test_with_the_vcs_tool_off_no_command_writes_the_repository(project):
+    call = project.session(sandbox="require", vcs_enabled=False)
     project["a.txt"] = "a"
     project.git("init", "-q")
     assert "a.txt" in call("command", "run", command="git status").text
-    assert "Use workspace_vcs" in call("command", "run", command="git add .").text
+    assert call("command", "run", command="git add .").data["exitCode"] != 0
     assert not project.git("ls-files")
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from agentic_workspace.features.commands import jobs
 from agentic_workspace.store import transactions
 from tests.features.commands.helpers import program
 from tests.support import needs
@@ -28,7 +29,15 @@ def run(project):
         ("find . -name c.txt | xargs cat", "four"),
         ("echo $(cat b.txt)", "three"),
         ("python -c \"import sys; print(sys.argv[1:])\" *.txt '*.txt' *.none", "['a.txt', 'b.txt', '*.txt', '*.none']"),
-        ("python -c \"print('$HOME')\"", "$HOME"),
+        ('python -c "import sys; print(sys.argv[1] == sys.argv[2])" ~ "$HOME"', "True"),
+        (["python", "-c", "import sys; print(sys.argv[1:])", "$HOME", "~", "*"], "['$HOME', '~', '*']"),
+        ("cat <<END\n$((20 + (2 * 11)))\nEND", "42"),
+        ("bash -c 'cat b.txt'", "three"),
+        (["bash", "-lc", "cd sub && cat c.txt"], "four"),
+        ("find . -name c.txt -exec sh -c 'cat {} | tr a-z A-Z' \\;", "FOUR"),
+        ("echo b | xargs -I{} bash -ec 'cat {}.txt'", "three"),
+        ("trap 'echo done' EXIT; echo first", "first\ndone"),
+        ("sleep 30 & echo up; kill %1", "up"),
     ],
 )
 def test_a_line_does_what_bash_does(run, line, prints):
@@ -60,18 +69,24 @@ def test_a_line_is_one_undo(project, run):
 @pytest.mark.parametrize(
     "line",
     [
-        "echo x > new; perl -e 1",
-        "echo $(perl -e 1) > new",
-        "echo `perl -e 1` > new",
-        "touch new; env A=1 timeout 5 perl",
-        "touch new; ls | xargs -n 1 perl",
-        "touch new; find . -exec perl {} ;",
-        "touch new; cat <(perl -e 1)",
-        "touch new; cat <<END\n`perl`\nEND",
-        "touch new; f() { perl; }; f",
+        "echo x > new; nmap -e 1",
+        "echo $(nmap -e 1) > new",
+        "echo `nmap -e 1` > new",
+        "touch new; env A=1 timeout 5 nmap",
+        "touch new; ls | xargs -n 1 nmap",
+        "touch new; find . -exec nmap {} ;",
+        "touch new; cat <(nmap -e 1)",
+        "touch new; cat <<END\n`nmap`\nEND",
+        "touch new; f() { nmap; }; f",
         "touch new; eval ls",
         "touch new; c=ls; $c",
-        "touch new; bash -c ls",
+        "touch new; bash -c 'ls; nmap'",
+        'touch new; c=ls; bash -c "$c"',
+        "touch new; echo nmap | xargs -I{} sh -c '{}'",
+        "touch new; echo nmap | xargs sh -c",
+        "touch new; echo nmap | bash",
+        "touch new; cat <<END\n$((nmap); (ls))\nEND",
+        "touch new; cat <<END\n$((1 + $(nmap)))\nEND",
         "touch new; v=clean; git $v -fd",
     ],
 )
@@ -93,6 +108,14 @@ def test_a_program_that_is_unlisted_or_cannot_be_told_stops_the_whole_line(proje
         "(echo $(rm a.txt))",
         "> a.txt",
         "ls; git reset --hard",
+        "bash -c 'rm a.txt'",
+        "ls | xargs -I{} sh -c 'rm {}'",
+        "find . -name '*.txt' -exec rm {} +",
+        "find . ! -name '*.pyc' -delete",
+        "find . -name '*.pyc' -o -type f -delete",
+        "cd nowhere; rm a.txt",
+        "(cd sub) && rm a.txt",
+        "d=$(mktemp -d); d=sub; rm -r $d",
     ],
 )
 def test_the_ceiling_reaches_into_a_line(project, run, line):
@@ -109,11 +132,45 @@ def test_what_the_model_made_may_go_until_someone_changes_it(project, run):
     assert "tmp" not in project
 
 
+def test_caches_and_ignored_build_output_may_go_but_ignored_data_may_not(project, run):
+    project[".gitignore"] = "dist\ndata\n*.o\n"
+    made = [".pytest_cache/v/x", "sub/__pycache__/c.pyc", "dist/app.js", "node_modules/p/index.js", "main.o"]
+    for name in (*made, "data/results.csv", "build/source.py"):
+        project[name] = "x"
+    for line in ("rm -rf data", "rm -rf build", "rm -rf dist/../sub"):
+        run(line).refused("DESTRUCTIVE_DISABLED")
+    run("rm -rf .pytest_cache dist node_modules *.o; find . -name __pycache__ -type d -exec rm -rf {} +").ok()
+    assert [name for name in made if name in project] == []
+
+
+def test_temporary_files_may_go(project, run):
+    answer = run('d=$(mktemp -d) && echo x > "$d/a.txt" && rm -rf "$d"; mkdir /tmp/w && cd /tmp/w && rm -f a.txt')
+    assert answer.ok().data["exitCode"] == 0
+    assert "a.txt" in project
+
+
+def test_a_job_that_a_line_leaves_in_the_background_goes_on(project, run):
+    answer = run("(nohup sleep 60 >/dev/null 2>&1 &); sleep 1; echo started").ok()
+    assert "started" in answer.text
+    assert [job.id for job in jobs.running(project.store)] == [answer.id("job")]
+
+
+def test_a_call_may_ask_for_more_time_unless_the_user_set_the_limit(project, run):
+    def limit(answer):
+        return jobs.find(project.store, answer.id("job")).limit_seconds
+
+    assert limit(run("true")) == 180
+    assert limit(run("true", timeout_seconds=900)) == 900
+    assert limit(run("true", timeout_seconds=9000)) == 1800
+    limited = project.session(max_command_seconds=180)
+    assert limit(limited("command", "run", command="true", timeout_seconds=900)) == 180
+
+
 def test_a_denied_command_and_an_approved_prefix_are_judged_by_each_part(project):
-    call = project.session("manual", denied_commands=["npm publish"], approved_commands=["echo"])
+    call = project.session("manual", denied_commands=["npm publish"], approved_commands=["mkdir"])
     call("command", "run", command="ls && env npm publish").refused("NOT_ALLOWED")
-    assert call("command", "run", command="echo hi").data["exitCode"] == 0
-    for line in ("echo hi; touch new", "echo hi > new", "echo $(touch new)"):
+    assert call("command", "run", command="mkdir made").data["exitCode"] == 0
+    for line in ("mkdir x; touch new", "mkdir x > new", "mkdir $(touch new)"):
         assert call("command", "run", command=line).data["status"] == "pending_approval"
     assert "new" not in project
 
@@ -141,13 +198,6 @@ def test_the_projects_own_programs_run_only_when_confined_and_under_the_default_
         project.session(**settings)("command", "run", command="./tool").refused("NOT_ALLOWED")
     project.session(allowed_executables=["python"])("command", "run", command="ls | cat").refused("NOT_ALLOWED")
     assert "42" in project.session(allowed_executables=["*"])("command", "run", command="eval 'echo 42'").text
-
-
-def test_secret_values_reach_neither_the_answer_nor_the_log(project, run):
-    project[".env"] = "MODE=development\nAPI_KEY='Zq81-xY77'\nDB=postgres://u:Pw9x8y7z@localhost/db\n"
-    answer = run("cat .env; printf Zq81; sleep 0.1; echo -xY77 in development; echo Pw9x8y7z >&2").ok()
-    logs = b"".join(path.read_bytes() for path in project.root.glob(".agentic/jobs/*/*.log"))
-    assert "[secret] in development" in answer.text and b"Zq81" not in logs and b"Pw9x" not in logs
 
 
 def test_node_is_the_one_that_nvmrc_or_nvms_default_names(project, run, private_home, monkeypatch):

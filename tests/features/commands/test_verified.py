@@ -4,7 +4,6 @@ import pytest
 
 from agentic_workspace.features.commands.checks.runners import identify
 from agentic_workspace.features.commands.undo import listing, recording
-from agentic_workspace.features.git.effects import forget_test_runs
 from agentic_workspace.store import commit, evidence
 from tests.features.commands.helpers import script
 
@@ -70,9 +69,9 @@ def test_an_edit_follows_the_last_edit_that_the_first_format_names(project):
 
 def test_a_check_is_overtaken_by_a_second_change_of_the_same_name(project):
     store = project.store
-    forget_test_runs(store, "git checkout")
+    evidence.edited(store, "git checkout")
     started = evidence.current(store).moment
-    forget_test_runs(store, "git checkout")
+    evidence.edited(store, "git checkout")
     evidence.ran(store, evidence.CheckRun("pytest", 0, "pytest", []), started)
     assert not evidence.current(store).passed
 
@@ -90,7 +89,8 @@ def test_a_check_whose_changes_are_recorded_at_the_second_try_still_counts(proje
     assert evidence.current(project.store).passed
 
 
-def test_a_run_whose_changes_cannot_be_seen_voids_earlier_checks_but_not_itself(project, call, monkeypatch):
+def test_a_run_whose_changes_cannot_be_seen_voids_earlier_checks_but_not_itself(project, monkeypatch):
+    call = project.session(sandbox="off")
     monkeypatch.setattr(listing, "MAX_NAMES", 1)
     project["a.py"] = project["test_a.py"] = ""
     assert "not recorded" in call("command", "run", command="python test_a.py").text
@@ -106,6 +106,6 @@ def test_a_run_whose_changes_are_not_seen_yet_voids_earlier_checks(project, call
     project["test_a.py"] = ""
     call("command", "run", command="python test_a.py").ok()
     assert evidence.current(project.store).passed
-    monkeypatch.setattr(recording, "_compare", full)
+    monkeypatch.setattr(recording, "_record", full)
     assert "not recorded yet" in script(call, "open('a.py', 'w')").text
     assert not evidence.current(project.store).passed

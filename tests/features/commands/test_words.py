@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentic_workspace.errors import Refusal
 from agentic_workspace.features.commands import words
 
 
@@ -40,7 +39,6 @@ def test_splitting(text, windows, expected):
         ("node server.js > log &", {"action": "start", "command": "node server.js"}),
         ("A=1 B=2 pytest -q", {"action": "run", "command": "pytest -q"}),
         ("source .venv/bin/activate && pytest", {"action": "run", "command": "pytest"}),
-        ("python $(which x)", {"action": "run", "command": "python"}),
     ],
 )
 def test_without_the_shell_its_syntax_is_refused_with_the_call_that_does_it(project, command, instead):
@@ -63,7 +61,7 @@ def test_without_the_shell_its_syntax_is_refused_with_the_call_that_does_it(proj
     ],
 )
 def test_each_way_to_give_a_command(fields):
-    assert words.gather(*fields, "run", "") == ["python", "-m", "x"]
+    assert words.gather(*fields, "run") == ["python", "-m", "x"]
 
 
 @pytest.mark.parametrize(
@@ -76,6 +74,21 @@ def test_each_way_to_give_a_command(fields):
     ],
     ids=["empty", "quote", "nul", "long"],
 )
-def test_what_is_no_command(command, code):
-    with pytest.raises(Refusal, match=code):
-        words.gather(command, "", [], "run", "")
+def test_what_is_no_command(call, command, code):
+    call("command", "run", command=command).refused(code)
+
+
+def test_without_the_shell_a_variable_is_not_passed_as_its_name(project):
+    project.session(shell=False)("command", "run", command='python a.py "$PWD"').refused("INVALID_INPUT")
+
+
+@pytest.mark.parametrize(
+    ("typed", "for_bash"),
+    [
+        (r'pytest tests\unit "C:\my dir\a.py"', r"pytest 'tests\unit' 'C:\my dir\a.py'"),
+        (r"ruff check src\*.py", "ruff check src/*.py"),
+        (r"grep a\|b x | wc -l", r"grep a\|b x | wc -l"),
+    ],
+)
+def test_a_plain_call_keeps_its_windows_paths(typed, for_bash):
+    assert words.from_windows(typed) == for_bash

@@ -131,15 +131,15 @@ def test_a_held_index_is_busy(repo, vcs):
 
 
 def test_the_ceiling(repo):
-    repo.git("branch", "other")
+    repo.git("branch", "other", repo.git("commit-tree", "-m", "Only here", "HEAD^{tree}").strip())
     repo["a.txt"] = "stashed\n"
     repo.git("stash", "-q")
     repo["a.txt"] = "changed\n"
     call = repo.session()
-    call("vcs", "checkout", ref="other").refused("DESTRUCTIVE_DISABLED")
     call("vcs", "checkout", paths=["a.txt"]).refused("DESTRUCTIVE_DISABLED")
     call("vcs", "branch", ref="other", delete=True).refused("DESTRUCTIVE_DISABLED")
     call("vcs", "stash", ref="drop").refused("DESTRUCTIVE_DISABLED")
+    call("vcs", "checkout", ref="other").ok()  # git carries the change along.
     assert call("vcs", "branch", ref="fix/é").ok().data["branch"] == "fix/é"
     assert "new branch" in call("vcs", "checkout", ref="second-try").ok().text
     assert repo.git("branch", "--show-current") == "second-try\n" and repo["a.txt"] == b"changed\n"

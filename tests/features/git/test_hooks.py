@@ -109,7 +109,7 @@ def test_a_slow_hook_goes_on_and_status_gives_the_outcome(repo, script):
     assert early.data["status"] == "running"
     repo.session(reply_seconds=1)("vcs", "add").refused("BUSY")
     repo["go"] = ""
-    assert f"{early.id('git')} finished: Committed" in repo.session()("vcs", "status").ok().text
+    assert f"{early.id('job')} finished: Committed" in repo.session()("vcs", "status").ok().text
     assert eventually(lambda: any("finished" in entry.summary for entry in journal.newest_first(repo.store)))
 
 

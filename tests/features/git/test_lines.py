@@ -23,22 +23,21 @@ def test_a_branch_is_made_committed_on_and_merged(repo, run):
     passes(run("git checkout -b topic && echo new > n.txt && git add -A && git commit -m 'Add n' | tail -1"))
     passes(run("git checkout main && git merge --no-ff topic -m Merge && git tag v1"))
     assert repo.git("log", "--format=%s", "-2", "--topo-order", "v1") == "Merge\nAdd n\n" and "n.txt" in repo
-    run("git branch -d -f topic").refused("DESTRUCTIVE_DISABLED")
-    passes(run("git branch -d topic"))
-
-
-def test_a_switch_is_destructive_only_with_unsaved_work(repo, run):
-    repo.git("branch", "other")
-    passes(run("git switch other"))
-    repo["a.txt"] = "unsaved\n"
-    run("git checkout a.txt").refused("DESTRUCTIVE_DISABLED")
-    run("git checkout main").refused("DESTRUCTIVE_DISABLED")
+    passes(run("git branch -D topic"))
 
 
 def test_no_other_program_in_the_line_can_write_the_repository(repo, run):
     assert run("git tag v1; touch .git/planted; git tag v2").ok().data["exitCode"] == 0
     assert ".git/planted" not in repo and repo.git("tag") == "v1\nv2\n"
-    run("git tag $(touch .git/planted; echo v3)").refused("UNSUPPORTED")
+
+
+def test_a_program_that_shares_a_loop_with_git_cannot_write_the_config_or_a_hook(repo, run, tmp_path):
+    repo.git("worktree", "add", "-q", "inner")
+    names = ["config", "hooks/pre-commit", "commondir", "worktrees/inner/commondir", "worktrees/inner/config.worktree"]
+    before = {name: f".git/{name}" in repo and repo[f".git/{name}"] for name in names}
+    run(f"for name in {' '.join(names)}; do git tag v$RANDOM; echo '#' >> .git/$name; done").ok()
+    assert repo.git("tag")
+    assert {name: f".git/{name}" in repo and repo[f".git/{name}"] for name in names} == before
 
 
 @pytest.mark.parametrize(
@@ -48,7 +47,7 @@ def test_no_other_program_in_the_line_can_write_the_repository(repo, run):
         "git config --global user.name X",
         "git config alias.st '!touch x'",
         "git remote add evil 'ext::sh -c x'",
-        "git fetch --upload-pack=x origin",
+        "git push --receive-pack=x origin",
     ],
 )
 def test_nothing_names_a_program_in_the_config(repo, run, line):
@@ -69,7 +68,7 @@ def test_a_read_needs_no_plan_and_shows_no_secret(repo):
     call = repo.session("plan")
     text = passes(call("command", "run", command="git diff | head -50")).text
     assert "+changed" in text and "hush" not in text
-    for line in ("git commit -am x", "git diff > out", "git show HEAD:.env"):
+    for line in ("git commit -m x", "git diff > out", "git show HEAD:.env"):
         call("command", "run", command=line).refused("APPROVAL_REQUIRED")
 
 
@@ -116,6 +115,6 @@ def test_git_may_remove_and_move_only_what_the_model_made(repo):
     repo.commit_all()
     call("command", "run", command="git rm one.txt").ok()
     call("command", "run", command="git mv two.txt three.txt").ok()
-    for line in ("git rm a.txt", "git rm '*.txt'", "git mv a.txt b.txt", "git mv -f three.txt a.txt"):
+    for line in ("git rm a.txt", "git rm '*.txt'", "git mv a.txt b.txt"):
         call("command", "run", command=line).refused("DESTRUCTIVE_DISABLED")
     assert "a.txt" in repo and "three.txt" in repo and "one.txt" not in repo

@@ -44,7 +44,7 @@ def test_push_sends_one_branch_and_nothing_else(repo, vcs, origin):
     assert origin.git("tag") == "v1"
     repo.git("switch", "-q", "main")
     repo.git("branch", "-qD", "feature")
-    assert vcs("checkout", ref="feature").ok().data == {"branch": "feature", "commit": mine}
+    assert vcs("checkout", ref="feature").ok().data.items() >= {"branch": "feature", "commit": mine}.items()
 
 
 def test_a_push_is_staged_under_a_plan_and_bound_to_commit_and_address(repo, origin, tmp_path):

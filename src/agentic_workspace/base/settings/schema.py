@@ -28,14 +28,22 @@ UTILITIES = (
     *("timeout", "nohup", "nice", "printenv", "basename", "dirname", "realpath", "readlink", "stat", "file", "du"),
     *("df", "tree", "uname", "whoami", "nproc", "mktemp", "nl", "paste", "od", "xxd", "base64", "sha256sum", "shasum"),
     *("md5sum", "jq", "mkdir", "rmdir", "touch", "cp", "mv", "rm", "ln", "chmod", "patch", "tar", "gzip", "gunzip"),
-    *("zip", "unzip", "curl", "wget", "cmp"),
+    *("zip", "unzip", "curl", "wget", "cmp", "comm", "tac", "rev", "fold", "column", "expand", "split", "join"),
+    *("egrep", "fgrep", "expr", "bc", "id", "hostname", "hexdump", "sha1sum", "cksum", "iconv", "xz", "bzip2", "zcat"),
+    *("install", "stdbuf", "envsubst", "yq", "fd", "perl", "ps", "pgrep", "pkill", "lsof", "ss", "netstat", "free"),
 )
 BUILD_TOOLS = (
     *("make", "cmake", "ctest", "ninja", "meson", "gcc", "g++", "cc", "c++", "clang", "clang++", "ar", "pkg-config"),
     *("java", "javac", "jar", "mvn", "gradle", "dotnet", "rustc", "rustfmt", "gofmt", "swift", "ruby", "bundle", "php"),
     *("composer", "bun", "pip3", "uvx", "poetry", "pipenv", "pdm", "hatch", "tox", "nox", "sqlite3"),
 )
-EXECUTABLES = (*LANGUAGE_TOOLS, *UTILITIES, *BUILD_TOOLS, PROJECTS_OWN)
+DEVELOPMENT_TOOLS = (
+    *("gdb", "lldb", "dlv", "valgrind", "strace", "ltrace", "perf", "hyperfine", "gcov", "gprof", "llvm-cov", "nm"),
+    *("objdump", "objcopy", "readelf", "strings", "size", "strip", "addr2line", "c++filt", "ldd", "otool", "ld", "as"),
+    *("ranlib", "autoreconf", "clang-format", "clang-tidy", "cppcheck", "shellcheck", "black", "flake8", "pylint"),
+    *("pyright", "coverage", "just", "rake", "javap", "kotlinc", "lua", "protoc"),
+)
+EXECUTABLES = (*LANGUAGE_TOOLS, *UTILITIES, *BUILD_TOOLS, *DEVELOPMENT_TOOLS, PROJECTS_OWN)
 
 
 def _is(default: T, text: str, within: tuple[int, int] | None = None, form: str = "") -> T:
@@ -97,7 +105,9 @@ class Settings:
         EXECUTABLES, "Programs that a command may start. `*` is any, and `./*` the project's own.", form="names"
     )
     test_command: str = _is("", "The command that builds and tests the workspace; detected when blank.")
-    max_command_seconds: int = _is(180, "Time limit of `run` and `check`.", (1, 3600))
+    max_command_seconds: int = _is(
+        180, "Time limit of `run` and `check`. Unless you set it, a call may ask for ten times as long.", (1, 3600)
+    )
     max_command_preview_chars: int = _is(10_000, "Cap on the output in a result, per stream.", (1000, 100_000))
     max_command_artifact_bytes: int = _is(20_000_000, "Cap on a stored log, per stream.", (10_000, 200_000_000))
     sandbox: Literal["auto", "require", "off"] = _is("auto", "Confine commands; `require` refuses where it cannot.")

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from posixpath import dirname
@@ -32,7 +31,7 @@ class Driver:
 
     def __init__(self, workspace: Workspace, store: Store, settings: Settings, call: Call) -> None:
         self.workspace, self.store, self.settings, self.call = workspace, store, settings, call
-        self.guard = replace(Guard.of(settings), own_ports=partial(_job_ports, store))
+        self.guard = replace(Guard.of(settings), own_ports=partial(jobs.listening_ports, store))
 
     def open(self, raw: str, program: str) -> Effect:
         address = addresses.read(raw, self.workspace, self.guard)
@@ -158,12 +157,6 @@ class Driver:
 
     def _patience(self) -> float:
         return max(0.2, min(ACT_SECONDS, self.call.remaining() / 2)) * 1000
-
-
-def _job_ports(store: Store) -> set[int]:
-    with suppress(Refusal, OSError):
-        return jobs.listening_ports(store)
-    return set()
 
 
 async def _place(tabs: Tabs) -> tuple[int, str]:

@@ -1,12 +1,15 @@
 """What each action does once it may."""
 
+from collections.abc import Callable
+
 from agentic_workspace.actions import Call, Effect, Result, digest_of
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.features.commands import jobs, launching, reports, waiting
 from agentic_workspace.features.commands.jobs import Job
-from agentic_workspace.features.commands.launching import Request
+from agentic_workspace.features.commands.launching import Launcher, Request
+from agentic_workspace.features.commands.shell.script import FOREGROUND_ENDED
 from agentic_workspace.features.commands.undo import recording
 from agentic_workspace.spawn import supervisor
 from agentic_workspace.store import Store
@@ -25,14 +28,23 @@ def execute(store: Store, settings: Settings, call: Call, request: Request, unti
     job = launcher.job
     log_search = waiting.LogSearch(store, job.id, until, (0, 0), call.deadline) if until else None
     seconds = FIRST_LOOK_SECONDS if job.kind == "start" and not until else float("inf")
-    waiting.wait(store, job, call, seconds=seconds, done=launcher.done, found=log_search.look if log_search else bool)
+    job = attend(store, call, launcher, seconds, log_search.look if log_search else bool)
+    sentence = "" if until == FOREGROUND_ENDED else _sighting(log_search, until)
+    return _answer(store, settings, call, job, tail_chars, sentence, over=launcher.done.is_set())
+
+
+def attend(
+    store: Store, call: Call, launcher: Launcher, seconds: float = float("inf"), found: Callable[[], bool] = bool
+) -> Job:
+    """Waits for a job that has just been launched, and stops it if the call is cancelled. Returns it as it then is."""
+    job = launcher.job
+    waiting.wait(store, job, call, seconds=seconds, done=launcher.done, found=found)
     if call.cancelled.is_set():
         jobs.stop(store, job)
         launcher.done.wait(STOP_SECONDS)
     if launcher.failure:
         raise launcher.failure
-    job = recording.with_warning(store, jobs.find(store, job.id) or jobs.refreshed(store, job))
-    return _answer(store, settings, call, job, tail_chars, _sighting(log_search, until), over=launcher.done.is_set())
+    return recording.with_warning(store, jobs.find(store, job.id) or jobs.refreshed(store, job))
 
 
 def repeated(store: Store, settings: Settings, call: Call, job: Job, tail_chars: int) -> Result:

@@ -215,7 +215,11 @@ def listening_ports(store: Store) -> set[int]:
     import psutil
 
     ports: set[int] = set()
-    for supervisor in filter(None, (supervisor_of(store, job) for job in running(store))):
+    try:
+        live = running(store)
+    except (Refusal, OSError):
+        return ports
+    for supervisor in filter(None, (supervisor_of(store, job) for job in live)):
         with suppress(psutil.Error):
             for process in supervisor.children(recursive=True):
                 with suppress(psutil.Error):

@@ -42,6 +42,8 @@ class Request:
     """To add to its environment."""
     without_undo: bool = False
     """The user lets it change what undo could not save."""
+    is_git: bool = False
+    """It is a change of `workspace_vcs`, which runs git outside the sandbox and confines the hooks itself."""
 
     @property
     def reads_only(self) -> bool:
@@ -83,7 +85,7 @@ class Launcher:
             unsaved = preparing.begin(
                 self.store, self.settings, self.job, reads_only=reads_only, without_undo=without_undo
             )
-            order = self._make_order([self.store.root] if reads_only else unsaved)
+            order = self._make_order(unsaved)
             self.process.stdin.write(order.dumps())
             self.process.stdin.flush()
         except (OSError, Refusal) as error:
@@ -94,16 +96,17 @@ class Launcher:
             raise
         self.ordered.set()
 
-    def _make_order(self, read_only: list[Path]) -> supervisor.Order:
+    def _make_order(self, unsaved: list[Path]) -> supervisor.Order:
         store, request = self.store, self.request
-        orders = Orders(store, self.settings, self.job, self.mark, request.variables, read_only)
+        orders = Orders(store, self.settings, self.job, self.mark, request.variables, request.reads_only, unsaved)
+        commands = [orders.steps(command) for command in request.commands]
         if orders.note:
             self.job = replace(self.job, notes=[*self.job.notes, orders.note])
             jobs.save(store, self.job)
         return supervisor.Order(
             root=str(store.root),
             folder=os.path.relpath(store.path(f"jobs/{self.job.id}"), store.root),
-            commands=[orders.steps(command) for command in request.commands],
+            commands=commands,
             input=request.input.encode(errors="replace") if request.input else None,
             takes_input=request.takes_input,
             seconds=request.seconds,
@@ -135,7 +138,7 @@ def launch(store: Store, settings: Settings, request: Request) -> Launcher | Job
     if not request.reads_only and (mask := secrets.MASK.search("\n".join(texts))):
         message = f"{mask[0]} is only a mask for a secret, and a command would write it in place of the real value."
         raise Refusal("INVALID_INPUT", f"{message} Nothing ran. workspace_edit keeps the real value.")
-    unconfined = sandbox.check_required(store.root, settings)
+    unconfined = "" if request.is_git else sandbox.check_required(store.root, settings)
     is_news = unconfined not in ("", sandbox.NONE_ON_WINDOWS)
     program = Path(request.commands[0].steps[0].argv[0])
     job = Job(
@@ -146,7 +149,7 @@ def launch(store: Store, settings: Settings, request: Request) -> Launcher | Job
         program=program.relative_to(store.root).as_posix() if program.is_relative_to(store.root) else str(program),
         name=request.name,
         limit_seconds=request.seconds,
-        sandbox="" if unconfined else sandbox.NAME,
+        sandbox="" if unconfined or request.is_git else sandbox.NAME,
         notes=[*request.notes, *([f"Not confined: {unconfined}."] if is_news else [])],
         failure_hint=request.failure_hint,
         folders=[os.path.relpath(command.steps[0].cwd, store.root) for command in request.commands],

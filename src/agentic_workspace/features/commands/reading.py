@@ -1,23 +1,23 @@
 """Tells what a call sent: one plain call, a line for bash, or only a change of folder or variables."""
 
-import re
+import sys
 from pathlib import Path
 
 from agentic_workspace.actions import Result
-from agentic_workspace.base.settings.schema import LANGUAGE_TOOLS, PROJECTS_OWN
-from agentic_workspace.errors import Refusal
+from agentic_workspace.base.texts.words import clip
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.features.commands import words
 from agentic_workspace.features.commands.jobs import Kind
 from agentic_workspace.features.commands.policy.allowlist import SYNTAX
 from agentic_workspace.features.commands.policy.judging import Judge
 from agentic_workspace.features.commands.shell import carried as carrying
+from agentic_workspace.features.commands.shell import wrappers
 from agentic_workspace.features.commands.shell.carried import Carried
 from agentic_workspace.features.commands.shell.parsing import Line
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.spawn.environment import environment
 
-_EXPANDS = re.compile(r"[$`~{#(]")
-_FOR_BASH = re.compile(r"[A-Za-z_]\w*=.*|[({!#].*|\[\[|source|\.|eval|kill", re.DOTALL)
+_BUILTINS = SYNTAX | {"source", ".", "eval", "kill", "trap"}
 
 
 def folder(workspace: Workspace, cwd: str, carried: Carried) -> Path:
@@ -40,32 +40,58 @@ def folder(workspace: Workspace, cwd: str, carried: Carried) -> Path:
 def read(
     command: str | list[str], executable: str, args: str | list[str], judge: Judge, cwd: Path, kind: Kind
 ) -> tuple[list[str] | Line, Kind]:
-    """And its kind, since a line that ends in `&` is a `start`."""
+    """The words of a plain call, or a line for bash. A line that leaves a job in the background is a `start`."""
     whole = words.listed(command)
-    if not judge.settings.shell or executable or args or len(whole) != 1 or not whole[0].strip():
-        where = "" if cwd == judge.root else cwd.relative_to(judge.root).as_posix()
-        return words.gather(command, executable, args, kind, where), kind
-    words.check(whole)
-    text = whole[0].strip()
-    try:
-        found = words.tokens(text)
-    except Refusal:
-        found = []  # A here-document or a comment may hold a lone quote.
-    if found and not any(token.is_operator for token in found) and _is_plain(text, found[0].text, judge):
-        return words.expanded(found, cwd, judge.root), kind
-    if found and found[-1].is_operator and found[-1].text == "&" and kind != "check":
-        text, kind = text[:-1].rstrip(), "start"
-    return Line(text.replace("\r\n", "\n")), kind
+    words.check([*whole, executable, *words.listed(args)])
+    if executable or args or len(whole) != 1 or not whole[0].strip():
+        found = words.gather(command, executable, args, kind)
+        text = _whole_script(found) if judge.settings.shell else ""
+        return _read_line(text, kind) if text else (found, kind)
+    text = whole[0].strip().replace("\r\n", "\n")
+    if sys.platform == "win32":
+        text = words.from_windows(text)
+    if judge.settings.shell:
+        return _read_line(text, kind)
+    return _without_shell(Line(text), judge, cwd, kind), kind
 
 
-def _is_plain(text: str, program: str, judge: Judge) -> bool:
-    """A language's tool is often sent code with `$` or braces in it, so its words are taken as they are."""
-    names = judge.allowlist.names
-    if any(re.search(rf"\$\{{?{name}\b", text) for name in judge.variables):
-        return False
-    if program in LANGUAGE_TOOLS or (program in names and PROJECTS_OWN not in names):
-        return True
-    return not (program in SYNTAX or _FOR_BASH.fullmatch(program) or _EXPANDS.search(text))
+def _read_line(text: str, kind: Kind) -> tuple[list[str] | Line, Kind]:
+    line = Line(text)
+    if script := _whole_script(line.words):
+        return _read_line(script, kind)
+    if kind != "check" and line.background_jobs == 1 and text.endswith("&"):
+        return _read_line(text.removesuffix("&").rstrip(), "start")
+    if kind != "check" and line.leaves_a_job:
+        return line, "start"
+    # Starting the program directly does what bash would, and works where there is no bash.
+    is_plain = line.words and not line.expands and line.words[0] not in _BUILTINS
+    return line.words if is_plain else line, kind
+
+
+def _whole_script(found: list[str]) -> str:
+    """The text of `bash -c TEXT` or `bash -lc TEXT`, which some models put around every line."""
+    is_wrapped = len(found) == 3 and found[1] in ("-c", "-lc") and wrappers.script_index(found) == 2
+    return found[2].strip() if is_wrapped and words.UNKNOWN not in found[2] else ""
+
+
+def _without_shell(line: Line, judge: Judge, cwd: Path, kind: Kind) -> list[str]:
+    """The words of one simple command. Anything else is refused, with a call that does its first step."""
+    if line.words and line.words[0] not in _BUILTINS and not any(words.UNKNOWN in word for word in line.words):
+        return line.words
+    fields: dict[str, object] = {"command": ...}
+    folder = cwd.relative_to(judge.root)
+    for part in line.parts:
+        if part.name == "cd" and part.words[1:]:
+            folder /= part.words[1]
+        elif part.name not in _BUILTINS:
+            if not any(words.UNKNOWN in word for word in part.words) and part.end - part.at <= 300:
+                fields["command"] = line.source[part.at : part.end].decode()
+            break
+    if folder.parts:
+        fields["cwd"] = clip(folder.as_posix().replace(words.UNKNOWN, ""), 200)
+    way = hint("command", "start" if line.background_jobs else kind, **fields)
+    message = "The shell is off, so nothing ran. Send one command in each call, without pipes, redirects or variables."
+    raise Refusal("INVALID_INPUT", f"{message} Call: {way}")
 
 
 def carry_over(line: Line, carried: Carried, judge: Judge, cwd: Path) -> Result | None:

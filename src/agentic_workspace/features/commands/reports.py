@@ -84,10 +84,11 @@ def news(store: Store, settings: Settings, job: Job, chars: int, sentence: str =
 
 
 def timed_out(job: Job, result: Result) -> Refusal:
-    way = "If it is meant to keep running, use start."
+    longer = "If it only needs longer, send a larger timeout_seconds."
+    way = f"{longer} If it is meant to keep running, use start."
     if len(job.commands) == 1 and len(job.command) < 200:
         fields = {"command": job.command} | ({"cwd": job.cwd} if job.cwd != "." else {})
-        way = f"If it needs longer, or is meant to keep running: {hint('command', 'start', **fields)}"
+        way = f"{longer} If it is meant to keep running: {hint('command', 'start', **fields)}"
     said = "\n".join(filter(None, (result.detail, result.more)))
     return Refusal("TIMEOUT", f"{result.summary} {way}", output=said, details=facts(job))
 

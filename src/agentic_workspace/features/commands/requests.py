@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from agentic_workspace.actions import Effect, Kind, Result, digest_of
-from agentic_workspace.base.settings import Settings
+from agentic_workspace.base.settings.layers import Loaded
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import command_line, hint
 from agentic_workspace.features.commands import jobs
@@ -20,15 +20,20 @@ _NODE_RUNNERS, _INSTALLS = ("npm", "npx", "pnpm", "yarn"), ("", "install", "i", 
 _GIT_WRITES = re.compile(
     "add|commit|checkout|switch|pull|fetch|push|branch|stash|reset|restore|merge|rebase|revert|cherry-pick|tag|rm|mv"
 )
+_PROCESS_TOOLS = ("ps", "pgrep", "pkill", "lsof")
+LONGER_BY = 10
+"""How many times the default time limit a call may ask for."""
 
 
-def time_limit(kind: jobs.Kind, asked: float, settings: Settings, notes: list[str]) -> int | None:
-    seconds, most = max(1, round(asked)) if asked else None, settings.max_command_seconds
+def time_limit(kind: jobs.Kind, asked: float, loaded: Loaded, notes: list[str]) -> int | None:
+    """A limit that the user set is the most that a call gets."""
+    seconds, usual = max(1, round(asked)) if asked else None, loaded.settings.max_command_seconds
     if kind == "start":
         return seconds
+    most = usual * LONGER_BY if loaded.origins["max_command_seconds"] == "default" else usual
     if seconds and seconds > most:
         notes.append(f"timeout_seconds was lowered to {most} (max_command_seconds). start has no limit.")
-    return min(seconds or most, most)
+    return min(seconds or usual, most)
 
 
 def digest(kind: jobs.Kind, commands: Sequence[Command], cwd: Path, input: str, judge: Judge) -> str:
@@ -49,15 +54,23 @@ def failure_hint(command: Command, judge: Judge) -> str:
         return f"There is no node_modules yet. Run `{manager} install` first."
     if not judge.settings.shell and any(re.fullmatch(r"[\w./-]*\*[\w./*-]*", word) for word in command.words):
         return "There is no shell, so * was passed on as it is."
-    if any(re.fullmatch(r"\$\w+\S*|~/\S*", word) for word in command.words):
-        return "In one plain call, ~ and $NAME are passed on as they are."
     return ""
+
+
+def process_notes(commands: Sequence[Command], judge: Judge) -> list[str]:
+    """Without this, an empty process list would pass for a server that has stopped."""
+    programs = {words[0] for command in commands for words in command.verdict.meanings}
+    if programs.isdisjoint(_PROCESS_TOOLS) or not (sandbox.CAN_REDIRECT and judge.allowlist.is_confined):
+        return []
+    return [f"A command sees only its own processes. To see the jobs, and cancel one: {hint('command', 'list')}"]
 
 
 def effect(request: Request, judge: Judge, run: Callable[[], Result]) -> Effect:
     commands, settings = request.commands, judge.settings
     unconfined = sandbox.check_required(judge.root, settings)
-    lines = [command_line(shown) if isinstance(shown, list) else shown for shown in map(_shown, commands)]
+    texts = [command.typed or command.line for command in commands]
+    programs = (shown[0] for shown in map(_shown, commands) if isinstance(shown, list))
+    lines = [*texts, *(f"Program: {program}" for program in dict.fromkeys(programs))]
     lines += [f"git reads it as: {command_line(each)}" for command in commands for each in _aliased(command)]
     lines += [f"In: {request.cwd}", *([f"Not confined: {unconfined}."] if unconfined else [])]
     lines += [f"With: {each}" for each in carried.describe(judge.variables)]
@@ -77,7 +90,7 @@ def effect(request: Request, judge: Judge, run: Callable[[], Result]) -> Effect:
     is_plain = len(commands) == 1 and not (request.input or judge.variables)
     return Effect(
         "publish" if publishes else "command",
-        clip(f"{request.kind} {'; '.join(command.line for command in commands)}", 200),
+        clip(f"{request.kind} {'; '.join(texts)}", 200),
         "\n".join(lines),
         digest,
         run,
@@ -92,7 +105,7 @@ def effect(request: Request, judge: Judge, run: Callable[[], Result]) -> Effect:
 def variables(request: Request, judge: Judge) -> dict[str, str]:
     """What its environment needs besides the usual."""
     verbs = {verb for command in request.commands for verb in command.git_verbs}
-    is_governed = request.reads_only or any(command.changes_git for command in request.commands)
+    is_governed = verbs and (request.reads_only or any(command.changes_git for command in request.commands))
     found = judge.repository.variables(verbs, reads_only=request.reads_only) if is_governed else {}
     left_out = judge.variables.keys() - carried.for_bash(judge.variables).keys()
     return found | {name: judge.variables[name] or "" for name in left_out}

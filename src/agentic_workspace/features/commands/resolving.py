@@ -6,19 +6,21 @@ import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace.actions import Restriction
+from agentic_workspace.base.settings.schema import UTILITIES
 from agentic_workspace.base.system.names import is_remote
-from agentic_workspace.base.texts.words import clip
+from agentic_workspace.base.texts.words import clip, some
 from agentic_workspace.errors import Refusal, command_line
 from agentic_workspace.features.commands import steps
-from agentic_workspace.features.commands.policy import git_words
+from agentic_workspace.features.commands.policy import git_words, readers, secret_files
 from agentic_workspace.features.commands.policy.allowlist import INTERPRETERS
 from agentic_workspace.features.commands.policy.judging import Judge
 from agentic_workspace.features.commands.policy.rules import Verdict
-from agentic_workspace.features.commands.shell import carried, script
+from agentic_workspace.features.commands.shell import carried, script, wrappers
 from agentic_workspace.features.commands.shell.parsing import Line, Part
 from agentic_workspace.features.commands.steps import Step
 from agentic_workspace.features.commands.words import UNKNOWN
@@ -30,12 +32,18 @@ _TWINS = {"python": ("python3", "py"), "python3": ("python", "py"), "py": ("pyth
 class Command(NamedTuple):
     line: str
     words: list[str]
-    """Of one plain call, with the program by its bare name. Empty for a shell line."""
+    """Of one simple command, with the program by its bare name. Empty for any other line."""
     steps: list[Step]
     verdict: Verdict
     restriction: Restriction | None = None
     changes_git: bool = False
-    reads_only: bool = False
+    reading: readers.Reading | None = None
+    typed: str = ""
+    """The text exactly as the call sent it, for a person to read."""
+
+    @property
+    def reads_only(self) -> bool:
+        return self.reading is not None
 
     @property
     def git_verbs(self) -> set[str]:
@@ -43,23 +51,23 @@ class Command(NamedTuple):
 
 
 def plain(judge: Judge, words: Sequence[str], cwd: Path) -> Command:
+    """One program with its arguments as they are."""
     if is_remote(words[0]):
         judge.workspace.resolve(words[0])  # Refuses one outside the workspace, before anything looks at it.
     words = [judge.allowlist.spelled(words[0]) or words[0], *words[1:]]
     if judge.settings.shell and (runner := _interpreter(cwd / words[0])) and judge.allowlist.spelled(runner):
         words = [runner, *words]
-    refused = judge.refused(words, [cwd])
-    restriction = (
-        judge.allowlist.restriction(refused, judge.action, refused[0] == words and cwd == judge.root)
-        if refused
-        else None
-    )
-    verdict, parts = judge.command(words, cwd, [cwd]), [Part(words, 0, 0, is_nested=False)]
-    command = Command(command_line(words), words, [], verdict, restriction, _changes_git(judge, parts))
-    if judge.variables or (command.changes_git and judge.allowlist.is_confined):
-        return _through_bash(judge, command, Line(shlex.join(words)), cwd)
-    argv = [*_started(words[0], judge.root, cwd, restriction), *words[1:]]
-    return command._replace(steps=[Step(argv, cwd)], reads_only=_reads_only(judge, parts, cwd))
+    if judge.settings.shell and (judge.variables or _needs_bash(words, judge.root, cwd)):
+        return of_line(judge, Line(shlex.join(words)), cwd)._replace(line=command_line(words))
+    parts, refused = [Part(words, 0, 0, is_nested=False)], judge.refused(words, [cwd])
+    verdict = judge.command(words, cwd, frozenset([cwd]))
+    is_whole = refused[:1] == [words] and cwd == judge.root
+    command = _judged(judge, Command(command_line(words), words, [], verdict), parts, cwd, refused, is_whole)
+    argv = [*_started(words[0], judge.root, cwd, command.restriction), *words[1:]]
+    if command.changes_git and (call := git_words.split(words)):
+        step = steps.of_plain_git(argv, call, judge.root, cwd, is_confined=judge.allowlist.is_confined)
+        return command._replace(steps=[step])
+    return command._replace(steps=[Step(argv, cwd)])
 
 
 def of_line(judge: Judge, line: Line, cwd: Path) -> Command:
@@ -67,45 +75,50 @@ def of_line(judge: Judge, line: Line, cwd: Path) -> Command:
         script.check_syntax(judge.root, line)
         line.doubt = "a line of that form"
     verdict, refused = judge.line(line, cwd)
-    restriction = judge.allowlist.restriction(refused, judge.action, is_whole=False) if refused else None
-    return _through_bash(judge, Command(line.source.decode(), [], [], verdict, restriction), line, cwd)
-
-
-def _through_bash(judge: Judge, command: Command, line: Line, cwd: Path) -> Command:
-    root, changes_git = judge.root, _changes_git(judge, line.parts)
+    words = [] if any(UNKNOWN in word for word in line.words) or line.parts[1:] else line.words
+    command = _judged(judge, Command(line.source.decode(), words, [], verdict), line.parts, cwd, refused, False)
+    if line.doubt:
+        command = command._replace(changes_git=False, reading=None)
     lead = [*script.exports(carried.for_bash(judge.variables)), *_stand_ins(judge, line, cwd)]
-    if changes_git and judge.allowlist.is_confined and not line.doubt:
-        found = steps.split(line, root, cwd, lead)
-    else:
-        found = [Step(script.argv(root, script.text(line, 0, len(line.source), lead)), cwd)]
-    is_read = not (line.doubt or command.restriction) and _reads_only(judge, line.parts, cwd)
-    return command._replace(steps=found, changes_git=changes_git, reads_only=is_read)
+    if command.changes_git:
+        return command._replace(steps=steps.split(line, judge.root, cwd, lead, is_confined=judge.allowlist.is_confined))
+    text = script.text(line, 0, len(line.source), lead, outlasts=line.leaves_a_job and judge.action != "check")
+    return command._replace(steps=[Step(script.argv(judge.root, text), cwd)])
 
 
-def _changes_git(judge: Judge, parts: Sequence[Part]) -> bool:
-    return judge.settings.shell and judge.may_change_git and steps.changes_git(parts)
+def _judged(
+    judge: Judge, command: Command, parts: Sequence[Part], cwd: Path, refused: list[list[str]], is_whole: bool
+) -> Command:
+    """With what the gate must know besides the verdict. `is_whole` means that the refused command is all of it."""
+    changes_git = judge.may_change_git and steps.changes_git(parts)
+    found = [
+        judge.allowlist.restriction(refused, judge.action, is_whole) if refused else None,
+        secret_files.restriction(parts, cwd, judge.workspace),
+        _committing_secrets(judge, command.verdict) if changes_git else None,
+    ]
+    if not (restrictions := list(filter(None, found))):
+        return command._replace(changes_git=changes_git, reading=readers.reading(judge, parts, cwd))
+    # One yes lifts them all, so the user must hear of each.
+    message = " ".join(each.message for each in restrictions)
+    return command._replace(changes_git=changes_git, restriction=replace(restrictions[0], message=message))
 
 
-def _reads_only(judge: Judge, parts: Sequence[Part], cwd: Path) -> bool:
-    """Whether it only reads this repository, and shows no more than `workspace_vcs` would."""
+def _committing_secrets(judge: Judge, verdict: Verdict) -> Restriction | None:
+    if not (names := judge.repository.committed_secrets(verdict.meanings)):
+        return None
+    message = f"This would commit changes to a secret file: {some(names)}."
+    return Restriction("PROTECTED_PATH", message, "Unstage it, and name the files to commit.")
 
-    def is_read(part: Part) -> bool:
-        if part.assigns or part.files or part.is_nested or not part.words or any(map(is_elsewhere, part.words)):
-            return False
-        if part.name == "git":
-            return git_words.role(part.words) == "reads" and not {"config", "-C"} & set(part.words[:3])
-        is_filter = part.is_fed and re.fullmatch(r"cat|wc( -\w)?|(head|tail)( -n)?( -?\d+)?", " ".join(part.words))
-        return bool(is_filter) and not programs.find(part.name, programs.project_folders(judge.root, cwd))
 
-    def is_elsewhere(word: str) -> bool:
-        path = re.split("[:=]", word)[-1]
-        is_outside = UNKNOWN in word or is_remote(path) or os.path.isabs(path) or ".." in Path(path).parts
-        is_outside = is_outside or not Path(os.path.realpath(cwd / path)).is_relative_to(judge.root)
-        return is_outside or judge.workspace.is_secret(path)
-
-    if not (judge.settings.shell and judge.may_change_git) or judge.variables or cwd != judge.root:
-        return False
-    return all(map(is_read, parts)) and judge.repository.is_safe_to_read()
+def _needs_bash(words: Sequence[str], root: Path, cwd: Path) -> bool:
+    """For a script or a git that another program starts, and on Windows for the utilities that come with Git."""
+    started = list(wrappers.unwrapped(words))
+    if any(wrappers.script_index(each) for each in started) or any(map(git_words.split, started[1:])):
+        return True
+    is_utility = sys.platform == "win32" and words[0] in UTILITIES
+    # Windows has a find, a sort and a timeout of its own, which take other arguments.
+    found = programs.find(words[0], programs.system_folders(root, cwd)) if is_utility else None
+    return is_utility and (not found or words[0] in ("find", "sort", "timeout"))
 
 
 def _stand_ins(judge: Judge, line: Line, cwd: Path) -> list[str]:

@@ -1,7 +1,7 @@
 """A worked-out transaction, and the three things that can be done with it: gate it, save it, commit it."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,10 +11,11 @@ from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Changed, Refusal, hint
 from agentic_workspace.features.edits import receipt
+from agentic_workspace.features.edits.losses import Losses
 from agentic_workspace.features.edits.notebooks import is_notebook
 from agentic_workspace.features.edits.texts import shrinkage
 from agentic_workspace.files.reads import Reads, Seen
-from agentic_workspace.store import Store, commit, keys, ownership, records, showing, transactions
+from agentic_workspace.store import Store, commit, keys, records, showing, transactions
 from agentic_workspace.store.changes import Blobs
 from agentic_workspace.store.transactions import Status, Transaction
 
@@ -58,18 +59,23 @@ class Proposal:
         self.transaction = replace(self.transaction, title=self.transaction.title or receipt.title(self.shown))
         return self
 
-    def destroys(self) -> str:
+    def destroys(self, has_git_copy: Callable[[str], bool] = lambda name: False) -> str:
         """Judged by the changes themselves, so that no operation gets round the ceiling."""
         changes, cuts = self.transaction.changes, dict(self._cuts())
+        declared = self.transaction.destructive
+        what = declared or next(iter(cuts.values()), "")
         gone = [change.path for change in changes if change.removes]
-        what = self.transaction.destructive or next(iter(cuts.values()), "")
-        if gone and not self.transaction.destructive:
-            what = f"delete {gone[0]}" + (f" and {len(gone) - 1:,} more" if gone[1:] else "")
+        if declared:  # It names the moves, which also remove the folders that they empty.
+            files = (each.change for each in self.shown if each.change.before.kind != "folder")
+            gone = [each.path for each in files if not each.after.exists and each.path not in declared]
+        if gone:
+            deleting = f"delete {gone[0]}" + (f" and {len(gone) - 1:,} more" if gone[1:] else "")
+            what = ", ".join(filter(None, [deleting, declared]))
         if not what:
             return ""
-        own = ownership.made(self.store)
+        losses = Losses(self.store, self.settings, self.transaction, self.shown)
         at_risk = (each for each in changes if self.transaction.destructive or each.removes or each.path in cuts)
-        loses = any(each.before.exists and not ownership.is_own(own, each.path, each.before) for each in at_risk)
+        loses = any(losses.loses_work(each, has_git_copy, is_cut=each.path in cuts) for each in at_risk)
         return what if loses else ""
 
     def _cuts(self) -> Iterator[tuple[str, str]]:

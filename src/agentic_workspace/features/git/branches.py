@@ -6,7 +6,7 @@ import re
 from agentic_workspace.actions import Result
 from agentic_workspace.base.texts.words import clip, count, nearest
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.features.git import index, patches, paths, process, refs, remotes, status
+from agentic_workspace.features.git import guards, index, patches, paths, process, refs, remotes
 from agentic_workspace.features.git.effects import GitChange
 from agentic_workspace.features.git.repository import Repository, text
 
@@ -55,7 +55,7 @@ def delete(repo: Repository, name: str, force: bool) -> GitChange:
         raise refs.unknown(repo, name)
     if name == refs.head(repo).branch:
         raise Refusal("INVALID_INPUT", f"{name} is checked out, so it cannot be deleted. Go to another branch first.")
-    lost = refs.subjects(repo, commit, "--not", f"--exclude={name}", "--branches", "--remotes", "--tags", most=50)
+    lost = guards.commits_only_on(repo, commit, [name], most=50)
 
     def run() -> Result:
         if lost and not force:
@@ -66,7 +66,8 @@ def delete(repo: Repository, name: str, force: bool) -> GitChange:
 
     preview = "\n".join([f"Delete {name} at {commit[:10]}. Commits that only it has:", *(lost or ["none"])])
     words = ("git", "branch", "-D" if force else "-d", name)
-    return GitChange(words, f"Delete the branch {name}", lambda: preview, commit, run, f"delete the branch {name}")
+    destructive = f"delete the branch {name}" if lost else ""
+    return GitChange(words, f"Delete the branch {name}", lambda: preview, (commit, lost), run, destructive)
 
 
 def checkout(repo: Repository, ref: str) -> GitChange | Result:
@@ -90,21 +91,8 @@ def checkout(repo: Repository, ref: str) -> GitChange | Result:
         return f"Go from {head} to {target}. Uncommitted work is kept.\n{patches.diff(repo, start, commit).preview()}"
 
     words = ("git", "checkout", ref)
-    destructive = "" if can_leave(repo) else f"replace the working files with those of {target}"
-    return GitChange(words, f"Check out {target}", preview, (head, commit), run, destructive, moves_files=True)
-
-
-def can_leave(repo: Repository) -> bool:
-    """Whether all that is checked out is on some branch or tag, so that switching loses nothing."""
-    head = refs.head(repo)
-    stranded = not head.branch and refs.subjects(repo, head.commit, "--not", "--branches", "--tags", most=1)
-    return not (stranded or status.read(repo, untracked="no").entries)
-
-
-def ignored_in_the_way(repo: Repository, commit: str) -> list[str]:
-    """Files that `commit` has, and that are here untracked. git overwrites those that are ignored without a word."""
-    added = index.changed(repo, "--cached", "--diff-filter=D", commit)
-    return [name for name in added if os.path.lexists(repo.top / name)]
+    destructive = "leave commits that no branch has" if guards.would_strand_commits(repo) else ""
+    return GitChange(words, f"Check out {target}", preview, (head, commit), run, destructive)
 
 
 def differing(repo: Repository, before: str, after: str) -> str:

@@ -1,17 +1,25 @@
 """merge, rebase, cherry-pick and revert, and going on with one or giving it up."""
 
-import re
-from contextlib import suppress
 from typing import Literal
 
 from agentic_workspace.actions import Result
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.features.git import branches, hooks, index, patches, paths, process, refs, restoring, status
+from agentic_workspace.features.git import (
+    branches,
+    guards,
+    hooks,
+    index,
+    patches,
+    paths,
+    process,
+    refs,
+    restoring,
+    status,
+)
 from agentic_workspace.features.git.effects import GitChange
 from agentic_workspace.features.git.repository import Repository
 from agentic_workspace.spawn.running import Finished
-from agentic_workspace.store import Store
 
 Verb = Literal["merge", "rebase", "cherry-pick", "revert"]
 _OPTIONS = {
@@ -24,12 +32,12 @@ _PLAIN = {"merge.autoStash": "false", "rebase.autoStash": "false", "rebase.updat
 MAX_COMMITS_SHOWN = 50
 
 
-def combine(repo: Repository, store: Store, verb: Verb, ref: str) -> GitChange:
+def combine(repo: Repository, verb: Verb, ref: str) -> GitChange:
     during, word = status.unfinished(repo), ref.removeprefix("--")
     if word in ("continue", "abort") and (during or not refs.find(repo, ref)):
         if during != verb:
             raise Refusal("INVALID_INPUT", f"No {verb} is in progress.{during and f' A {during} is.'}")
-        return _go_on(repo, verb) if word == "continue" else _give_up(repo, store, verb)
+        return _go_on(repo, verb) if word == "continue" else _give_up(repo, verb)
     if during:
         raise Refusal("BUSY", f"A {during} is in progress. Finish it first: its ref is then continue or abort.")
     if not ref:
@@ -37,61 +45,52 @@ def combine(repo: Repository, store: Store, verb: Verb, ref: str) -> GitChange:
     return _begin(repo, verb, ref)
 
 
-def refuse_planted_commands(repo: Repository) -> None:
-    """A hook can write the list of a rebase's steps, and git would run what that names outside the sandbox."""
-    with suppress(FileNotFoundError):
-        if re.search(rb"(?m)^\s*(x|exec)\s", (repo.own / "rebase-merge/git-rebase-todo").read_bytes()):
-            raise Refusal("NOT_ALLOWED", "This rebase has commands to run, so only the user can go on with it.")
-
-
 def _begin(repo: Repository, verb: Verb, ref: str) -> GitChange:
     head, commit = refs.head(repo), refs.commit(repo, ref)
-    parent = refs.find(repo, f"{commit}^") or refs.empty_tree(repo)
-    before, after = (commit, parent) if verb == "revert" else (parent, commit)
-    if in_the_way := branches.ignored_in_the_way(repo, after):
-        raise Refusal("STALE", f"It could overwrite {paths.listed(in_the_way)}, which git has no copy of.")
+    guards.refuse_overwriting(repo, verb, commit)
     titles = {"merge": f"Merge {clip(ref)} into {head}", "rebase": f"Rebase {head} onto {clip(ref)}"}
     title = titles.get(verb, f"{verb.capitalize()} {commit[:7]} on {head}")
 
     def run() -> Result:
-        message = ["--message", f"Merge {clip(ref)}"] * (verb == "merge")
+        message = ["--message", f"Merge {clip(ref)}"] if verb == "merge" else []
         return _outcome(repo, verb, head.commit, repo.attempt(verb, *_OPTIONS[verb], *message, commit, config=_PLAIN))
 
     def preview() -> str:
         if verb in ("cherry-pick", "revert"):
-            return f"{title}.\n{patches.diff(repo, before, after).preview()}"
+            return f"{title}.\n{patches.diff(repo, *guards.span(repo, verb, commit)).preview()}"
         base = repo.line("merge-base", head.commit, commit) or refs.empty_tree(repo)
         coming = refs.subjects(repo, commit, "--not", base, most=MAX_COMMITS_SHOWN)
         return "\n".join([f"{title}. It brings:", *coming, patches.diff(repo, base, commit).preview()])
 
     programs = hooks.unconfined(repo)
-    return GitChange(("git", verb, ref), title, preview, (head, commit), run, programs=programs, moves_files=True)
+    return GitChange(("git", verb, ref), title, preview, (head, commit), run, programs=programs)
 
 
 def _go_on(repo: Repository, verb: Verb) -> GitChange:
-    refuse_planted_commands(repo)
+    guards.refuse_planted_commands(repo)
     status.refuse_conflicts(status.conflicts(repo))
     head = refs.head(repo)
 
     def run() -> Result:
-        return _outcome(repo, verb, head.commit, repo.attempt(verb, "--continue", config=_PLAIN))
+        warnings = guards.commit_warnings(repo, [], patches.diff(repo, guards.MARKER_OPTION, "--cached"))
+        result = _outcome(repo, verb, head.commit, repo.attempt(verb, "--continue", config=_PLAIN))
+        result.detail = warnings
+        return result
 
     def preview() -> str:
         return patches.diff(repo, "--cached").preview()
 
     words, state = ("git", verb, "--continue"), (head, index.staged(repo))
-    return GitChange(
-        words, f"Go on with the {verb}", preview, state, run, programs=hooks.unconfined(repo), moves_files=True
-    )
+    return GitChange(words, f"Go on with the {verb}", preview, state, run, programs=hooks.unconfined(repo))
 
 
-def _give_up(repo: Repository, store: Store, verb: Verb) -> GitChange:
+def _give_up(repo: Repository, verb: Verb) -> GitChange:
     """git keeps nothing of the conflicts that were resolved so far, so a transaction does."""
     names = [entry.name for entry in status.read(repo, untracked="no").entries if not entry.submodule]
     kept, title = restoring.Kept(repo, names), f"Give up the {verb}"
 
     def run() -> Result:
-        with kept.recorded(store, title):
+        with kept.recorded(title):
             repo.write(verb, "--abort")
         said = f"Gave up the {verb}; on {refs.head(repo)}. The files as they were are in {kept.id}."
         return Result(said, data={"transactionId": kept.id})
@@ -99,7 +98,7 @@ def _give_up(repo: Repository, store: Store, verb: Verb) -> GitChange:
     def preview() -> str:
         return f"These changes are taken back:\n{patches.diff(repo, 'HEAD').preview()}"
 
-    return GitChange(("git", verb, "--abort"), title, preview, kept.before, run, moves_files=True)
+    return GitChange(("git", verb, "--abort"), title, preview, kept.before, run)
 
 
 def _outcome(repo: Repository, verb: Verb, before: str, done: Finished) -> Result:

@@ -9,7 +9,7 @@ from agentic_workspace.actions import Call, Effect, Result, digest_of
 from agentic_workspace.base.settings import Settings, home
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.features.git import hooks, index, patches, paths, process, refs, status
+from agentic_workspace.features.git import guards, hooks, index, patches, paths, process, refs, status
 from agentic_workspace.features.git.describe import branch
 from agentic_workspace.features.git.effects import GitChange, refuse_denied
 from agentic_workspace.features.git.repository import Repository, joined
@@ -45,7 +45,7 @@ def add(repo: Repository, names: Sequence[str]) -> GitChange | Result:
 
     def run() -> Result:
         index.stage(repo, entries, partial(repo.write, outcome="Nothing more was staged."))
-        remarks = [choice.skipped, _warnings(repo, chosen, patch)]
+        remarks = [choice.skipped, guards.commit_warnings(repo, chosen, patch)]
         return Result(f"Staged {paths.files(chosen)}.", " ".join(filter(None, remarks)), data={"staged": len(chosen)})
 
     return GitChange(("git", "add"), f"Stage {paths.files(chosen)}", patch.preview, contents, run)
@@ -83,7 +83,7 @@ def commit(repo: Repository, message: str, names: Sequence[str]) -> GitChange | 
         cause = f"a {during} is in progress" if during else "a staged file has been changed again"
         other = f"{count(len(others), 'other file')} would be committed too"
         raise Refusal("NOT_ALLOWED", f"Not committed: {cause}, so {other}. Ask the user to make this commit.")
-    warnings = _warnings(repo, [name.removeprefix(repo.prefix) for name in contents], patch)
+    warnings = guards.commit_warnings(repo, [name.removeprefix(repo.prefix) for name in contents], patch)
 
     def run() -> Result:
         index.stage(repo, to_stage, partial(repo.write, outcome="Nothing was committed."))
@@ -112,7 +112,7 @@ def commit(repo: Repository, message: str, names: Sequence[str]) -> GitChange | 
 def amend(repo: Repository, message: str, names: Sequence[str]) -> GitChange:
     """Adds what is staged, and `names`, to the last commit. Without `message` it keeps its own."""
     head, parent = refs.head(repo), refs.commit(repo, "HEAD")
-    if repo.line("for-each-ref", "--count=1", "--contains", parent, "refs/remotes"):
+    if guards.is_pushed(repo, parent):
         raise Refusal("NOT_ALLOWED", "The last commit has been pushed, so others may have it. Make a new commit.")
     if any(repo.inside(name) is None for name in index.staged(repo)):
         raise Refusal("NOT_ALLOWED", "Files outside the workspace are staged. Ask the user to amend this commit.")
@@ -174,11 +174,3 @@ def _nothing_to_commit(repo: Repository, message: str, names: Sequence[str], ski
 
 def _differs_on_disk(repo: Repository, entry: PathStatus) -> bool:
     return entry.unstaged != "." or (entry.staged == "D" and os.path.lexists(repo.root / entry.name))
-
-
-def _warnings(repo: Repository, names: Sequence[str], patch: patches.Patch) -> str:
-    found = {
-        "secret files": [name for name in names if repo.workspace.is_secret(name)],
-        "conflict markers in": [file.name for file in patch.files if "\n+<<<<<<< " in file.hunks],
-    }
-    return " ".join(f"Warning: it includes {what}: {paths.listed(its)}." for what, its in found.items() if its)

@@ -1,17 +1,27 @@
 """Turns a worked-out change into an Effect that does exactly what was shown, or nothing."""
 
+import importlib
+import json
 import shlex
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVarTuple
 
-from agentic_workspace.actions import Effect, Result, digest_of
+from agentic_workspace.actions import Call, Effect, Result, digest_of
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.errors import Refusal, hint, io_refusal
+from agentic_workspace.features.commands import jobs
 from agentic_workspace.features.commands.policy.rules import is_denied
-from agentic_workspace.features.git import background, hooks
+from agentic_workspace.features.git import hooks, running
 from agentic_workspace.features.git.repository import Repository
-from agentic_workspace.store import Store, evidence
+from agentic_workspace.store import Store, journal
+from agentic_workspace.store.opening import workspace_at
+
+Arguments = TypeVarTuple("Arguments")
 
 
 @dataclass(frozen=True)
@@ -27,51 +37,69 @@ class GitChange:
     publishes: bool = False
     programs: str = ""
     """What it may run outside the sandbox, said first in the preview."""
-    moves_files: bool = False
-    """It changes the working tree, so earlier test runs prove nothing afterwards."""
 
     @property
     def digest(self) -> str:
         return digest_of("vcs", self.words, self.title, self.state, self.programs)
 
 
-def gated(repo: Repository, store: Store, work_out: Callable[[], GitChange | Result]) -> Effect | Result:
-    """`work_out` only reads. It is called again just before the change, which runs only if nothing differs."""
-    background.wait_for_turn(store, repo.call)
-    if isinstance(change := work_out(), Result):
+def gated(
+    repo: Repository,
+    store: Store,
+    work_out: Callable[[Repository, *Arguments], GitChange | Result],
+    *arguments: *Arguments,
+) -> Effect | Result:
+    """`work_out` only reads. The job calls it again with the same `arguments`, and goes on only if nothing differs."""
+    running.wait_for_turn(store, repo.call)
+    if isinstance(change := work_out(repo, *arguments), Result):
         return change
     refuse_denied(change.words, repo.settings)
-    digest = change.digest
-    suspect = hooks.is_suspect(repo)
-    programs = hooks.unconfined(repo) if suspect else change.programs
-
-    def carry_out() -> Result:
-        repo.start_over(repo.settings.max_command_seconds)
-        planted = suspect and hooks.unconfined(repo) != programs
-        if isinstance(again := work_out(), Result) or again.digest != digest or planted:
-            message = "The repository changed after this call was prepared, so nothing was done."
-            raise Refusal("STALE", f"{message} Look again: {hint('vcs', 'status')}")
-        if again.moves_files:
-            forget_test_runs(store, " ".join(again.words[:2]))
-        result = again.run()
-        result.detail = "\n".join(filter(None, [result.detail, *repo.remarks]))
-        return result
-
+    programs = _programs(repo, change)
+    digest = digest_of(change.digest, programs)
+    order = json.dumps([work_out.__module__, work_out.__name__, arguments, digest])
     return Effect(
         "publish" if change.publishes else "git",
         change.title,
         programs + change.preview(),
-        digest_of(digest, programs),
-        lambda: background.run(store, repo.call, change.title, carry_out),
+        digest,
+        lambda: running.run(store, repo.settings, repo.call, clip(shlex.join(change.words), 120), order),
         destructive=change.destructive,
-        singly=suspect and bool(programs),
+        singly=hooks.is_suspect(repo) and bool(programs),
         also=("git",) if change.publishes else (),
     )
 
 
-def forget_test_runs(store: Store, cause: str) -> None:
-    with store.lock():
-        evidence.edited(store, cause)
+def carry_out(root: Path, settings: Settings, job_id: str, order: str) -> int:
+    """In the job's process: makes the change that `gated` ordered, and stores how it went. Returns the exit code."""
+    store = Store(root)
+    try:
+        result = _made(Repository(workspace_at(root, settings), settings, Call()), order)
+        is_important = result.importance != "normal"
+        outcome = running.Outcome(result.summary, result.detail, result.more, result.data, is_important=is_important)
+    except (Refusal, OSError) as error:
+        refusal = io_refusal(error)
+        outcome = running.Outcome(refusal.message, refusal.output, data=refusal.details, code=refusal.code)
+    running.save_outcome(store, job_id, outcome)
+    sys.stdout.buffer.write(f"{outcome.summary}\n{outcome.detail}".encode(errors="replace"))
+    if jobs.went_on(store, job_id):
+        with suppress(OSError, Refusal):  # `status` gives the outcome even where the journal cannot take it.
+            journal.add(store, "refusal" if outcome.code else "mutation", "vcs", f"{job_id} {running.ended(outcome)}")
+    return 1 if outcome.code else 0
+
+
+def _made(repo: Repository, order: str) -> Result:
+    module, function, arguments, digest = json.loads(order)
+    change: GitChange | Result = getattr(importlib.import_module(module), function)(repo, *arguments)
+    if isinstance(change, Result) or digest_of(change.digest, _programs(repo, change)) != digest:
+        message = "The repository changed after this call was prepared, so nothing was done."
+        raise Refusal("STALE", f"{message} Look again: {hint('vcs', 'status')}")
+    result = change.run()
+    result.detail = "\n".join(filter(None, [result.detail, *repo.remarks]))
+    return result
+
+
+def _programs(repo: Repository, change: GitChange) -> str:
+    return hooks.unconfined(repo) if hooks.is_suspect(repo) else change.programs
 
 
 def refuse_denied(words: tuple[str, ...], settings: Settings) -> None:

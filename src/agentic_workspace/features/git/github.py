@@ -136,6 +136,18 @@ class GitHub:
         return self.repo.run_program([self.program, *words], {}, input)
 
 
+def create_issue(repo: Repository, remote: str, title: str, body: str) -> GitChange:
+    return GitHub(repo, remote).create_issue(title, body)
+
+
+def comment(repo: Repository, remote: str, number: int, body: str) -> GitChange:
+    return GitHub(repo, remote).comment(number, body)
+
+
+def create_pull_request(repo: Repository, remote: str, *fields: *tuple[str, str, str, str, bool]) -> GitChange:
+    return GitHub(repo, remote).create_pull_request(*fields)
+
+
 def _no_branch(cause: str) -> Refusal:
     way = hint("vcs", "branch", ref=...)
     return Refusal("INVALID_INPUT", f"{cause}, and a pull request needs a branch of its own. Make one: {way}")

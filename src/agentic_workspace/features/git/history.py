@@ -9,7 +9,7 @@ from agentic_workspace.base.texts import fitting
 from agentic_workspace.base.texts import text as codec
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.features.git import filtered, patches, paths, refs, status, submodules
+from agentic_workspace.features.git import filtered, index, patches, paths, refs, status, submodules
 from agentic_workspace.features.git.patches import LINE_CHARS, Patch
 from agentic_workspace.features.git.repository import MAX_OUTPUT_BYTES, Repository
 
@@ -23,8 +23,10 @@ def diff(repo: Repository, names: Sequence[str], ref: str, staged: bool) -> Resu
     what = f"Changes in {clip(ref)}" if between else "Staged changes" if staged else "Unstaged changes"
     what = what if between or not ref else f"{'Staged changes' if staged else 'Changes'} since {clip(ref)}"
     patch = patches.diff(repo, *(["--cached"] if staged and not between else []), *span, specs=specs)
+    if not (between or staged):
+        patch = _without_touched(repo, patch, span)
     if not (ref or staged):
-        patch = _of_working_files(repo, names, patch)
+        patch = _with_submodules(repo, names, patch)
     if not (patch.files or ref or staged) and (patch := patches.diff(repo, "--cached", specs=specs)).files:
         what, staged = "Nothing is unstaged. Staged changes", True
     if not patch.files:
@@ -41,9 +43,18 @@ def diff(repo: Repository, names: Sequence[str], ref: str, staged: bool) -> Resu
     return result
 
 
-def _of_working_files(repo: Repository, names: Sequence[str], patch: Patch) -> Patch:
-    same, _ = filtered.sort_out(repo, [file.name for file in patch.files])
-    files = [file for file in patch.files if file.name not in same]
+def _without_touched(repo: Repository, patch: Patch, span: Sequence[str]) -> Patch:
+    """Leaves out the files behind a filter that only look changed, and marks those of which it cannot be told."""
+    same, unsure = filtered.sort_out(repo, [file.name for file in patch.files])
+    if same and span:
+        same -= {repo.inside(name) for name in index.changed(repo, "--cached", *span)}
+    mark = ", behind a filter; may be unchanged"
+    files = (file._replace(about=file.about + mark) if file.name in unsure else file for file in patch.files)
+    return patch._replace(files=[file for file in files if file.name not in same])
+
+
+def _with_submodules(repo: Repository, names: Sequence[str], patch: Patch) -> Patch:
+    files = list(patch.files)
     for folder, submodule, own in submodules.within(repo, names):
         inner = patches.diff(submodule, "HEAD", specs=paths.specs(submodule, own)).files
         renamed = (file._replace(name=f"{folder}/{file.name}") for file in inner)

@@ -9,12 +9,13 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
 from agentic_workspace.base.settings import Settings, home
+from agentic_workspace.base.texts import small_files
 from agentic_workspace.base.texts.display import without_passwords
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.spawn import sandbox
@@ -31,7 +32,7 @@ _TRUSTED = (
 )
 _READERS = r"^(filter\..*\.(clean|smudge|process)|diff\.(external|.*\.(command|textconv))|gpg\..*program)$"
 # Each of these decides which config or hooks git obeys.
-_SET_UP = ("commondir", "config.worktree", "gitdir", "hooks", "info", "modules", "worktrees")
+_SET_UP = ("commondir", "config.worktree", "gitdir", "hooks", "info", "modules")
 # The sandbox can make read-only only what exists, so a new one of these is deleted before git can read it.
 _REDIRECTS = _SET_UP[:2]
 
@@ -132,15 +133,37 @@ def no_redirects(repo: Hooked) -> Iterator[list[Path]]:
                 path.unlink()
 
 
-def with_repository(repo: Hooked) -> Confinement | None:
+def with_repository(repo: Hooked, read_only: Sequence[Path] = ()) -> Confinement | None:
     """A command's sandbox, in which the repository too can be written, less its config and hooks."""
     (repo.common / "hooks").mkdir(exist_ok=True)  # Only what exists can be made read-only.
-    writable, protected = [repo.own, repo.common], _set_up(repo, _SET_UP)
+    writable, protected = [repo.own, repo.common], [*_set_up(repo, _SET_UP), *read_only]
+    protected += [folder for folder, place in _worktrees(repo).items() if not is_models_place(repo, place)]
     return sandbox.confinement(repo.outer.root, repo.settings, writable, protected, readable=[folder(repo)])
 
 
+def is_models_place(repo: Hooked, folder: Path) -> bool:
+    """Whether commands can write the folder: it is in the workspace, or in a /tmp that they share with the user."""
+    in_shared_temp = not sandbox.CAN_REDIRECT and folder.is_relative_to(os.path.realpath("/tmp"))
+    return in_shared_temp or folder.is_relative_to(repo.outer.root)
+
+
+def _worktrees(repo: Hooked) -> dict[Path, Path]:
+    """git's folder for each other worktree in which the user might run git, and where that worktree is.
+
+    Those that are gone from the workspace or lie in the sandbox's own /tmp are left out, so that git can remove them.
+    """
+    found = {}
+    for git_folder in repo.common.glob("worktrees/*"):
+        link = Path(os.path.normpath(git_folder / small_files.read(git_folder / "gitdir").strip()))
+        is_unseen = link.is_relative_to("/tmp") or is_models_place(repo, link)
+        if git_folder != repo.own and (os.path.lexists(link) or not is_unseen):
+            found[git_folder] = link.parent
+    return found
+
+
 def _set_up(repo: Hooked, names: tuple[str, ...]) -> list[Path]:
-    return [git_folder / name for git_folder in dict.fromkeys([repo.own, repo.common]) for name in names]
+    git_folders = dict.fromkeys([repo.own, repo.common, *_worktrees(repo)])
+    return [git_folder / name for git_folder in git_folders for name in names]
 
 
 def _launcher(repo: Hooked, absent: list[Path]) -> str:

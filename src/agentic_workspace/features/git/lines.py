@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +11,18 @@ from pathlib import Path
 from agentic_workspace.actions import Call
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import Refusal
-from agentic_workspace.features.git import branches, commits, hooks, index, refs, remotes, syncing
-from agentic_workspace.features.git.repository import Repository
+from agentic_workspace.features.commands.policy.meanings import Words
+from agentic_workspace.features.commands.policy.removals import Removals
+from agentic_workspace.features.git import commits, hooks, index, paths, refs, remotes, status, syncing, unsaved
+from agentic_workspace.features.git.losses import Losses
+from agentic_workspace.features.git.repository import Repository, containing
 from agentic_workspace.files.disk import Disk
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.spawn import folders, sandbox
+from agentic_workspace.spawn import folders, protected, sandbox
+
+MAX_SECRETS = 200
+_ON_WORKING_FILES = ("checkout", "switch", "restore", "reset", "clean", "rm", "mv")
+_TAKES_ALL = re.compile(r"add(?: \S+)* (?:-[Au]|--all|--update|\.)(?: |$)|commit(?: -\S+)* (?:-\w*a|--all\b)")
 
 
 class Facts:
@@ -28,18 +36,37 @@ class Facts:
         return None
 
     def is_safe_to_read(self) -> bool:
-        repo = self._repo
-        return bool(repo and not repo.prefix and not hooks.runs_on_a_read(repo))
+        return bool(self._repo and not hooks.runs_on_a_read(self._repo))
 
-    def can_switch(self, ref: str, *, is_new: bool, is_saved: bool) -> bool:
-        """The line may make the branch first, and may first commit or stash what is not saved now."""
-        if not (repo := self._repo):
-            return is_saved and not os.path.lexists(self.workspace.root / ref)
-        names = [f"{remote}/{ref}" for remote in remotes.names(repo)]
-        commit = next(filter(None, (refs.find(repo, name) for name in ["@{-1}" if ref == "-" else ref, *names])), "")
-        if commit and branches.ignored_in_the_way(repo, commit):
+    def tracks_secrets(self) -> bool:
+        names = protected.secrets(self.workspace.root, self.settings.secret_patterns)
+        if not names or not (repo := self._repo):
             return False
-        return bool(commit or is_new) and not ref.startswith("--") and (is_saved or branches.can_leave(repo))
+        specs = [paths.literal(path.relative_to(repo.top).as_posix()) for path in names[:MAX_SECRETS]]
+        return bool(names[MAX_SECRETS:] or repo.line("ls-files", "--", *specs))
+
+    def is_recoverable(self, name: str) -> bool:
+        with suppress(Refusal):
+            return bool(self._repo and unsaved.is_recoverable(self._repo, name))
+        return False
+
+    def loses_nothing(self, words: Words, folder: Path, earlier: Sequence[Words], removals: Removals) -> bool:
+        if not folder.is_relative_to(self.workspace.root):
+            return words[1] in _ON_WORKING_FILES and removals.is_temporary(folder)
+        with suppress(Refusal):
+            repo = containing(self.workspace, self.settings, self.call, folder)
+            return Losses(repo, removals, folder, earlier).is_harmless(words)
+        return False
+
+    def committed_secrets(self, line: Sequence[Words]) -> list[str]:
+        """The secret files whose changes the line would commit, though it does not name them."""
+        git = [words[1:] for words in line if words[0] == "git" and words[1:]]
+        if not any(words[0] == "commit" for words in git) or not (repo := self._repo) or status.unfinished(repo):
+            return []
+        takes_all = any(_TAKES_ALL.match(" ".join(words)) for words in git)
+        entries = status.read(repo, untracked="no").entries
+        taken = (each for each in entries if each.staged in "AMT" or (takes_all and each.unstaged == "M"))
+        return [entry.name for entry in taken if self.workspace.is_secret(entry.name)]
 
     def preview(self, verbs: Collection[str]) -> str:
         """The state that the line would act on. An approval is bound to it."""
@@ -67,7 +94,7 @@ class Facts:
             lines = [line.replace("/ ", "/** ") for line in marks]
             config |= {"core.attributesFile": self._file("attributes", "core.attributesfile", lines)}
             config |= {"core.fsmonitor": "", "diff.ignoreSubmodules": "dirty", "protocol.allow": "never"}
-        elif "add" in verbs:
+        elif {"add", "stash"} & set(verbs):
             scanned = folders.scan(self.workspace.root).items()
             virtualenvs = [f"/{prefix}" for prefix, folder in scanned if prefix and "pyvenv.cfg" in folder.names]
             lines = [*(f"{name}/" for name in (*index.INSTALLED, "venv")), *virtualenvs, *patterns]

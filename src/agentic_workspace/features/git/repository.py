@@ -81,11 +81,6 @@ class Repository:
             )
         return config
 
-    def start_over(self, seconds: float) -> None:
-        """Forgets what was read, for a second look just before a change."""
-        self.deadline = time.monotonic() + seconds
-        vars(self).pop("config", None)
-
     def ask(self, *words: str, input: bytes | None = None, env: Mapping[str, str] | None = None) -> Finished:
         """A read whose exit code is part of the answer."""
         done = self._run(words, _READING | hooks.switched_off(self.config), {**_READING_ENV, **(env or {})}, input)
@@ -142,6 +137,13 @@ class Repository:
             raise Refusal("UNSUPPORTED", f"The git setting {clip(odd)} has = in its name. Ask the user to rename it.")
         options = [word for key, value in config.items() for word in ("-c", f"{key}={value}")]
         return self.run_program([self.program, "--no-pager", "--no-replace-objects", *options, *words], env, input)
+
+
+def containing(workspace: Workspace, settings: Settings, call: Call, folder: Path) -> Repository | None:
+    """The repository in which git would act from `folder`: the workspace's, or one inside it."""
+    if (top := repository_top(folder)) is None:
+        return None
+    return Repository(workspace, settings, call, top if workspace.root in top.parents else None)
 
 
 def text(data: bytes) -> str:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from agentic_workspace.actions import Result
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.features.git import index, patches, paths, refs, status
+from agentic_workspace.features.git import guards, index, patches, paths, refs, status, unsaved
 from agentic_workspace.features.git.effects import GitChange
 from agentic_workspace.features.git.repository import Repository, joined
 from agentic_workspace.store import Store, done_changes
@@ -25,17 +25,17 @@ class Kept:
         self.before = {name: _state(repo, name, self._blobs) for name in names}
 
     @contextmanager
-    def recorded(self, store: Store, title: str) -> Iterator[None]:
+    def recorded(self, title: str) -> Iterator[None]:
         """What the block did to them becomes the transaction `id`, even if it fails."""
         repo, blobs = self._repo, self._blobs
         try:
             yield
         finally:
             changes = [Change(name, was, _state(repo, name, blobs)) for name, was in self.before.items()]
-            self.id = done_changes.record_done(store, repo.settings, title, changes, blobs).id
+            self.id = done_changes.record_done(Store(repo.root), repo.settings, title, changes, blobs).id
 
 
-def restore(repo: Repository, store: Store, ref: str, names: Sequence[str]) -> GitChange | Result:
+def restore(repo: Repository, ref: str, names: Sequence[str]) -> GitChange | Result:
     """Puts working files back as they are in `ref`, or else in the index. It deletes none, and stages nothing."""
     source, where = [refs.commit(repo, ref)] if ref else [], clip(ref) or "the index"
     paths.check_known(repo, names, *source)
@@ -54,7 +54,7 @@ def restore(repo: Repository, store: Store, ref: str, names: Sequence[str]) -> G
     def run() -> Result:
         options = [*(f"--source={commit}" for commit in source), "--pathspec-from-file=-", "--pathspec-file-nul"]
         listing = joined([paths.literal(repo.prefix + name) for name in chosen])
-        with kept.recorded(store, title):
+        with kept.recorded(title):
             repo.write("restore", "--quiet", "--worktree", *options, input=listing)
         more = f"To undo: {hint('edit', 'rollback', transaction_id=kept.id)}"
         summary = f"Restored {paths.files(chosen)} from {where} ({kept.id})."
@@ -64,8 +64,13 @@ def restore(repo: Repository, store: Store, ref: str, names: Sequence[str]) -> G
         return f"These changes are taken back:\n{patch.preview()}"
 
     state = (source, kept.before, [hashes.get(repo.prefix + name, "").split()[2:3] for name in chosen])
-    destructive = f"replace {paths.listed(chosen, 3)} with what {where} has"
-    return GitChange(("git", "restore"), title, preview, state, run, destructive, moves_files=True)
+    loses = unsaved.any_in(repo, chosen, index_stays=True) or any(name in chosen for name in _untracked(repo, source))
+    destructive = f"replace {paths.listed(chosen, 3)} with what {where} has" if loses else ""
+    return GitChange(("git", "restore"), title, preview, state, run, destructive)
+
+
+def _untracked(repo: Repository, source: Sequence[str]) -> list[str | None]:
+    return [repo.inside(name) for commit in source for name in guards.untracked_in_the_way(repo, "checkout", commit)]
 
 
 def _check_replaceable(repo: Repository, names: Sequence[str], too_many: bool) -> None:

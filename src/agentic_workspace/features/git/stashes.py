@@ -53,7 +53,7 @@ def push(repo: Repository, message: str, names: Sequence[str]) -> GitChange | Re
         return Result(f"Stashed {paths.files(chosen)}.", stays, more, data={"files": len(chosen)})
 
     title = f"Stash {paths.files(chosen)}"
-    return GitChange(("git", "stash", "push"), title, patch.preview, (head, message, contents), run, moves_files=True)
+    return GitChange(("git", "stash", "push"), title, patch.preview, (head, message, contents), run)
 
 
 def restore(repo: Repository, ref: str, keep: bool) -> GitChange:
@@ -77,7 +77,7 @@ def restore(repo: Repository, ref: str, keep: bool) -> GitChange:
 
     words = ("git", "stash", "apply" if keep else "pop")
     state = (refs.head(repo), commit)
-    return GitChange(words, f"Bring back {name}", lambda: _preview(repo, commit), state, run, moves_files=True)
+    return GitChange(words, f"Bring back {name}", lambda: _preview(repo, commit), state, run)
 
 
 def drop(repo: Repository, ref: str) -> GitChange:

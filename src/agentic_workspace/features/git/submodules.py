@@ -58,8 +58,7 @@ def commit(repo: Repository, message: str, names: Sequence[str]) -> GitChange | 
 
     def run() -> Result:
         lines = []
-        for folder, (each, change) in inner.items():
-            each.start_over(repo.seconds_left())
+        for folder, (_, change) in inner.items():
             lines.append(f"In {folder}: {change.run().summary}")
         last = commits.commit(repo, message, own)
         result = last.run() if isinstance(last, GitChange) else last

@@ -5,10 +5,9 @@ import re
 from agentic_workspace.actions import Result
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
-from agentic_workspace.features.git import branches, hooks, patches, paths, process, refs, remotes
-from agentic_workspace.features.git.effects import GitChange, forget_test_runs
+from agentic_workspace.features.git import branches, guards, hooks, patches, paths, process, refs, remotes
+from agentic_workspace.features.git.effects import GitChange
 from agentic_workspace.features.git.repository import Repository, text
-from agentic_workspace.store import Store
 
 MAX_COMMITS_SHOWN = 200
 
@@ -26,7 +25,7 @@ def fetch(repo: Repository, ref: str, remote_name: str) -> GitChange:
     return GitChange(("git", "fetch", remote.name), title, lambda: title, remote, run, programs=programs)
 
 
-def pull(repo: Repository, store: Store, ref: str, remote_name: str) -> GitChange:
+def pull(repo: Repository, ref: str, remote_name: str) -> GitChange:
     if not (head := refs.head(repo)).branch:
         raise Refusal("INVALID_INPUT", f"HEAD is detached, so no branch can move. See: {hint('vcs', 'branch')}")
     remote_name, ref = _split(repo, remote_name, ref)
@@ -50,7 +49,7 @@ def pull(repo: Repository, store: Store, ref: str, remote_name: str) -> GitChang
             raise Refusal("STALE", f"Not pulled: {sides}. pull only fast-forwards. Merge {theirs}, or rebase.")
         if refs.head(repo) != head:
             raise Refusal("STALE", f"HEAD moved during the fetch, so nothing was merged. See: {hint('vcs', 'status')}")
-        forget_test_runs(store, "git pull")
+        guards.refuse_overwriting(repo, "pull", commit)
         # The branch's own options could ask for a squash or a merge commit.
         plain = {f"branch.{head.branch}.mergeOptions": ""} if "=" not in head.branch else {}
         options = ("--ff-only", "--quiet", "--no-overwrite-ignore")

@@ -1,6 +1,8 @@
 """Searching, fetching and paging, as results for a model."""
 
 import time
+from dataclasses import replace
+from functools import partial
 from threading import Event
 
 from agentic_workspace.actions import Call, Result
@@ -8,10 +10,11 @@ from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.fitting import first_lines
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal, hint
+from agentic_workspace.features.commands import jobs
 from agentic_workspace.features.research import passages
 from agentic_workspace.features.research.ledger import MAX_OFFERED_CHARS, Ledger, Source
 from agentic_workspace.features.web import client, pages, providers, untrusted, urls
-from agentic_workspace.features.web.guard import Guard
+from agentic_workspace.features.web.guard import LOOPBACK, Guard
 
 WINDOW_CHARS = 3000
 MAX_QUERIES = 100
@@ -51,14 +54,27 @@ def search(
     return Result(summary, detail, more, data, {"results": results, "untrusted": True, "passed": passed}, facts)
 
 
+def guard_for(ledger: Ledger, settings: Settings, url: urls.Url) -> Guard:
+    """A fetch may reach a port on which this workspace's own job listens, but no other site may redirect there."""
+    if url.host not in LOOPBACK and not urls.is_local_name(url.host):
+        return Guard.of(settings)
+    return replace(Guard.of(settings), own_ports=partial(jobs.listening_ports, ledger.store))
+
+
 def download(
-    ledger: Ledger, settings: Settings, url: urls.Url, query: str, deadline: float, cancelled: Event
+    ledger: Ledger,
+    settings: Settings,
+    url: urls.Url,
+    query: str,
+    deadline: float,
+    cancelled: Event,
+    guard: Guard | None = None,
 ) -> Source:
     """Fetches a page into the ledger. Part of the time is kept for extracting its text."""
     cap, left = settings.max_web_text_chars, deadline - time.monotonic()
     bounds = limits(settings, max(left - 3, left * 0.7), cancelled)
     until = min(deadline, time.monotonic() + bounds.seconds + EXTRACT_SECONDS)
-    page = pages.fetch(url, Guard.of(settings), bounds, pages.MAX_CHARS if query else cap, until)
+    page = pages.fetch(url, guard or Guard.of(settings), bounds, pages.MAX_CHARS if query else cap, until)
     text = passages.fit(page.text, query, cap)
     return ledger.keep(page.url.text, url.text, page.title, text, page.content_type, text != page.text)
 
@@ -66,7 +82,7 @@ def download(
 def fetch(
     ledger: Ledger, settings: Settings, call: Call, url: urls.Url, query: str, offset: int, research_id: str
 ) -> Result:
-    source = download(ledger, settings, url, query, call.deadline, call.cancelled)
+    source = download(ledger, settings, url, query, call.deadline, call.cancelled, guard_for(ledger, settings, url))
     with ledger.changing(research_id) as research:
         research.cite(source.id)
     result = window(ledger, source, query, offset, call.budget, f"Fetched {source.id} ({research.id})")

@@ -110,4 +110,5 @@ def _pruned(rules: ignores.Rules, prefix: str) -> list[str]:
         hidden = [entry.name for entry in entries if is_folder(entry) and rules.hides(prefix, entry.name, True)]
     here = [f"/{name}/" for name in hidden if re.fullmatch(r"[\w.-]+", name)][:MAX_PRUNED]
     anywhere = [f"{name}/" for name in rules.usual - ignores.BUILDS]
-    return [f"--glob=!{glob}" for glob in (*ignores.NEVER, *anywhere, *here)]
+    unruled = [] if rules.heeds_gitignore else ["--no-ignore-vcs"]
+    return [*unruled, *(f"--glob=!{glob}" for glob in (*ignores.NEVER, *anywhere, *here))]

@@ -89,8 +89,10 @@ def _prepare(
     )
     from agentic_workspace.features.commands.policy.judging import Judge
     from agentic_workspace.features.commands.shell.parsing import Line
+    from agentic_workspace.features.commands.shell.script import FOREGROUND_ENDED
 
-    settings, carried, notes = session.source.settings(), session.carried, list[str]()
+    settings, carried, notes = session.command_settings(), session.carried, list[str]()
+    leaves_a_job = False
     cwd = reading.folder(workspace, args.cwd, carried)
     has_git = settings.vcs_enabled and "vcs" in (session.scope.tools or ["vcs"])
     judge = Judge(
@@ -102,9 +104,10 @@ def _prepare(
         sent, kind = reading.read(args.command, args.executable, args.args, judge, cwd, kind)
         if isinstance(sent, Line) and (result := reading.carry_over(sent, carried, judge, cwd)):
             return result
-        commands = [
-            resolving.of_line(judge, sent, cwd) if isinstance(sent, Line) else resolving.plain(judge, sent, cwd)
-        ]
+        leaves_a_job = isinstance(sent, Line) and sent.leaves_a_job
+        command = resolving.of_line(judge, sent, cwd) if isinstance(sent, Line) else resolving.plain(judge, sent, cwd)
+        is_text = isinstance(args.command, str) and not (args.executable or args.args)
+        commands = [command._replace(typed=str(args.command).strip()) if is_text else command]
         # "Check on the server" draws this action, and a second copy of a server never ends.
         if isinstance(args, Check) and (job := finding.serving(store, commands[0].line)):
             return calls.status(store, settings, call, job, args.until, 0, args.tail_chars)
@@ -112,8 +115,12 @@ def _prepare(
     digest = requests.digest(kind, commands, cwd, args.input, judge)
     if earlier := finding.by_key(store, args.idempotency_key, digest):
         return calls.repeated(store, settings, call, earlier, args.tail_chars)
-    seconds = requests.time_limit(kind, args.timeout_seconds or args.timeout_ms / 1000, settings, workspace.notes)
+    asked = args.timeout_seconds or args.timeout_ms / 1000
+    seconds = requests.time_limit(kind, asked, session.source.load(), workspace.notes)
     name, until = (args.job_id.strip(), args.until) if isinstance(args, Start) else ("", "")
+    if leaves_a_job and kind == "start" and not until:
+        until = FOREGROUND_ENDED
+    notes += requests.process_notes(commands, judge)
     request = launching.Request(
         kind, commands, cwd, digest, seconds, args.input, name, args.idempotency_key, notes, likely
     )

@@ -99,8 +99,15 @@ def _change(
         return Result(UNCHANGED, data={"status": "unchanged"})
     if key:
         proposal.transaction = replace(proposal.transaction, key=key, request=request)
-    effect = replace(proposal.effect(proposal.destroys()), restriction=restriction)
+    destroys = proposal.destroys(lambda name: _has_git_copy(name, workspace, settings, call))
+    effect = replace(proposal.effect(destroys), restriction=restriction)
     return replace(effect, run=lambda: _with_new_errors(effect.run(), proposal, workspace, call))
+
+
+def _has_git_copy(name: str, workspace: Workspace, settings: Settings, call: Call) -> bool:
+    from agentic_workspace.features.git.lines import Facts
+
+    return Facts(workspace, settings, call).is_recoverable(name)
 
 
 def _with_new_errors(result: Result, proposal: "Proposal", workspace: Workspace, call: Call) -> Result:

@@ -1,5 +1,6 @@
 import os
 import re
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field
@@ -49,6 +50,11 @@ def search(args: Search, workspace: Workspace, settings: Settings, call: Call) -
 
     workspace = elsewhere.searching(workspace, settings, args.path)
     page = _run(args, workspace, call)
+    if not (page.hits or page.stopped) and (meant := _as_regex(args)):
+        with suppress(Refusal):  # It is no regex after all.
+            if (again := _run(meant, workspace, call)).hits:
+                workspace.notes.append(f"Nothing matched as sent, so it was taken as the regex {clip(meant.query)}")
+                args, page = meant, again
     found = f"{count(page.hits, 'match', 'matches')}{' or more' * page.capped} in {count(page.files, 'file')}"
     if page.stopped:
         cure = "Use a simpler query, or give a path or glob."
@@ -63,6 +69,24 @@ def search(args: Search, workspace: Workspace, settings: Settings, call: Call) -
     _paging.check_offset(args.offset, total)
     more = _paging.onward("search", args, args.offset + page.shown, total)
     return Result(f"{found}:", "\n".join(page.lines), "\n".join(filter(None, [named, more])), data=data)
+
+
+def _as_regex(args: Search) -> Search | None:
+    """The search that was probably meant, if the query is written for grep. There `a\\|b` means a or b."""
+    if "\\|" in args.query:
+        swapped = re.sub(r"\\?[|()+?{}]|\\.", _swap_escape, args.query)
+        return args.model_copy(update={"query": swapped, "regex": True})
+    looks_like_regex = re.search(r"\.[*+]|\\[\w.(]|\w\|\w|^\^|\$$", args.query)
+    is_open = "regex" not in args.model_fields_set and "\n" not in args.query
+    return args.model_copy(update={"regex": True}) if looks_like_regex and is_open else None
+
+
+def _swap_escape(found: re.Match[str]) -> str:
+    """In grep's basic syntax, these signs are special with a backslash and plain without one."""
+    sign = found[0]
+    if sign[-1] not in "|()+?{}":
+        return sign
+    return sign[1] if len(sign) == 2 else f"\\{sign}"
 
 
 def _run(args: Search, workspace: Workspace, call: Call) -> Page:
@@ -95,8 +119,6 @@ def _named_so(args: Search, workspace: Workspace, call: Call, page: Page) -> str
 
 def _instead(args: Search) -> str:
     fields = _paging.given(args)
-    if not args.regex and re.search(r"\.[*+]|\\[\w.(]|\w\|\w|^\^|\$$", args.query) and len(args.query) < 200:
-        return f"It was taken as plain text. As a regex: {hint('inspect', 'search', **fields | {'regex': True})}"
     if (args.glob or args.path != ".") and len(args.query) < 200:
         anywhere = {key: value for key, value in fields.items() if key not in ("glob", "path", "offset")}
         return f"In all files: {hint('inspect', 'search', **anywhere)}"

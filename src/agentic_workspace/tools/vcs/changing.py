@@ -69,7 +69,7 @@ def add(args: Add, workspace: Workspace, settings: Settings, call: Call, store: 
     from agentic_workspace.features.git import commits, effects
 
     repo = opened(workspace, settings, call)
-    return effects.gated(repo, store, lambda: commits.add(repo, named(repo, args.paths)))
+    return effects.gated(repo, store, commits.add, named(repo, args.paths))
 
 
 @tool.action(
@@ -86,7 +86,7 @@ def commit(args: Commit, workspace: Workspace, settings: Settings, call: Call, s
         raise Refusal("INVALID_INPUT", f"message is missing. Send: {hint('vcs', 'commit', message=...)}")
     repo = opened(workspace, settings, call)
     names = named(repo, args.paths) or ["."] * args.all
-    return effects.gated(repo, store, lambda: submodules.commit(repo, message, names))
+    return effects.gated(repo, store, submodules.commit, message, names)
 
 
 @tool.action("amend", "Add what is staged, or paths, to the last commit. message replaces its own.", gated=True)
@@ -95,7 +95,7 @@ def amend(args: Commit, workspace: Workspace, settings: Settings, call: Call, st
 
     repo = opened(workspace, settings, call)
     names = named(repo, args.paths) or ["."] * args.all
-    return effects.gated(repo, store, lambda: commits.amend(repo, args.text, names))
+    return effects.gated(repo, store, commits.amend, args.text, names)
 
 
 @tool.action(
@@ -110,14 +110,14 @@ def checkout(args: Checkout, workspace: Workspace, settings: Settings, call: Cal
 
     repo = opened(workspace, settings, call)
     if args.staged and args.ref in ("", "HEAD"):
-        return effects.gated(repo, store, lambda: commits.unstage(repo, named(repo, args.paths)))
+        return effects.gated(repo, store, commits.unstage, named(repo, args.paths))
     if args.staged and args.paths:
         raise Refusal("INVALID_INPUT", "staged only unstages, and ref would overwrite the files. Send one of the two.")
     if not args.create and (names := named(repo, args.paths)):
-        return effects.gated(repo, store, lambda: restoring.restore(repo, store, args.ref, names))
+        return effects.gated(repo, store, restoring.restore, args.ref, names)
     if not args.ref:
         raise Refusal("INVALID_INPUT", f"ref is missing. See the branches: {hint('vcs', 'branch')}")
-    return effects.gated(repo, store, lambda: (branches.create if args.create else branches.checkout)(repo, args.ref))
+    return effects.gated(repo, store, branches.create if args.create else branches.checkout, args.ref)
 
 
 @tool.action(
@@ -136,8 +136,8 @@ def branch(args: Branch, workspace: Workspace, settings: Settings, call: Call, s
     if not args.ref:
         return branches.listing(repo)
     if args.delete:
-        return effects.gated(repo, store, lambda: branches.delete(repo, args.ref, args.force))
-    return effects.gated(repo, store, lambda: branches.create(repo, args.ref, args.base))
+        return effects.gated(repo, store, branches.delete, args.ref, args.force)
+    return effects.gated(repo, store, branches.create, args.ref, args.base)
 
 
 @tool.action(
@@ -158,14 +158,12 @@ def stash(args: Stash, workspace: Workspace, settings: Settings, call: Call, sto
     # Beside a verb, the message tells which stash: passing over it would take or drop the newest instead.
     which = which or (args.message if args.message != verb else "")
     if args.delete or verb == "drop":
-        return effects.gated(repo, store, lambda: stashes.drop(repo, which))
+        return effects.gated(repo, store, stashes.drop, which)
     if verb in ("pop", "apply"):
-        return effects.gated(repo, store, lambda: stashes.restore(repo, which, keep=verb == "apply"))
+        return effects.gated(repo, store, stashes.restore, which, verb == "apply")
     if verb == "list":
         return stashes.listing(repo)
-    return effects.gated(
-        repo, store, lambda: stashes.push(repo, args.message or which or "Work", named(repo, args.paths))
-    )
+    return effects.gated(repo, store, stashes.push, args.message or which or "Work", named(repo, args.paths))
 
 
 @tool.action("fetch", "Get the remote's new commits. No file changes.", aliases=("git_fetch",), gated=True)
@@ -173,7 +171,7 @@ def fetch(args: Pull, workspace: Workspace, settings: Settings, call: Call, stor
     from agentic_workspace.features.git import effects, syncing
 
     repo = opened(workspace, settings, call)
-    return effects.gated(repo, store, lambda: syncing.fetch(repo, args.ref, args.remote))
+    return effects.gated(repo, store, syncing.fetch, args.ref, args.remote)
 
 
 @tool.action("pull", "Fetch the branch from its remote, and fast-forward to it.", aliases=("git_pull",), gated=True)
@@ -181,7 +179,7 @@ def pull(args: Pull, workspace: Workspace, settings: Settings, call: Call, store
     from agentic_workspace.features.git import effects, syncing
 
     repo = opened(workspace, settings, call)
-    return effects.gated(repo, store, lambda: syncing.pull(repo, store, args.ref, args.remote))
+    return effects.gated(repo, store, syncing.pull, args.ref, args.remote)
 
 
 @tool.action("push", "Publish one branch or tag to a remote.", aliases=("git_push",), gated=True)
@@ -189,4 +187,4 @@ def push(args: Push, workspace: Workspace, settings: Settings, call: Call, store
     from agentic_workspace.features.git import effects, syncing
 
     repo = opened(workspace, settings, call)
-    return effects.gated(repo, store, lambda: syncing.push(repo, args.ref, args.remote, args.force))
+    return effects.gated(repo, store, syncing.push, args.ref, args.remote, args.force)

@@ -32,7 +32,7 @@ def _declare(verb: "Verb", help: str) -> None:
 
         repo = opened(workspace, settings, call)
         ref = "--abort" if args.abort else "--continue" if args.go_on else args.ref
-        return effects.gated(repo, store, lambda: combining.combine(repo, store, verb, ref))
+        return effects.gated(repo, store, combining.combine, verb, ref)
 
     help += " After conflicts, ref is continue or abort."
     tool.action(verb.replace("-", "_"), help, {"ref": "feature"}, aliases=(f"git_{verb}",), gated=True)(act)
@@ -50,7 +50,7 @@ def tag(args: Tag, workspace: Workspace, settings: Settings, call: Call, store: 
 
     repo = opened(workspace, settings, call)
     if args.delete:
-        return effects.gated(repo, store, lambda: tags.delete(repo, args.ref))
+        return effects.gated(repo, store, tags.delete, args.ref)
     if not args.ref:
         return tags.listing(repo)
-    return effects.gated(repo, store, lambda: tags.create(repo, args.ref, args.base, args.message))
+    return effects.gated(repo, store, tags.create, args.ref, args.base, args.message)

@@ -81,10 +81,10 @@ def issue_view(args: Issue, workspace: Workspace, settings: Settings, call: Call
     gated=True,
 )
 def issue_create(args: NewIssue, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.features.git import effects
+    from agentic_workspace.features.git import effects, github
 
     repo = opened(workspace, settings, call)
-    return effects.gated(repo, store, lambda: _hub(repo, args).create_issue(args.title, args.body))
+    return effects.gated(repo, store, github.create_issue, args.remote, args.title, args.body)
 
 
 @tool.action("pr_list", "List the open pull requests.", aliases=("prs", "list_prs", "list_pull_requests"))
@@ -115,18 +115,18 @@ def pr_diff(args: PullRequestDiff, workspace: Workspace, settings: Settings, cal
 def pr_create(
     args: NewPullRequest, workspace: Workspace, settings: Settings, call: Call, store: Store
 ) -> Effect | Result:
-    from agentic_workspace.features.git import effects
+    from agentic_workspace.features.git import effects, github
 
     repo = opened(workspace, settings, call)
     fields = (args.title, args.body, args.ref, args.base, args.draft)
-    return effects.gated(repo, store, lambda: _hub(repo, args).create_pull_request(*fields))
+    return effects.gated(repo, store, github.create_pull_request, args.remote, *fields)
 
 
 @tool.action(
     "pr_comment", "Comment on a pull request.", {"number": 1, "body": "Fixed."}, aliases=("comment_pr",), gated=True
 )
 def pr_comment(args: Comment, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Effect | Result:
-    from agentic_workspace.features.git import effects
+    from agentic_workspace.features.git import effects, github
 
     repo = opened(workspace, settings, call)
-    return effects.gated(repo, store, lambda: _hub(repo, args).comment(args.number, args.body))
+    return effects.gated(repo, store, github.comment, args.remote, args.number, args.body)

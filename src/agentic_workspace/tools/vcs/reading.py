@@ -34,9 +34,9 @@ class Blame(Show):
 
 @tool.action("status", "The branch, and what is staged, changed or untracked.", aliases=("git_status",), polls=True)
 def status(args: Status, workspace: Workspace, settings: Settings, call: Call, store: Store) -> Result:
-    from agentic_workspace.features.git import background, status, submodules
+    from agentic_workspace.features.git import running, status, submodules
 
-    if (news := background.news(store, call)) and news.data["status"] == "running":
+    if (news := running.news(store, call)) and news.data["status"] == "running":
         return news
     repo = opened(workspace, settings, call)
     names = named(repo, args.paths)

@@ -15,6 +15,7 @@ from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import command_line, hint, setting_cure
 from agentic_workspace.features.commands.policy import hazards
 from agentic_workspace.features.commands.policy.meanings import SHELLS, program_name
+from agentic_workspace.features.commands.shell import wrappers
 from agentic_workspace.features.commands.shell.carried import is_activation
 from agentic_workspace.features.commands.shell.parsing import COMPOUND
 from agentic_workspace.features.commands.words import UNKNOWN
@@ -23,7 +24,7 @@ from agentic_workspace.spawn import programs, sandbox
 SYNTAX = frozenset(
     {COMPOUND, "", ":", "[", "true", "false", "cd", "pushd", "popd", "export", "unset", "local", "declare", "readonly"}
     | {"read", "set", "shift", "exit", "return", "break", "continue", "wait", "type", "command", "exec", "time"}
-    | {"deactivate"}
+    | {"deactivate", "shopt", "getopts", "mapfile", "readarray", "ulimit", "umask", "typeset", "jobs", "disown"}
 )
 """Words of bash's own that start nothing, or only what is judged too."""
 INTERPRETERS = {".py": "python", ".js": "node", ".mjs": "node"}
@@ -38,7 +39,8 @@ _OTHER_WAYS = {
     ("mv", "move"): ("edit", "move", ("path", "destination")),
     ("cp", "copy"): ("edit", "copy", ("path", "destination")),
     ("mkdir",): ("edit", "mkdir", ("path",)),
-    ("kill", "pkill", "taskkill"): ("command", "cancel", ("job_id",)),
+    ("apply_patch", "applypatch"): ("edit", "patch", ("content",)),
+    ("kill", "pkill", "killall", "taskkill"): ("command", "cancel", ("job_id",)),
 }
 
 
@@ -72,10 +74,13 @@ class Allowlist:
             return True
         if UNKNOWN in word or not self.settings.shell:
             return False
+        if (at := wrappers.script_index(words)) is not None:
+            return not words[at]  # The parser takes out a script that it could read, and its parts are judged instead.
         if word == "kill":
             return all(each.startswith(("%", "-")) or UNKNOWN in each for each in words[1:]) and self._trusts_project
         if word in ("bash", "sh", "source", "."):
-            is_script = bool(words[1:]) and not words[1].startswith("-") and self._is_ours(words[1], folders)
+            script = next((each for each in words[1:] if not re.fullmatch(r"-[neuxv]+", each)), "-")
+            is_script = not script.startswith("-") and self._is_ours(script, folders)
             return is_script or (is_activation(list(words)) and bool({"python", "python3"} & set(self.names)))
         own = [each for folder in folders for each in programs.project_folders(self.root, folder)]
         if not re.search(r"[/\\]", word):
@@ -89,9 +94,9 @@ class Allowlist:
         return PROJECTS_OWN in self.names and self.is_confined
 
     def _is_ours(self, word: str, folders: Collection[Path]) -> bool:
-        """The sandbox's temporary folder counts, since only the line itself can have filled it."""
+        """The sandbox's temporary folder counts, since only this workspace's commands can have filled it."""
         named = [Path(os.path.normpath(folder / word)) for folder in folders]
-        is_inside = all(path.is_relative_to(self.root) or path.parent == Path("/tmp") for path in named)
+        is_inside = all(path.is_relative_to(self.root) or path.is_relative_to("/tmp") for path in named)
         return self._trusts_project and bool(named) and UNKNOWN not in word and is_inside
 
     def restriction(self, refused: Sequence[Sequence[str]], action: str, is_whole: bool) -> Restriction:

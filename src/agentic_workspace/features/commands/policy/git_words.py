@@ -1,19 +1,28 @@
-"""What a git command does, going by its words: it reads, changes the repository, or needs to leave the sandbox."""
+"""What a git command does, going by its words, and whether it may run outside the sandbox."""
 
+import os
 import re
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.commands.policy.hazards import has, operands
 from agentic_workspace.features.commands.words import UNKNOWN
 
-Role = Literal["reads", "changes", "leaves", "other"]
-"""`leaves` needs the user's credentials, or writes the config. `other` runs as any program does."""
+Role = Literal["reads", "changes", "other"]
+"""`other` writes no repository that exists, so it runs as any program does."""
 
-_READS = "status diff log show blame shortlog describe rev-parse rev-list ls-files ls-tree merge-base check-ignore grep"
-_CHANGES = "add commit merge rebase cherry-pick revert tag stash reset restore checkout switch rm mv apply am notes"
+LEAVING = ("push", "pull", "fetch", "ls-remote", "branch", "remote", "config")
+"""These may need the user's credentials or write the config, so they run outside the sandbox where they can."""
+MUST_LEAVE = ("push", "remote", "config")
+_READS = frozenset(
+    {"status", "diff", "log", "show", "blame", "shortlog", "describe", "rev-parse", "rev-list", "ls-files", "ls-tree"}
+    | {"merge-base", "check-ignore", "check-attr", "grep", "show-ref", "for-each-ref", "name-rev", "count-objects"}
+    | {"diff-tree", "cherry", "show-branch", "whatchanged"}
+)
+_OTHERS = ("init", "clone", "help", "version", "archive", "format-patch", "clean", "cat-file", "bundle", "range-diff")
+_HARMLESS_OPTIONS = ("--no-pager", "-P", "--no-optional-locks", "--literal-pathspecs")
 _LISTS = re.compile(r"-[avrl]+|-n\d*|--(?:list|all|remotes|verbose|show-current|no-color|sort=.*|format=.*)")
 _FILTERS = re.compile(r"-l|--(?:list|contains|merged|no-merged|points-at)")
 _RUNS_OR_WRITES = (
@@ -28,18 +37,22 @@ _RUNS_OR_WRITES = (
 _GOING_ON = "--continue --abort --skip"
 # Outside the sandbox only these options are let through. Those that end in = take a value.
 _OPTIONS = {
-    "push": "-u --set-upstream -f --force --force-with-lease -d --delete --tags --follow-tags --all -n --dry-run",
-    "fetch": "--all -p --prune -t --tags --unshallow --depth=",
-    "pull": "-r --rebase --no-rebase --ff-only --no-ff --no-edit --tags -p --prune --allow-unrelated-histories",
+    "push": "-u --set-upstream -f --force --force-with-lease --force-if-includes -d --delete --tags --follow-tags"
+    " --all --atomic --no-verify -n --dry-run",
+    "fetch": "--all -p --prune -t --tags --no-tags --unshallow --depth= --deepen=",
+    "pull": "-r --rebase --no-rebase --ff --ff-only --no-ff --no-edit --tags -p --prune --autostash"
+    " --allow-unrelated-histories",
+    "ls-remote": "--heads --tags --refs",
     "branch": "-d -D --delete -m -M --move -f --force -u= --set-upstream-to= --unset-upstream -t --track --no-track",
     "remote": "",
     "config": "--local --unset",
-    "checkout": "-b= -t --track",
-    "switch": "-c= --create= -t --track",
-    "commit": "-m= --message= -a --all -am= --amend --no-edit --allow-empty -s --signoff -S -n --no-verify",
+    "checkout": "-b= -t --track --detach",
+    "switch": "-c= --create= -t --track -d --detach",
+    "commit": "-m= --message= -a --all -am= -qm= -qam= --amend --no-edit --allow-empty -s --signoff -S -n --no-verify"
+    " --fixup= --author=",
     "tag": "-a -s -m= -am= --message=",
-    "merge": f"--no-ff --ff-only --squash --no-edit -m= {_GOING_ON}",
-    "rebase": f"--onto= {_GOING_ON}",
+    "merge": f"--ff --no-ff --ff-only --squash --no-commit --no-edit -m= {_GOING_ON}",
+    "rebase": f"--onto= --autostash {_GOING_ON}",
     "cherry-pick": f"-x -m= {_GOING_ON}",
     "revert": f"--no-edit -m= {_GOING_ON}",
 }
@@ -50,26 +63,48 @@ _PLAIN_KEYS = re.compile(
 _HOSTED = re.compile(r"(?:https|ssh)://\w[\w.@:-]*/[\w./~-]+|\w[\w.-]*@\w[\w.-]*:[\w./~-]+")
 
 
-def split(words: Sequence[str]) -> tuple[str, list[str]] | None:
-    """The folder that `-C` names, and the words from the verb on. None if another option comes before the verb."""
-    folder, rest = ".", [word for word in words[1:3] if word != "--no-pager"] + list(words[3:])
-    if rest[:1] == ["-C"] and rest[2:]:
-        folder, rest = rest[1], rest[2:]
-    return (folder, rest) if rest and not rest[0].startswith("-") and UNKNOWN not in folder else None
+class GitCall(NamedTuple):
+    folder: str
+    """What its `-C` options name, or a dot."""
+    words: list[str]
+    """From the verb on."""
+    sets_config: bool = False
+
+    @property
+    def verb(self) -> str:
+        return self.words[0]
+
+    @property
+    def arguments(self) -> list[str]:
+        return self.words[1:]
+
+
+def split(words: Sequence[str]) -> GitCall | None:
+    """None if it is not git with a verb, or if an option before the verb is unknown or names another repository."""
+    if not words or words[0] != "git":
+        return None
+    folder, sets_config, rest = ".", False, list(words[1:])
+    while rest and rest[0].startswith("-"):
+        option = rest.pop(0)
+        if option == "-C" and rest and UNKNOWN not in rest[0]:
+            folder = os.path.join(folder, rest.pop(0))
+        elif option == "-c" and rest:
+            sets_config = True
+            del rest[0]
+        elif option not in _HARMLESS_OPTIONS:
+            return None
+    return GitCall(folder, rest, sets_config) if rest else None
 
 
 def role(words: Sequence[str]) -> Role:
-    if not words or words[0] != "git" or not (found := split(words)):
+    """A verb that is not known, such as an alias, is taken to change the repository."""
+    if not (call := split(words)) or call.verb in _OTHERS or "--help" in call.arguments[:1]:
         return "other"
-    verb, *rest = found[1]
-    if _only_lists(verb, rest):
-        return "reads"
-    if verb in _READS.split():
-        return "other" if has(rest, "Oa" if verb == "grep" else "a", *_RUNS_OR_WRITES) else "reads"
-    if verb in ("push", "pull", "fetch", "branch", "remote", "config"):
-        return "leaves"
-    starts_programs = verb == "rebase" and has(rest, "x", "--exec")
-    return "changes" if verb in _CHANGES.split() and not starts_programs else "other"
+    if call.verb not in _READS and not _only_lists(call.verb, call.arguments):
+        return "changes"
+    options = [word for word in call.arguments if not word.startswith(("-S", "-G", "-L"))]  # Their values are attached.
+    letters = {"grep": "Oa", "branch": "", "tag": "", "config": ""}.get(call.verb, "a")
+    return "other" if call.sets_config or has(options, letters, *_RUNS_OR_WRITES) else "reads"
 
 
 def _only_lists(verb: str, rest: list[str]) -> bool:
@@ -79,9 +114,18 @@ def _only_lists(verb: str, rest: list[str]) -> bool:
         known = all(_LISTS.fullmatch(word) or _FILTERS.fullmatch(word) for word in options)
         return known and (is_filtered or len(options) == len(rest))
     if verb == "config":
-        return has(rest, "l", "--list", "--get-all", "--get-regexp") or (len(operands(rest)) == len(rest) == 1)
-    listing = {"stash": (["list"], ["show"]), "remote": ([], ["-v"], ["get-url"]), "reflog": ([], ["show"])}
-    return rest[:1] in listing.get(verb, ())
+        options = [word for word in rest if word.startswith("-")]
+        is_query = len(operands(rest)) == 1 and set(options) <= {"--global", "--local", "--system", "--show-origin"}
+        return is_query or has(rest, "l", "--list", "--get-all", "--get-regexp")
+    listing: dict[str, tuple[list[str], ...]] = {"stash": (["list"], ["show"]), "remote": ([], ["-v"], ["get-url"])}
+    listing |= {"worktree": (["list"],), "bisect": (["log"],), "submodule": ([], ["status"])}
+    is_reflog = verb == "reflog" and {"expire", "delete"}.isdisjoint(rest)
+    return is_reflog or rest[:1] in listing.get(verb, ())
+
+
+def is_plain_key(key: str) -> bool:
+    """Whether it is a config key that can name no program and holds no secret."""
+    return bool(_PLAIN_KEYS.fullmatch(key))
 
 
 def refuse_setting_programs(words: Sequence[str]) -> None:
@@ -89,7 +133,7 @@ def refuse_setting_programs(words: Sequence[str]) -> None:
     verb, rest = "".join(words[1:2]), list(words[2:])
     if verb == "config" and not _only_lists(verb, rest) and not has(rest, "", "--help"):
         key = "".join(operands(rest)[:1])
-        if not _PLAIN_KEYS.fullmatch(key) or has(rest, "fe", "--global", "--system", "--file", "--edit"):
+        if not is_plain_key(key) or has(rest, "fe", "--global", "--system", "--file", "--edit"):
             message = f"A command may set only plain keys in this repository, such as user.name, not {clip(key, 40)}"
             raise Refusal("NOT_ALLOWED", f"{message} or anything global. Ask the user to set it.")
     if verb in ("clone", "init") and has(rest, "c", "--config", "--template"):
@@ -103,7 +147,7 @@ def vetted(words: Sequence[str]) -> list[str] | None:
         return None
     known, found, pending = [*_OPTIONS[verb].split(), "-q", "--quiet", "-v", "--verbose"], [], iter(rest)
     for word in pending:
-        if not word.startswith("-"):
+        if word == "-" or not word.startswith("-"):
             found.append(word)
         elif f"{word}=" in known:
             next(pending, None)
@@ -111,6 +155,6 @@ def vetted(words: Sequence[str]) -> list[str] | None:
             return None
     if verb == "remote":
         sets_address = found[:1] in (["add"], ["set-url"]) and len(found) == 3 and _HOSTED.fullmatch(found[2])
-        return found if sets_address or found[:1] in (["remove"], ["rm"], ["rename"]) else None
+        return found if sets_address or found[:1] in (["remove"], ["rm"], ["rename"], ["show"], ["prune"]) else None
     moves_a_branch = verb in ("fetch", "pull") and any(":" in word for word in found)
     return None if moves_a_branch else found

@@ -148,6 +148,14 @@ RULES = (
         ("git stash", "git stash list", "git stash push -m drop"),
     ),
     Rule(
+        "git gc",
+        _option("", "--prune"),
+        "drop work that git is keeping",
+        ("git gc --prune=now",),
+        ("git gc",),
+    ),
+    Rule("git prune", _for_real, "drop work that git is keeping", ("git prune",), ("git remote prune origin",)),
+    Rule(
         "git (branch|update-ref)",
         _option("dDfMC", "--delete", "--force", "--stdin"),
         "delete or overwrite a branch",

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
-from agentic_workspace.features.commands.policy import wrappers
+from agentic_workspace.features.commands.shell import wrappers
 from agentic_workspace.features.commands.words import UNKNOWN, segments
 
 MAX_DEPTH = 8
@@ -35,6 +35,7 @@ _GIT_BUILT_IN = frozenset(
     {"status", "diff", "log", "show", "blame", "add", "commit", "checkout", "switch", "restore", "reset", "clean"}
     | {"branch", "stash", "pull", "push", "fetch", "rm", "mv", "tag", "rev-parse", "ls-files", "grep", "init"}
     | {"clone", "config", "remote", "merge", "rebase", "revert", "apply", "worktree", "update-ref", "reflog"}
+    | {"cherry-pick", "am", "gc", "prune"}
 )
 
 

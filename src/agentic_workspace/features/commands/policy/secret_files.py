@@ -14,8 +14,8 @@ from pathlib import Path
 
 from agentic_workspace.actions import Restriction
 from agentic_workspace.base.texts.words import some
-from agentic_workspace.features.commands.policy import wrappers
 from agentic_workspace.features.commands.policy.hazards import has, operands
+from agentic_workspace.features.commands.shell import wrappers
 from agentic_workspace.features.commands.shell.parsing import Part
 from agentic_workspace.features.commands.words import UNKNOWN
 from agentic_workspace.files.workspace import Workspace

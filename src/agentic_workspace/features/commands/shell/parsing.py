@@ -6,13 +6,14 @@ known to read a text otherwise than bash does, the line is marked as in doubt.
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.commands import words
+from agentic_workspace.features.commands.shell import wrappers
 from agentic_workspace.features.commands.words import UNKNOWN
 from agentic_workspace.features.syntax.languages import parser
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 200
 MAX_PARTS = 500
+MAX_SCRIPT_DEPTH = 4
 COMPOUND = "{"
 """The name of a part that stands for a loop, a condition or a group."""
 _FLAT = ("program", "list", "pipeline", "redirected_statement", "negated_command", "heredoc_redirect")
@@ -30,6 +32,13 @@ _INERT = ("raw_string", "ansi_c_string", "comment")
 _LITERAL = ("command_name", "word", "number", "raw_string", "string", "string_content", "concatenation", '"', "$")
 _RUNS = re.compile(rb"(?<!\\)(?:\\\\)*(?:`|\$\()")
 _BRACES = re.compile(r"\{[^{}]*(?:,|\.\.)[^{}]*\}")
+_UNQUOTED_DOCUMENT = re.compile(rb"(?ms)<<-? *(\w+)\b.*?^\t*\1$")
+_TERM = rb"(?:[^()`$\n]|\$(?!\())"
+_ARITHMETIC = re.compile(rb"\$\(\((?:%b|\((?:%b|\(%b*\))*\))*\)\)" % (_TERM, _TERM, _TERM))
+_FILLED_IN = "${_filled_in}"
+_TILDE = re.compile(r"""(?:[^'"]*[=:])?~""")
+# Models write a commit's message this way. Its value is known without running anything.
+_QUOTED_DOCUMENT = re.compile(r"""\"\$\(cat << ?(['"])(\w+)\1\n((?:(?!\2\n).*\n)*)\2\n\s*\)\"""")
 
 
 @dataclass
@@ -38,7 +47,7 @@ class Part:
 
     words: list[str]
     at: int
-    """Where its name starts, in bytes."""
+    """Where its name starts, in bytes. It is -1 for a part of a script that is an argument, as in `bash -c`."""
     segment: int
     is_nested: bool
     assigns: list[tuple[str, str]] = field(default_factory=list)
@@ -46,6 +55,7 @@ class Part:
     """Each redirect's operator and file."""
     feeds: bool = False
     is_fed: bool = False
+    end: int = 0
 
     @property
     def name(self) -> str:
@@ -63,7 +73,7 @@ class Segment:
 
 
 class Line:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, script_depth: int = 0) -> None:
         self.source = text.encode()
         self.parts: list[Part] = []
         self.segments = [Segment(0, len(self.source), ";")]
@@ -71,21 +81,64 @@ class Line:
         self.doubt = ""
         """What cannot be judged, if anything."""
         self.can_split = True
+        self.background_jobs = 0
         self._last: Part | None = None
         self._piping = False
-        root = parser("bash").parse(self.source).root_node
+        readable = _UNQUOTED_DOCUMENT.sub(_without_arithmetic, self.source) if b"$((" in self.source else self.source
+        root = parser("bash").parse(readable).root_node
         self.is_broken = root.has_error
         self._walk(root, 0, is_nested=False)
         self.segments = [each for number, each in enumerate(self.segments) if self.within(number)]
+        self.words = self._only_command(root) if readable == self.source else []
+        """The words of a line that is one simple command, without assignments or redirects. Otherwise empty."""
+        self.expands = any(UNKNOWN in word for word in self.words) or _has_wildcard_or_tilde(root)
+        """Whether bash would replace any of `words`."""
+        self.parts = [each for part in self.parts for each in (part, *self._scripts_of(part, script_depth))]
+
+    @property
+    def leaves_a_job(self) -> bool:
+        """Whether it starts something with `&`, and neither waits for it nor ends it."""
+        return bool(self.background_jobs) and not any(part.name in ("wait", "kill", "pkill") for part in self.parts)
 
     def within(self, segment: int) -> list[Part]:
         return [part for part in self.parts if part.segment == segment]
+
+    def _only_command(self, root: "Node") -> list[str]:
+        statements = [child for child in root.children if child.type not in ("comment", ";")]
+        if self.is_broken or self.doubt or len(self.parts) != 1 or [each.type for each in statements] != ["command"]:
+            return []
+        has_redirect = any(child.type.endswith("_redirect") for child in statements[0].children)
+        return [] if has_redirect or self.parts[0].assigns else list(self.parts[0].words)
+
+    def _scripts_of(self, part: Part, depth: int) -> list[Part]:
+        """The parts of each script that `part` hands to a shell. In its own words, that script becomes empty."""
+        found = []
+        for command in list(wrappers.unwrapped(part.words)) if part.words and depth < MAX_SCRIPT_DEPTH else ():
+            at = wrappers.script_index(command)
+            if at is None or (text := command[at].removesuffix(UNKNOWN)) not in part.words:
+                continue
+            is_filled_in = text != command[at]
+            if is_filled_in and wrappers.PLACEHOLDER not in text:
+                continue
+            script = Line(text.replace(wrappers.PLACEHOLDER, _FILLED_IN) if is_filled_in else text, depth + 1)
+            part.words[part.words.index(text)] = ""
+            self.doubt = self.doubt or (clip(text, 40) if script.is_broken else script.doubt)
+            self.functions |= script.functions
+            self.background_jobs += script.background_jobs
+            for inner in script.parts:
+                inner.words = [word.rstrip(UNKNOWN) + UNKNOWN if _FILLED_IN in word else word for word in inner.words]
+                found.append(replace(inner, at=-1, segment=part.segment, is_nested=True))
+        return found
 
     def _walk(self, node: "Node", depth: int, is_nested: bool) -> None:
         if depth > MAX_DEPTH or len(self.parts) > MAX_PARTS:
             limits = f"{MAX_PARTS} commands, nested or chained {MAX_DEPTH} deep"
             raise Refusal("TOO_LARGE", f"A line may have {limits}. Put the script in a file.")
         kind, part, children = node.type, None, node.children
+        if kind == "string" and _QUOTED_DOCUMENT.fullmatch(_text(node)):
+            return
+        if kind == "&" and node.parent and node.parent.type != "binary_expression":
+            self.background_jobs += 1
         if kind in ("command", "declaration_command", "unset_command"):
             part = self._command(node, is_nested)
         elif kind == "variable_assignment" and node.parent and "command" not in node.parent.type.split("_")[-1]:
@@ -128,6 +181,7 @@ class Line:
                 self.doubt = f"the break after {clip(_text(before), 40)}"
         part = self._add([_value(each) for each in named], named[0] if named else node, is_nested)
         part.assigns = [_assignment(each) for each in assigned]
+        part.end = node.end_byte
         return part
 
     def _redirect(self, node: "Node") -> Part | None:
@@ -176,6 +230,16 @@ def _text(node: "Node") -> str:
     return (node.text or b"").decode()
 
 
+def _without_arithmetic(document: re.Match[bytes]) -> bytes:
+    """The grammar misreads `$((1+1))` in a here-document, so it is shown a variable of the same length instead."""
+    return _ARITHMETIC.sub(lambda found: b"$" + b"_" * (len(found[0]) - 1), document[0])
+
+
+def _has_wildcard_or_tilde(root: "Node") -> bool:
+    arguments = [_text(child) for command in root.children if command.type == "command" for child in command.children]
+    return any(_TILDE.match(text) or words.has_wildcard(text) for text in arguments)
+
+
 def _assignment(node: "Node") -> tuple[str, str]:
     name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
     return _text(name or node), _value(value) if value else ""
@@ -185,6 +249,8 @@ def _value(node: "Node") -> str:
     text = _text(node)
     if not node.is_named or node.type == "variable_name":
         return text
+    if document := _QUOTED_DOCUMENT.fullmatch(text):
+        return document[3].rstrip("\n")
     pieces = [node]
     for piece in pieces:
         if piece.type not in _LITERAL:

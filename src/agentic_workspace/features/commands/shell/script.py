@@ -14,6 +14,7 @@ from agentic_workspace.features.commands.shell.parsing import COMPOUND, Line, Pa
 from agentic_workspace.spawn import programs, running
 
 DRAINED_BYTES = 1_000_000
+FOREGROUND_ENDED = "The part of the line that is not in the background ended"
 _OPTIONS = "set -o pipefail; shopt -s globstar 2>/dev/null"
 # A reader such as `head` leaves early, which kills the writer and hides how it would have ended. So the rest is read
 # and dropped. Past a limit the pipe does close, and a marker file tells the writer that its death was no failure.
@@ -34,7 +35,7 @@ def bash(root: Path) -> str:
     else:
         found, cure = programs.own_program("bash", root), "bash"
     if not found:
-        way = f"Send one plain command in each call, or ask the user to install {cure}."
+        way = f"Send one command as a list of words, or ask the user to install {cure}."
         raise Refusal("UNAVAILABLE", f"This line needs bash, and there is none. {way}")
     return found
 
@@ -51,15 +52,25 @@ def check_syntax(root: Path, line: Line) -> None:
         raise Refusal("INVALID_INPUT", f"bash cannot read that, so nothing ran: {said}")
 
 
-def text(line: Line, start: int, end: int, lead: Sequence[str]) -> str:
-    """Those bytes of the line, after the commands in `lead`. All that is added stays on the first line."""
+def text(line: Line, start: int, end: int, lead: Sequence[str], *, outlasts: bool = False) -> str:
+    """Those bytes of the line, after the commands in `lead`. Its lines keep their numbers in bash's messages."""
     pieces, done = list[str](), start
     for part in sorted(line.parts, key=lambda part: part.at):
         if start <= part.at < end and (wrappers := _wrappers(part)):
             pieces += line.source[done : part.at].decode(), wrappers
             done = part.at
     pipes = [f"_closed=${{TMPDIR:-/tmp}}/closed-{secrets.token_hex(8)}", _PIPES] if pieces else []
-    return "; ".join([_OPTIONS, *pipes, *lead, "".join([*pieces, line.source[done:end].decode()]).strip()])
+    body = "".join([*pieces, line.source[done:end].decode()]).strip()
+    return "; ".join([_OPTIONS, *pipes, *lead, _outlasting(body) if outlasts else body])
+
+
+def _outlasting(text: str) -> str:
+    """A script that ends only when all that `text` left in the background has ended.
+
+    Each such process inherits a pipe as descriptor 9, and `cat` waits until the last one has closed it.
+    """
+    said = f'code=$?; echo "{FOREGROUND_ENDED} with exit $code." >&2; exit $code'
+    return f"{{ {{ ( {text}\n); {said}; }} 9>&1 >&8 | command cat; }} 8>&1"
 
 
 def exports(variables: Mapping[str, str | None]) -> list[str]:
@@ -73,7 +84,7 @@ def stand_in(name: str, words: Sequence[str]) -> str:
 
 
 def _wrappers(part: Part) -> str:
-    if part.name in ("", COMPOUND, "time"):
+    if part.name in ("", COMPOUND, "time", "!"):
         return ""
     stops = part.name == "head" or (part.name == "grep" and any(map(_STOPS_EARLY.fullmatch, part.words)))
-    return "_feeds " * part.feeds + "_reads " * (part.is_fed and stops)
+    return ("_feeds " if part.feeds else "") + ("_reads " if part.is_fed and stops else "")

@@ -14,10 +14,10 @@ from itertools import islice
 from agentic_workspace.base.system.plain_files import open_plain
 from agentic_workspace.features.commands.checks import runners
 from agentic_workspace.features.commands.jobs import Job
-from agentic_workspace.features.commands.undo import disposable, mentions
+from agentic_workspace.features.commands.undo import mentions
 from agentic_workspace.features.commands.undo.mentions import Mentions
 from agentic_workspace.features.syntax.languages import extension_of, language_of
-from agentic_workspace.files import databases
+from agentic_workspace.files import databases, disposable
 from agentic_workspace.store import Store, transactions
 from agentic_workspace.store.authors import Author
 from agentic_workspace.store.changes import Change, parent_of

@@ -9,8 +9,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from agentic_workspace.features.commands.undo import disposable
-from agentic_workspace.files import ignores, rules, walk
+from agentic_workspace.files import disposable, ignores, rules, walk
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.spawn.folders import is_settled
 

@@ -1,4 +1,4 @@
-"""Utilities whose only work is to start another program, and which program that is."""
+"""Utilities whose only work is to start another program or a script, and what it is that they start."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,9 @@ WRAPPERS = {
     "command": Syntax("-p"),
     "exec": Syntax("--"),
 }
+PLACEHOLDER = "{}"
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_SHELL_OPTIONS = re.compile(r"(?:(?:-[euxlv]+|-[euxlv]*o \w+|--login|--noprofile|--norc) )*-[euxlv]*c[euxlv]*")
 
 
 def started(words: Sequence[str]) -> Iterator[list[str]]:
@@ -35,7 +37,7 @@ def started(words: Sequence[str]) -> Iterator[list[str]]:
     if name == "find":
         for at in (at for at, word in enumerate(rest) if word in _FIND_RUNS):
             end = next((end for end in range(at, len(rest)) if rest[end] in (";", "+")), len(rest))
-            yield [word + UNKNOWN * ("{}" in word) for word in rest[at + 1 : end]] or [UNKNOWN]
+            yield _with_placeholders(rest[at + 1 : end], PLACEHOLDER) or [UNKNOWN]
     if not (syntax := WRAPPERS.get(name)) or (name == "command" and rest[:1] in (["-v"], ["-V"])):
         return
     at = 0
@@ -44,7 +46,25 @@ def started(words: Sequence[str]) -> Iterator[list[str]]:
     if rest[at:] and rest[at].startswith("-"):
         yield from [[UNKNOWN]] if rest[at:] not in (["--help"], ["--version"]) else []
     elif inner := rest[at + syntax.operands :]:
-        yield [*inner, UNKNOWN] if name == "xargs" else inner
+        if name != "xargs":
+            yield inner
+        elif replaced := re.search(r"(?:^| )-I ?(\S+)", " ".join(rest[:at])):
+            yield _with_placeholders(inner, replaced[1])
+        else:
+            yield [*inner, UNKNOWN]
+
+
+def _with_placeholders(words: Sequence[str], placeholder: str) -> list[str]:
+    return [word + UNKNOWN if placeholder in word else word for word in words]
+
+
+def script_index(words: Sequence[str]) -> int | None:
+    """Which word is the script, in `bash -c TEXT` or `trap TEXT SIGNAL`."""
+    if words[0] == "trap" and len(words) > 2:
+        return 1
+    if words[0].removeprefix("/usr").removeprefix("/bin/") not in ("bash", "sh", "dash"):
+        return None
+    return next((at for at in range(2, min(len(words), 9)) if _SHELL_OPTIONS.fullmatch(" ".join(words[1:at]))), None)
 
 
 def unwrapped(words: Sequence[str], depth: int = 8) -> Iterator[list[str]]:
