@@ -29,9 +29,9 @@ NEWEST_FILE = 0.3
 PLAIN_LINE = 0.6
 """The weight of a line that neither decides nor computes anything."""
 _WORD = re.compile(r"[A-Za-z_]\w*")
-_CONDITION = re.compile(r"(?:if|elif|while|and|or)\b")
-_HEADING = re.compile(r"(?:def|async def|class|try|else|finally|import|from)\b|@")
-_LOGIC = re.compile(r"\b(?:if|elif|while|and|or|not|is|True|False|\d+)\b|[<>]|[=!]=| [-+*/%]=? ")
+_CONDITION = re.compile(r"(?:if|elif|while|and|or|\} else if)\b|&&|\|\|")
+_HEADING = re.compile(r"(?:def|async def|class|try|else|finally|import|from)\b|@|func(?:tion)? ")
+_LOGIC = re.compile(r"\b(?:if|elif|while|and|or|not|is|True|False|\d+)\b|&&|\|\||[<>]|[=!]=| [-+*/%]=? ")
 _CALL = re.compile(r"([A-Za-z_]\w*)\s*\(")
 
 

@@ -2,6 +2,7 @@
 
 import json
 from importlib.resources import files
+from typing import NamedTuple
 
 from agentic_workspace.agent.suspects.tally import Tally
 from agentic_workspace.errors import command_line
@@ -10,6 +11,13 @@ from agentic_workspace.features.commands.checks import runners
 MAX_TEST_FILES = 3
 Scores = dict[str, dict[int, float]]
 """By file and line, from 0 to 1."""
+
+
+class Probe(NamedTuple):
+    """A command that is run only to see which lines it runs."""
+
+    words: list[str]
+    input: str = ""
 
 
 def command(tests: str, tally: Tally) -> str:

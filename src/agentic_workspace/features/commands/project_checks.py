@@ -45,7 +45,7 @@ def commands(judge: Judge, store: Store, cwd: Path, notes: list[str]) -> list[Co
 
 def _recently_edited(store: Store) -> list[str]:
     recent = islice(transactions.newest_first(store), RECENT_TRANSACTIONS)
-    edits = (each for each in recent if each.origin == "edit" and each.status == "committed")
+    edits = (each for each in recent if each.origin == "edit" and each.is_in_force)
     return [change.path for each in edits for change in each.changes]
 
 

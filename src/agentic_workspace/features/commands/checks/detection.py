@@ -65,8 +65,9 @@ def described(root: Path, stated: str = "") -> list[str]:
     lines = []
     for suite in without_tests(found) if stated else found:
         lines += [line_for(suite, [words]) for words in suite.linters]
-        if steps := [*suite.build, *suite.tests[:1]]:
-            lines.append(line_for(suite, steps))
+        tests = [[word for word in words if word not in suite.toolchain.report_flags] for words in suite.tests[:1]]
+        if suite.build or tests:
+            lines.append(line_for(suite, [*suite.build, *tests]))
     return [*lines, stated] if stated else lines
 
 

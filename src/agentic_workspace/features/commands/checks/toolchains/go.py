@@ -1,12 +1,14 @@
 """Go. Its JSON events say which package a line is from, which the text leaves out."""
 
 import json
+import os
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from agentic_workspace.features.commands.checks import diagnostics
@@ -41,6 +43,7 @@ class Go(Toolchain):
     title = "Go"
     extensions = ("go",)
     programs = "go"
+    report_flags = ("-json",)
     test_files = r"[^/]*_test\.go"
 
     def detect(self, folder: Folder) -> Suite | None:
@@ -49,7 +52,7 @@ class Go(Toolchain):
         return Suite(self, folder, [["go", "vet", "./..."]], tests=[["go", "test", "-json", "./..."]])
 
     def narrow(self, suite: Suite, words: Words, selection: Selection) -> Words | None:
-        packages = dict.fromkeys(map(_package_of, selection.files))
+        packages = dict.fromkeys(map(package_of, selection.files))
         return [*words[:-1], *packages] if packages else None
 
     def read(self, lines: list[str], origin: Origin) -> Results | None:
@@ -66,11 +69,11 @@ class Go(Toolchain):
         if not (package := re.search(r"(?m)^package (\w+)", folder.text(file))):
             return None
         form = f"a Go test file in `package {package[1]}` with one function, `func TestAgenticExample(t *testing.T)`"
-        command = ["go", "test", "-json", "-run", "^TestAgenticExample$", _package_of(file)]
+        command = ["go", "test", "-json", "-run", "^TestAgenticExample$", package_of(file)]
         return Example(form, [command], posixpath.join(posixpath.dirname(file), f"{EXAMPLE}_test.go"))
 
 
-def _package_of(file: str) -> str:
+def package_of(file: str) -> str:
     folder = posixpath.dirname(file)
     return f"./{folder}" if folder else "."
 
@@ -142,9 +145,12 @@ def _failure(package: str, test: str, printed: list[str], origin: Origin) -> Fai
 
 
 def _in_package(path: str, package: str, origin: Origin) -> str:
-    """A test's message has only the name of its file. The package's folder is some end of its import path."""
-    if "/" in path:
-        return path
-    parts = package.split("/")
-    candidates = (posixpath.join(*parts[start:], path) for start in range(len(parts) + 1))
-    return next((each for each in candidates if (origin.cwd / each).is_file()), path)
+    """A test's message has only the name of its file."""
+    return path if "/" in path else file_in(origin.cwd, posixpath.join(package, path))
+
+
+def file_in(module: Path, import_path: str) -> str:
+    """A file's path in its module is some end of its import path. The shortest end is the file's bare name."""
+    parts = import_path.split("/")
+    ends = ["/".join(parts[start:]) for start in range(len(parts))]
+    return next((end for end in ends if os.path.isfile(module / end)), ends[-1])

@@ -67,7 +67,7 @@ class JavaScript(Toolchain):
             return None
         if words[0] in ("node", "deno", "jest", "vitest", "mocha"):
             return [*words, *selection.files]
-        if not runner_of(suite, words):
+        if not runner_of(suite.folder, words):
             return None  # Files could go to the wrong program, or be added to those that the script names.
         return [*words, *(["--"] if words[0] == "npm" else []), *selection.files]
 
@@ -91,10 +91,10 @@ class JavaScript(Toolchain):
         return super().holds_tests(name) or bool(re.search(r"(?:^|/)(?:test|__tests__)/[^/]+$", name))
 
 
-def runner_of(suite: Suite, words: Words) -> Words | None:
+def runner_of(folder: Folder, words: Words) -> Words | None:
     """The runner's own command, if `words` start nothing else and name no files."""
-    is_script = words[0] in ("npm", "pnpm", "yarn", "bun")
-    line = str(_table(_package(suite.folder), "scripts").get("test", "")) if is_script else " ".join(words)
+    is_script = words[0] in ("npm", "pnpm", "yarn", "bun") and words[1:] in (["test"], ["run", "test"])
+    line = str(_table(_package(folder), "scripts").get("test", "")) if is_script else " ".join(words)
     return line.split() if re.fullmatch(_PLAIN_RUNNER, line.strip()) else None
 
 

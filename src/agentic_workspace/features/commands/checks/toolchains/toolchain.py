@@ -84,6 +84,8 @@ class Toolchain(ABC):
     """A pattern for the programs whose output it reads."""
     test_files: str
     """A pattern for the end of a test file's path."""
+    report_flags: tuple[str, ...] = ()
+    """These make a runner print for a program, so they are left out where a command is shown as one to type."""
     builds_from_top = False
     """Build files in the folders below a project are parts of that one build."""
 
