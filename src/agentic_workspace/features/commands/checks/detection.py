@@ -78,10 +78,6 @@ def line_for(suite: Suite, steps: list[Words], cwd: Path | None = None) -> str:
     return " && ".join(map(command_line, [*moves, *steps]))
 
 
-def detect(root: Path) -> list[Words]:
-    return [words for suite in suites(root, root) for words in (*suite.linters, *suite.build, *suite.tests[:1])]
-
-
 def test_commands(root: Path) -> list[Words]:
     """The ways to run the tests alone, the likeliest first."""
     return [words for suite in suites(root, root) if not suite.build for words in suite.tests]

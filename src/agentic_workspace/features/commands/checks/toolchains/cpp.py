@@ -2,10 +2,10 @@
 
 import os
 import re
+import shlex
 import sys
 from dataclasses import replace
 from itertools import islice, takewhile
-from pathlib import PurePosixPath
 
 from agentic_workspace.features.commands.checks import layouts
 from agentic_workspace.features.commands.checks.origin import Origin
@@ -13,6 +13,7 @@ from agentic_workspace.features.commands.checks.results import Failure, Results
 from agentic_workspace.features.commands.checks.toolchains.toolchain import (
     EXAMPLE,
     MAX_MESSAGE_LINES,
+    STARTED,
     Example,
     Folder,
     Selection,
@@ -37,6 +38,18 @@ _ASSERTIONS = (
 )
 _SANITIZER_FRAME = rf"\s+#\d+ 0x\w+ in .* {_SOURCE}:(\d{{1,9}})"
 _CRASH = r".*(?:ERROR: \w+Sanitizer: .*|terminate called .*|what\(\): .*|Segmentation fault.*)"
+_EXAMPLE = """#define main the_projects_main
+#include "{file}"
+#undef main
+#include <assert.h>
+#include <stdio.h>
+#include <string.h>
+int main(void) {{
+    puts("{started}");
+    fflush(stdout);
+    {statements}
+}}
+"""
 
 
 class Cpp(Toolchain):
@@ -44,6 +57,7 @@ class Cpp(Toolchain):
     extensions = ("c", "h", "cc", "cpp", "cxx", "hh", "hpp", "hxx")
     programs = "ctest"
     test_files = r"tests?(?:[_.-][^/]*)?\.\w+|[^/]*(?:[._-](?:unit)?tests?|Tests?)\.\w+"
+    sample_assertion = 'assert(initials("ada king") == "AK");'
     builds_from_top = True
 
     def detect(self, folder: Folder) -> Suite | None:
@@ -80,16 +94,14 @@ class Cpp(Toolchain):
     def read(self, lines: list[str], origin: Origin) -> Results | None:
         return _read_ctest(lines, origin) or _read_googletest(lines, origin) or _read_crash(lines, origin)
 
-    def example(self, folder: Folder, file: str) -> Example | None:
+    def example(self, folder: Folder, file: str, statements: str) -> Example | None:
         """It includes the source, so it works for code that needs no other file to be linked."""
-        is_c = file.endswith(".c")
-        if re.search(r"\bint\s+main\s*\(", folder.text(file)) or not folder.has("Makefile", "CMakeLists.txt"):
+        if '"' in file:
             return None
-        form = f'a {"C" if is_c else "C++"} program that has `#include "{file}"` and whose `main` uses `assert`'
-        compiler = ["cc", "-x", "c"] if is_c else ["c++", "-std=c++17", "-x", "c++"]
-        includes = [f"-I{each}" for each in dict.fromkeys((".", "include", PurePosixPath(file).parent.as_posix()))]
-        program = f"/tmp/{EXAMPLE}"  # The sandbox's own, and so no change to the project.
-        return Example(form, [[*compiler, *includes, "-", "-lm", "-o", program], [program]])
+        script = _EXAMPLE.format(file=file, started=STARTED, statements=statements)
+        compiler = ["cc", "-x", "c"] if file.endswith(".c") else ["c++", "-std=c++17", "-x", "c++"]
+        build = shlex.join([*compiler, "-I.", "-Iinclude", "-w", "-", "-lm", "-o", EXAMPLE])
+        return Example(script, f"{build} && {EXAMPLE}")
 
 
 def _read_ctest(lines: list[str], origin: Origin) -> Results | None:

@@ -7,7 +7,6 @@ from pathlib import PurePosixPath
 from agentic_workspace.features.commands.checks.origin import Origin
 from agentic_workspace.features.commands.checks.results import Failure, Results
 from agentic_workspace.features.commands.checks.toolchains.toolchain import (
-    Example,
     Folder,
     Selection,
     Suite,
@@ -54,9 +53,6 @@ class Dotnet(Toolchain):
             return Results(failures=failures) if failures else None
         failures = [_failure(header[1] or header[2], body, origin) for header, body in sections(lines, _FAILED, _END)]
         return Results(total(r"(?:Passed|succeeded): +(\d+)", counts), total(r"[Ff]ailed: +(\d+)", counts), failures)
-
-    def example(self, folder: Folder, file: str) -> Example | None:
-        return None  # A script would need a project of its own, and a restore from the network.
 
 
 def _failure(name: str, lines: list[str], origin: Origin) -> Failure:

@@ -4,6 +4,7 @@ import json
 import os
 import posixpath
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +17,7 @@ from agentic_workspace.features.commands.checks.origin import Origin
 from agentic_workspace.features.commands.checks.results import Failure, Results
 from agentic_workspace.features.commands.checks.toolchains.toolchain import (
     EXAMPLE,
+    STARTED,
     Example,
     Folder,
     Selection,
@@ -30,6 +32,16 @@ from agentic_workspace.features.commands.checks.toolchains.toolchain import (
 _PLACE = r"\s+(?:Error Trace:\s+)?(\S.*?\.go):(\d{1,9})(?::(?: |$)| \+0x|$)"
 _PROGRESS = re.compile(r"\s*(?:=== (?:RUN|PAUSE|CONT|NAME)|--- (?:FAIL|PASS|SKIP):|(?:FAIL|PASS|exit status \d+)$)")
 _PANIC = r"(?:panic|fatal error): "
+_EXAMPLE = """package {package}
+import ("fmt"; "testing")
+func TestAgenticExample(t *testing.T) {{
+    assertEqual := func(got, want interface{{}}) {{
+        if fmt.Sprint(got) != fmt.Sprint(want) {{ t.Fatalf("it gave %v", got) }}
+    }}
+    fmt.Println("{started}")
+    {statements}
+}}
+"""
 
 
 class Event(NamedTuple):
@@ -43,6 +55,7 @@ class Go(Toolchain):
     title = "Go"
     extensions = ("go",)
     programs = "go"
+    sample_assertion = 'assertEqual(Initials("ada king"), "AK")'
     report_flags = ("-json",)
     test_files = r"[^/]*_test\.go"
 
@@ -65,12 +78,15 @@ class Go(Toolchain):
         crash = _failure("", "", lines, origin) if matches(r"goroutine \d+ ", lines) else None
         return Results(failures=[crash]) if crash else None
 
-    def example(self, folder: Folder, file: str) -> Example | None:
+    def example(self, folder: Folder, file: str, statements: str) -> Example | None:
         if not (package := re.search(r"(?m)^package (\w+)", folder.text(file))):
             return None
-        form = f"a Go test file in `package {package[1]}` with one function, `func TestAgenticExample(t *testing.T)`"
-        command = ["go", "test", "-json", "-run", "^TestAgenticExample$", package_of(file)]
-        return Example(form, [command], posixpath.join(posixpath.dirname(file), f"{EXAMPLE}_test.go"))
+        # An overlay shows Go a test file in the package, where it can call unexported names, without writing one.
+        seen_as = posixpath.join(posixpath.dirname(file), "agentic_example_test.go")
+        overlay = json.dumps({"Replace": {seen_as: f"{EXAMPLE}.go"}})
+        test = ["go", "test", "-vet=off", f"-overlay={EXAMPLE}.json", "-run=^TestAgenticExample$", package_of(file)]
+        command = f"cat > {EXAMPLE}.go && echo {shlex.quote(overlay)} > {EXAMPLE}.json && {shlex.join(test)}"
+        return Example(_EXAMPLE.format(package=package[1], started=STARTED, statements=statements), command)
 
 
 def package_of(file: str) -> str:

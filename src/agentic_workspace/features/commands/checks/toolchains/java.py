@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
@@ -12,6 +13,8 @@ from agentic_workspace.features.commands.checks import layouts
 from agentic_workspace.features.commands.checks.origin import Origin
 from agentic_workspace.features.commands.checks.results import Failure, Results
 from agentic_workspace.features.commands.checks.toolchains.toolchain import (
+    EXAMPLE,
+    STARTED,
     Example,
     Folder,
     Selection,
@@ -30,6 +33,15 @@ MODULE_DEPTH = 3
 _GRADLE_FILES = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
 _FRAME = r"\s+at (?:\S*/)?((?:[\w$]+\.)*)[\w$]+\.[^.(]+\(([\w$]+\.\w+):(\d{1,9})\)"
 _MAVEN_COUNTS = r"(?:\[\w+\] )?Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?$"
+_EXAMPLE = """{package}
+import java.util.*;
+class AgenticExample {{
+    public static void main(String[] args) throws Exception {{
+        System.out.println("{started}");
+        {statements}
+    }}
+}}
+"""
 
 
 class Java(Toolchain):
@@ -37,6 +49,7 @@ class Java(Toolchain):
     extensions = ("java", "kt", "groovy", "scala")
     programs = "mvnw?|gradlew?|java"
     test_files = r"Test[A-Z\d][^/]*|[^/]*(?:Tests?|TestCase|[a-z]IT)\.\w+|src/\w+Test/.*"
+    sample_assertion = 'assert Names.initials("ada king").equals("AK");'
     builds_from_top = True
 
     def detect(self, folder: Folder) -> Suite | None:
@@ -67,18 +80,18 @@ class Java(Toolchain):
     def read(self, lines: list[str], origin: Origin) -> Results | None:
         return _read_reports(lines, origin) or _read_maven(lines) or _read_crash(lines, origin)
 
-    def example(self, folder: Folder, file: str) -> Example | None:
-        if not file.endswith(".java"):
-            return None
+    def example(self, folder: Folder, file: str, statements: str) -> Example | None:
+        """The project's own sources are compiled as they are needed. Its dependencies are not at hand."""
         package = re.search(r"(?m)^package ([\w.]+);", folder.text(file))
         parts = package[1].split(".") if package else []
-        top = PurePosixPath(file).parents[min(len(parts), len(PurePosixPath(file).parents) - 1)]
-        where = f" in `package {package[1]}`" if package else ""
-        form = f"a Java class `AgenticExample`{where} whose `main` checks the code with `assert`"
-        script = PurePosixPath(file).with_name("AgenticExample.java").as_posix()
-        classes = "target/example" if folder.has("pom.xml") else "build/example"
-        build = ["javac", "-d", classes, "-sourcepath", top.as_posix(), script]
-        return Example(form, [build, ["java", "-ea", "-cp", classes, ".".join([*parts, "AgenticExample"])]], script)
+        folders = PurePosixPath(file).parents
+        if not file.endswith(".java") or len(parts) >= len(folders):
+            return None
+        top = str(folders[len(parts)])
+        script = _EXAMPLE.format(package=package[0] if package else "", started=STARTED, statements=statements)
+        build = shlex.join(["javac", "-d", f"{EXAMPLE}.d", "-Xprefer:source", "-sourcepath", top, f"{EXAMPLE}.java"])
+        run = shlex.join(["java", "-ea", "-cp", f"{EXAMPLE}.d", ".".join([*parts, "AgenticExample"])])
+        return Example(script, f"cat > {EXAMPLE}.java && {build} && {run}")
 
 
 def _starters(folder: Folder, program: str) -> list[str]:

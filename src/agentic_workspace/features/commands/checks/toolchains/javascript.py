@@ -14,7 +14,6 @@ from agentic_workspace.features.commands.checks import layouts
 from agentic_workspace.features.commands.checks.origin import Origin
 from agentic_workspace.features.commands.checks.results import Failure, Results, combined
 from agentic_workspace.features.commands.checks.toolchains.toolchain import (
-    Example,
     Folder,
     Selection,
     Suite,
@@ -75,17 +74,6 @@ class JavaScript(Toolchain):
         readers = (_read_tap, _read_spec, _read_jest, _read_vitest, _read_mocha)
         runs = (reader(own, place) for own, place in _by_package(lines, origin) for reader in readers)
         return combined(runs) or _read_crash(lines, origin)
-
-    def example(self, folder: Folder, file: str) -> Example | None:
-        if file.endswith((".vue", ".svelte", "x")):
-            return None  # These need the project's own bundler.
-        checks = "checks it with `node:assert`"
-        is_typed = file.endswith("ts")
-        if not is_typed and not re.search(r"(?m)^(?:import|export)\b(?!\()", folder.text(file)):
-            return Example(f'a Node script that calls `require("./{file}")` and {checks}', [["node", "-"]])
-        flags = ["--experimental-strip-types", "--no-warnings"] if is_typed else []
-        form = f'a JavaScript module that imports from "./{file}" and {checks}'
-        return Example(form, [["node", *flags, "--input-type=module", "-"]])
 
     def holds_tests(self, name: str) -> bool:
         return super().holds_tests(name) or bool(re.search(r"(?:^|/)(?:test|__tests__)/[^/]+$", name))

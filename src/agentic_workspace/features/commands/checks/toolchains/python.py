@@ -10,7 +10,6 @@ from agentic_workspace.features.commands.checks import layouts
 from agentic_workspace.features.commands.checks.origin import Origin
 from agentic_workspace.features.commands.checks.results import Failure, Frame, Results
 from agentic_workspace.features.commands.checks.toolchains.toolchain import (
-    Example,
     Folder,
     Selection,
     Suite,
@@ -62,11 +61,6 @@ class Python(Toolchain):
 
     def read(self, lines: list[str], origin: Origin) -> Results | None:
         return _read_pytest(lines, origin) or _read_unittest(lines, origin) or _read_traceback(lines, origin)
-
-    def example(self, folder: Folder, file: str) -> Example:
-        module = file.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        form = f"a Python script that imports what it needs from `{module}` and checks it with `assert`"
-        return Example(form, [["python", "-B", "-"]])
 
     def holds_tests(self, name: str) -> bool:
         return super().holds_tests(name) and not name.endswith("conftest.py")

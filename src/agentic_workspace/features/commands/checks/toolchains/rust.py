@@ -1,13 +1,17 @@
 """Rust, with Cargo. Stable Rust has no machine-readable report of tests."""
 
+import os
 import re
+import shlex
 from itertools import takewhile
+from pathlib import Path
 
 from agentic_workspace.features.commands.checks import layouts
 from agentic_workspace.features.commands.checks.origin import Origin
 from agentic_workspace.features.commands.checks.results import Failure, Results
 from agentic_workspace.features.commands.checks.toolchains.toolchain import (
     EXAMPLE,
+    STARTED,
     Example,
     Folder,
     Selection,
@@ -31,6 +35,7 @@ class Rust(Toolchain):
     extensions = ("rs",)
     programs = "cargo|rustc"
     test_files = r"tests?\.rs|[^/]*_tests?\.rs|test_[^/]*\.rs"
+    sample_assertion = 'assert_eq!(initials("ada king"), "AK");'
 
     def detect(self, folder: Folder) -> Suite | None:
         if not folder.has("Cargo.toml"):
@@ -73,12 +78,19 @@ class Rust(Toolchain):
         failed = total(r"(\d+) failed", counts) + len(aborted)
         return Results(total(r"(\d+) passed", counts), failed, [*failures.values(), *aborted], bool(aborted))
 
-    def example(self, folder: Folder, file: str) -> Example | None:
-        crate = re.search(r'(?m)^name\s*=\s*"(.+)"', folder.text("Cargo.toml"))
-        if not (crate and folder.text("src/lib.rs")):
+    def example(self, folder: Folder, file: str, statements: str) -> Example | None:
+        name = re.search(r'(?m)^name\s*=\s*"([\w-]+)"', folder.text("Cargo.toml"))
+        if not (name and folder.text("src/lib.rs")):
             return None  # Nothing can call into a program that has no library.
-        form = f"a Rust test file with one `#[test]` function that uses the crate `{crate[1].replace('-', '_')}`"
-        return Example(form, [["cargo", "test", "--quiet", "--test", EXAMPLE]], f"tests/{EXAMPLE}.rs")
+        crate = name[1].replace("-", "_")
+        module = [part for part in file.removesuffix(".rs").split("/")[1:] if part not in ("lib", "mod")]
+        script = f'use {"::".join([crate, *module])}::*;\nfn main() {{\nprintln!("{STARTED}");\n{statements}\n}}\n'
+        # A workspace keeps its output at its top.
+        top = [path for path in layouts.upwards(folder.root, folder.path) if layouts.has_any(path, ["Cargo.toml"])][-1]
+        built = Path(os.path.relpath(top / "target/debug", folder.path)).as_posix()
+        library = [f"--extern={crate}={built}/lib{crate}.rlib", f"-L{built}/deps"]
+        build = shlex.join(["rustc", "--edition=2021", "-Awarnings", *library, "-o", EXAMPLE, "-"])
+        return Example(script, f"cargo build --quiet --lib && {build} && {EXAMPLE}")
 
     def holds_tests(self, name: str) -> bool:
         return bool(re.fullmatch(r"tests/[^/]+\.rs", name))

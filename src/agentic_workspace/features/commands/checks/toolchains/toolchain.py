@@ -14,8 +14,9 @@ from agentic_workspace.features.commands.checks.results import MAX_FAILURE_LINES
 
 MAX_FILE_CHARS = 500_000
 MAX_MESSAGE_LINES = 8
-EXAMPLE = "agentic_example"
-"""The stem of an example's file, where it needs one."""
+EXAMPLE = "/tmp/agentic_example"
+"""The stem of an example's files. In the sandbox that folder is the workspace's own, and no part of the project."""
+STARTED = "the example has started"
 Words = list[str]
 
 
@@ -67,14 +68,11 @@ class Selection(NamedTuple):
 
 
 class Example(NamedTuple):
-    """How to write and run a small script that calls the project's code. It fails by ending with an error."""
+    """A small program that calls the project's code. It prints `STARTED` first, and fails by ending with an error."""
 
-    form: str
-    """Tells a model what kind of script to write."""
-    commands: list[Words]
-    """To run in turn, in the suite's folder."""
-    file: str = ""
-    """Where the script must be saved, from the suite's folder. Without one, the first command takes it on stdin."""
+    script: str
+    command: str
+    """A shell line for the project's folder, which takes the script on stdin, builds it and runs it."""
 
 
 class Toolchain(ABC):
@@ -84,6 +82,8 @@ class Toolchain(ABC):
     """A pattern for the programs whose output it reads."""
     test_files: str
     """A pattern for the end of a test file's path."""
+    sample_assertion = ""
+    """Shows a model how to check, in an example, that `initials` of "ada king" are "AK"."""
     report_flags: tuple[str, ...] = ()
     """These make a runner print for a program, so they are left out where a command is shown as one to type."""
     builds_from_top = False
@@ -101,9 +101,12 @@ class Toolchain(ABC):
     def read(self, lines: list[str], origin: Origin) -> Results | None:
         """None if this is not the output of one of its runners, nor a crash in its language."""
 
-    @abstractmethod
-    def example(self, folder: Folder, file: str) -> Example | None:
-        """For the code in `file`, which is named from the folder."""
+    def example(self, folder: Folder, file: str, statements: str) -> Example | None:
+        """Wraps statements like `sample_assertion` that use the code in `file`, which is named from the folder.
+
+        Python and JavaScript need no build, and guided work has runners that trace them statement by statement.
+        """
+        return None
 
     def holds_tests(self, name: str) -> bool:
         """Whether the runner takes tests from this file. A helper among the tests is a test file, and holds none."""
