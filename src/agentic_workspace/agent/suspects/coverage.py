@@ -57,7 +57,7 @@ def _node(runner: Words, titles: list[str], test_files: list[str]) -> list[Probe
     script = files(__package__).joinpath("line_counts.js").read_text(encoding="utf-8")
     flag = {"node": "--test-name-pattern", "mocha": "--grep", "jest": "--testNamePattern"}[runner[0]]
     pattern = "|".join(re.escape(title.replace(" › ", " ")) for title in titles)
-    choices = ([f"{flag}=^(?:{pattern})$"], [])
+    choices: list[Words] = [[f"{flag}=^(?:{pattern})$"], []]
     return [Probe(["node", "-", *runner, *choice, *test_files], script) for choice in choices]
 
 
