@@ -245,7 +245,7 @@ class _Move:
             rf"|(?:export \* from|(?:exports =|\.\.\.) ?require\()\W+[\w./-]*\b{stem}\b"
         )
         is_attribute = (
-            field_of(node) in ("attribute", "property") for name in others for node in self.uses.in_file(name)
+            self.uses.module_before(name, node) == self.source for name in others for node in self.uses.in_file(name)
         )
         return any(is_attribute) or any(
             passes_on.search(self.index.text(name)) for name in self.index.mentioning(stem.replace("\\", ""))

@@ -101,6 +101,7 @@ class PythonUses:
         return holder.text in (b"self", b"cls") or module_named(self.index, name, holder) is not None
 
     def module_before(self, name: str, attribute: "Node") -> str | None:
+        """For `total` in `sums.total`, the file that `sums` stands for."""
         holder = attribute.parent.child_by_field_name("object") if attribute.parent else None
         module = module_named(self.index, name, holder) if holder else None
         return modules.python_file(self.index, name, module) if module else None

@@ -81,6 +81,13 @@ class ScriptUses:
         specifier = self._specifier(name, expression)
         return modules.script_file(self.index, name, specifier) if specifier else None
 
+    def module_before(self, name: str, member: "Node") -> str | None:
+        """For `total` in `sums.total`, the file that `sums` stands for."""
+        holder = (
+            member.parent.child_by_field_name("object") if member.parent and field_of(member) == "property" else None
+        )
+        return self.module(name, holder) if holder else None
+
     def _word(self, name: str) -> Word:
         if name not in self._words:
             self._words[name] = Word(self.index.file(name).parsed, self.word)
