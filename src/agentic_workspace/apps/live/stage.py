@@ -22,7 +22,7 @@ from agentic_workspace.store import Store, journal
 if TYPE_CHECKING:
     from mcp import Client
 
-COMMAND_SECONDS = 120
+COMMAND_SECONDS = 60
 PROGRAM = [sys.executable, "-m", "agentic_workspace"]
 IDENTITY = {"user.name": "Live harness", "user.email": "live@example.com", "commit.gpgsign": "false"}
 # With fixed dates, a project's commits have the same ids in every run, and so do the prompts that show them.
