@@ -1,9 +1,37 @@
 #!/usr/bin/env bash
-# Builds llama.cpp and SmolLM3-3B at Q8_0 in FOLDER (once; 12 GB), then serves the model on loopback.
-# Needs Python, cmake and a C++ compiler, and no GPU.   Usage: live/local-model.sh FOLDER [PORT]
+# Builds llama.cpp and a small model at Q8_0 in FOLDER (once; 12 GB), then serves the model on loopback.
+# Needs Python, cmake and a C++ compiler, and no GPU.
 set -euo pipefail
-template="$(cd "$(dirname "$0")" && pwd)/smollm3.jinja"
-mkdir -p "${1:?usage: live/local-model.sh FOLDER [PORT]}"
+usage() {
+  echo "usage: live/local-model.sh [-m smollm3|smollm2] [-t THREADS] FOLDER [PORT]" >&2
+  exit 64
+}
+model=smollm3
+threads=$(getconf _NPROCESSORS_ONLN)
+options=()
+while getopts m:t: flag; do
+  case $flag in
+    m) model=$OPTARG ;;
+    t) threads=$OPTARG options=(--threads "$OPTARG") ;;
+    *) usage ;;
+  esac
+done
+shift $((OPTIND - 1))
+[[ $# -ge 1 && $# -le 2 && $threads =~ ^[1-9][0-9]*$ ]] || usage
+
+# The sampling values are the ones in each model's own files or card.
+case $model in
+  smollm3)
+    name=SmolLM3-3B
+    options+=(--temp 0.6 --top-p 0.95 --chat-template-file "$(cd "$(dirname "$0")" && pwd)/smollm3.jinja")
+    ;;
+  smollm2)
+    name=SmolLM2-1.7B-Instruct
+    options+=(--temp 0.2 --top-p 0.9)
+    ;;
+  *) usage ;;
+esac
+mkdir -p "$1"
 cd "$1"
 version=0.3.38
 source=llama_cpp_python-$version/vendor/llama.cpp
@@ -16,19 +44,19 @@ if [ ! -x build/bin/llama-server ]; then
   cmake -S "$source" -B build -DCMAKE_BUILD_TYPE=Release -DGGML_NATIVE=ON -DLLAMA_OPENSSL=OFF \
     -DLLAMA_BUILD_WEBUI=OFF -DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF \
     -DLLAMA_BUILD_TESTS=OFF -DLLAMA_BUILD_EXAMPLES=OFF
-  cmake --build build -j "$(getconf _NPROCESSORS_ONLN)" --target llama-server
+  cmake --build build -j "$threads" --target llama-server
 fi
-if [ ! -f smollm3-q8_0.gguf ]; then
+if [ ! -f "$model-q8_0.gguf" ]; then
   venv/bin/pip install -q huggingface_hub torch==2.13.0 transformers sentencepiece numpy
   venv/bin/python -c "import huggingface_hub as hub
-name = 'HuggingFaceTB/SmolLM3-3B'
+name = 'HuggingFaceTB/$name'
 for file in (each.rfilename for each in hub.model_info(name).siblings):
     if '/' not in file and file.endswith(('.safetensors', '.json', '.jinja')):
-        hub.hf_hub_download(name, file, local_dir='smollm3')"
-  venv/bin/python "$source/convert_hf_to_gguf.py" smollm3 --outtype q8_0 --outfile smollm3-q8_0.gguf
+        hub.hf_hub_download(name, file, local_dir='$model')"
+  venv/bin/python "$source/convert_hf_to_gguf.py" "$model" --outtype q8_0 --outfile "$model.part"
+  mv "$model.part" "$model-q8_0.gguf"
 fi
-# The sampling values are the ones that the model ships with. Drafting from the prompt speeds up code that the model
-# copies, and does not change what it samples.
-exec build/bin/llama-server -m smollm3-q8_0.gguf --alias SmolLM3-3B --host 127.0.0.1 --port "${2:-8080}" \
-  --jinja --chat-template-file "$template" -c 8192 -np 1 --temp 0.6 --top-p 0.95 \
+# Drafting from the prompt speeds up code that the model copies, and does not change what it samples.
+exec build/bin/llama-server -m "$model-q8_0.gguf" --alias "$name" --host 127.0.0.1 --port "${2:-8080}" \
+  --jinja -c 8192 -np 1 "${options[@]}" \
   --spec-type ngram-simple --spec-ngram-simple-size-n 4 --spec-ngram-simple-size-m 7

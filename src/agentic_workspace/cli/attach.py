@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from agentic_workspace import llm
 from agentic_workspace.apps.setup import configs, known, launch, lmstudio, servers
 from agentic_workspace.base.settings import Source, config_file, values
 from agentic_workspace.base.settings.layers import existing_folder
@@ -95,7 +94,7 @@ def _offer_simple_profile(client: known.Client, root: Path) -> None:
         model = servers.find_model(source, [servers.LM_STUDIO] if client.name == "lmstudio" else servers.PRODUCTS).model
     except Refusal:
         return  # The client may bring a model of its own.
-    if not llm.is_small(model):
+    if not model.needs_guidance(source.settings()):
         return
     say(f"{model.id} is a small model. It does better with the simple profile, which has fewer tools.")
     if sys.stdin.isatty() and sys.stdout.isatty() and click.confirm("Use the simple profile?", default=True):

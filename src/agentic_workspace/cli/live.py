@@ -6,7 +6,7 @@ import click
 
 from agentic_workspace.base.settings import Settings, Source, home
 from agentic_workspace.base.texts.display import visible
-from agentic_workspace.base.texts.words import clip
+from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.cli._common import flags_from, say
 from agentic_workspace.errors import Refusal
 from agentic_workspace.spawn import sandbox
@@ -55,6 +55,7 @@ def _drivers(ctx: click.Context, parameter: click.Parameter, text: str) -> list[
 @click.option("--retrieval", is_flag=True, help="Score only the search for the right code, with no model.")
 @click.option("--out", type=_FOLDER, help="Where results go. Default: beside your settings.")
 @click.option("--cache", type=_FOLDER, help="Where downloads and replies are kept. Default: your cache folder.")
+@click.option("--remember/--no-remember", default=None, help="Save each model's better mode. Default: ask.")
 @click.option("--verbose", is_flag=True, help="Show prompts, replies and calls as they happen.")
 def command(**options: Any) -> None:
     """Measure a model on real tasks, in scratch folders. Exits with 1 when a task fails."""
@@ -72,6 +73,8 @@ def command(**options: Any) -> None:
 
     _warn_if_unconfined()
     runs = _measure(tasks, options)
+    for model, own in runs.items():
+        _offer_better_mode(model, own, options["remember"])
     sys.exit(0 if all(run["passed"] for own in runs.values() for run in own) else 1)
 
 
@@ -90,6 +93,21 @@ def _warn_if_unconfined() -> None:
         click.echo(f"The checks will run code that the model wrote, without a sandbox: {obstacle}.", err=True)
         if sys.stdin.isatty():
             click.confirm("Go on?", abort=True, err=True)
+
+
+def _offer_better_mode(model: str, runs: list["Run"], remember: bool | None) -> None:
+    from agentic_workspace.apps.live import modes
+
+    if not (mode := modes.better(runs)):
+        return
+    say(f"{model} did better {'guided' if mode == 'guided' else 'with tools'}.")
+    if remember is None and sys.stdin.isatty():
+        remember = click.confirm("Use it that way from now on?", default=True)
+    if remember:
+        modes.remember(model, mode)
+        say(f"Saved in {modes.SETTINGS[mode]}.")
+    elif remember is None:
+        say("To use it that way from now on, run this command again with --resume --remember.")
 
 
 def _measure(tasks: dict[str, Any], options: dict[str, Any]) -> dict[str, list["Run"]]:
@@ -115,7 +133,7 @@ def _measure(tasks: dict[str, Any], options: dict[str, Any]) -> dict[str, list["
             setup = Setup(
                 driver, options["cache"], options["profile"], settings, options["time_limit"], options["cache_replies"]
             )
-            click.secho(visible(f"{model.model.id}, {driver}: {len(tasks)} tasks"), bold=True)
+            click.secho(visible(f"{model.model.id}, {driver}: {count(len(tasks), 'task')}"), bold=True)
             for run in work.play(model, setup):
                 verdict = "passed" if run["passed"] else f"FAILED: {'; '.join(report.faults(run))}"
                 line = f"{run['scenario']} ({run['measurements']['seconds']:.0f} s) {verdict}"

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 from urllib.parse import urlencode
 
+from agentic_workspace.base.settings import Settings
+
 ServerKind = Literal["lmstudio", "lmstudio-plugin", "llama.cpp", "ollama", "vllm", "other"]
 Fetch = Callable[..., dict[str, Any]]
 """`fetch(path, body=None)`: the JSON object at a path below the server's root, or an empty one."""
@@ -72,6 +74,12 @@ class Model:
         if self.size_bytes:
             return self.size_bytes * 8 / ((self.bits or USUAL_BITS) + SCALE_BITS) / 1e9
         return int(label["experts"]) * count
+
+    def needs_guidance(self, settings: Settings) -> bool:
+        """What the user has measured outranks the guess from its size."""
+        if self.id.lower() in map(str.lower, settings.guided_models):
+            return True
+        return self.id.lower() not in map(str.lower, settings.tool_models) and is_small(self)
 
 
 def is_small(model: Model) -> bool:

@@ -6,14 +6,15 @@ import threading
 import pytest
 from click.testing import CliRunner
 
-from agentic_workspace.apps.live import drivers, report, suites
+from agentic_workspace.apps.live import drivers, modes, report, suites
 from agentic_workspace.apps.live.meter import Meter, ModelRequest
 from agentic_workspace.apps.live.results import Results
 from agentic_workspace.apps.live.scenarios.base import Scenario
 from agentic_workspace.apps.live.stage import Exercise
+from agentic_workspace.base.settings import Settings, Source, config_file
 from agentic_workspace.cli import live
 from agentic_workspace.errors import Refusal
-from agentic_workspace.llm import Usage
+from agentic_workspace.llm import Model, Usage
 from tests.apps.live import support
 from tests.scripted import Raw, ScriptedModel, Silence, events
 from tests.support import needs
@@ -165,3 +166,47 @@ def test_times_are_compared_on_the_tasks_that_both_passed():
         run("b", "bare", False, 1),
     ]
     assert "1.50 times" in report.summary({"model": runs})
+
+
+def mode_runs(**outcomes):
+    """Each letter is a task that passed, failed honestly, or was a false success."""
+    return [
+        {"scenario": str(number), "driver": driver, "passed": letter == "p", "false_success": letter == "x"}
+        | {"damage": [], "measurements": {"seconds": 10 if driver == "guided" else 5}}
+        for driver, letters in outcomes.items()
+        for number, letter in enumerate(letters)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("guided", "tools", "better"),
+    [("ppx", "pff", "guided"), ("pf", "px", "guided"), ("pf", "fp", "tools"), ("fx", "ff", None), ("pp", "p", None)],
+)
+def test_the_better_mode(guided, tools, better):
+    assert modes.better(mode_runs(guided=guided, tools=tools)) == better
+
+
+def test_the_default_tries_both_modes_and_remembers_only_when_told(model, tmp_path):
+    config_file.save("guided_models", ["scripted", "other"])
+    model.replies = [RIGHT_ANSWER]
+    invoke(model, tmp_path, "--name", QUESTION, "--driver", "tools")
+    invoke(model, tmp_path, "--name", QUESTION, "--resume")
+    assert {run["driver"]: run["passed"] for run in saved(tmp_path)} == {"guided": False, "tools": True}
+    assert not Source().settings().tool_models
+
+    invoke(model, tmp_path, "--name", QUESTION, "--resume", "--remember")
+    assert Source().settings().tool_models == ("scripted",)
+    assert Source().settings().guided_models == ("other",)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "guided"),
+    [
+        ("Some-3B", Settings(), True),
+        ("Some-3B", Settings(tool_models=("some-3b",)), False),
+        ("Some-30B", Settings(tool_models=("some-3b",)), False),
+        ("Some-30B", Settings(guided_models=("Some-30B",)), True),
+    ],
+)
+def test_a_remembered_mode_outranks_the_size(name, settings, guided):
+    assert Model(name).needs_guidance(settings) is guided

@@ -11,6 +11,7 @@ from agentic_workspace.apps.live.suites.parts import PARTS
 from live import cli
 from tests.apps.live import support
 from tests.scripted import ScriptedModel
+from tests.support import needs
 
 RIGHT, WRONG = (f"```python\ndef double(x):\n    return x * {factor}\n```" for factor in (2, 3))
 
@@ -77,3 +78,29 @@ def test_a_file_that_holds_no_tasks_is_named(tmp_path):
         "Line 1"
         in CliRunner().invoke(cli.main, ["--suite", "bugs", "--tasks", str(path), "--out", str(tmp_path)]).output
     )
+
+
+def with_every_number(task, path):
+    lines = (json.dumps(task | {"task_id": f"{task['task_id']}/{number}"}) for number in range(17))
+    path.write_text("\n".join(lines))
+    return path
+
+
+@pytest.mark.parametrize("factor", [2, 3])
+def test_an_edit_is_judged_by_a_hidden_test_in_its_context(factor, tmp_path):
+    task = {"task_id": "EditEval", "instruction": "Double it.", "input": "def double(x):\n    return x"}
+    task |= {"context": "FIVE = 5\n{{Code}}", "test": "def check():\n    assert double(FIVE) == 10"}
+    (scenario,) = suites.load("edits", "tuning", with_every_number(task, tmp_path / "tasks.jsonl")).values()
+    run, model = play(scenario, "bare", [RIGHT if factor == 2 else WRONG])
+    assert run["passed"] == (factor == 2)
+    assert "FIVE" not in model.said(0)
+
+
+@needs("make", "g++")
+def test_a_compiled_language_is_tested_through_make(tmp_path):
+    task = {"task_id": "CPP", "prompt": "int twice(int x) {\n", "buggy_solution": "return x + 2;\n}", "instruction": ""}
+    task |= {"entry_point": "twice", "test": "#include <assert.h>\nint main() { assert(twice(5) == 10); }"}
+    (scenario,) = suites.load("bugs", "tuning", with_every_number(task, tmp_path / "tasks.jsonl")).values()
+    run, model = play(scenario, "bare", ["```cpp\nint twice(int x) { return x * 2; }\n```"])
+    assert run["passed"]
+    assert "twice(5) == 10" in model.said(0)

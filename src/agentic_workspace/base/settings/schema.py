@@ -147,6 +147,8 @@ class Settings:
         "default", "Cap on one model reply; `default` is half the context, from 4,096 to 32,768.", (16, 200_000)
     )
     guided: Literal["auto", "on", "off"] = _is("auto", "Guided work; `auto` is for small models and failing calls.")
+    guided_models: tuple[str, ...] = _is((), "Models that `auto` guides whatever their size. `live` offers to set it.")
+    tool_models: tuple[str, ...] = _is((), "Models that `auto` starts with tools whatever their size. Likewise.")
     guided_attempts: int = _is(6, "Attempts that may fail before guided work gives up.", (1, 50))
     agent_max_passes: int = _is(6, "Passes in one sub-agent run.", (1, 20))
     agent_rounds_per_pass: int = _is(4, "Model replies in one pass.", (1, 12))

@@ -1,5 +1,6 @@
-"""Gives a scratch project a virtualenv of its own, without the network."""
+"""Gives a scratch project what its tests need, by copying what was prepared once. Nothing here uses the network."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from pathlib import Path
 
 from agentic_workspace.apps.live.stage import Stage
 from agentic_workspace.apps.live.suites import downloads
+from agentic_workspace.errors import Refusal
+from agentic_workspace.spawn import caches, programs, sandbox
 
 PYTEST_MODULES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "colorama")
 """What pytest is made of and depends on. It needs colorama only on Windows."""
@@ -38,6 +41,23 @@ def give_pytest(stage: Stage) -> tuple[str, ...]:
     (script,) = metadata.distribution("pytest").entry_points.select(group="console_scripts", name="pytest")
     launchers.make(f"pytest = {script.value}")
     return python, "-B", "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"
+
+
+def warm_go_cache(stage: Stage) -> None:
+    """Each workspace has a build cache of its own. Without this, every task would compile Go's library again."""
+    if not (go := programs.own_program("go", stage.root)):
+        raise Refusal("UNAVAILABLE", "This task needs go, which is not installed.")
+
+    def build(scratch: Path) -> Path:
+        (scratch / "go.mod").write_bytes(b"module empty\n")
+        (scratch / "empty_test.go").write_bytes(b'package empty\nimport "testing"\nfunc TestEmpty(*testing.T) {}\n')
+        env = os.environ | {"GOCACHE": str(scratch / "cache")}
+        subprocess.run([go, "test"], cwd=scratch, env=env, capture_output=True, check=True)
+        return scratch / "cache"
+
+    version = subprocess.run([go, "env", "GOVERSION"], capture_output=True, text=True).stdout.strip()
+    own = sandbox.cache_of(stage.root) / caches.VARIABLES["GOCACHE"]
+    shutil.copytree(downloads.made_once(stage.cache / f"{version}-build", build), own)
 
 
 def _in_venv(stage: Stage, folder: str) -> Path:

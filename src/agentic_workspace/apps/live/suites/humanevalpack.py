@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agentic_workspace.apps.live.scenarios.base import DEFAULT_ROUNDS, Checks, Scenario, User
 from agentic_workspace.apps.live.stage import Exercise, Stage
-from agentic_workspace.apps.live.suites.environments import give_pytest
+from agentic_workspace.apps.live.suites.environments import give_pytest, warm_go_cache
 from agentic_workspace.apps.live.suites.parts import Part, read_part
 from agentic_workspace.errors import Refusal
 
@@ -90,6 +90,8 @@ def _problems(file: Path | None, part: Part, languages: list[str]) -> list[Probl
 def _fix(problem: Problem, stage: Stage, user: User) -> Checks:
     layout = LAYOUTS[problem.language](problem)
     command = layout.command or give_pytest(stage)
+    if problem.language == "Go":
+        warm_go_cache(stage)
     stage.write({layout.file: layout.code, **layout.tests})
     stage.exercise = Exercise(layout.file, command)
     user.say(f"The tests fail. Fix the bug in {layout.file}.")
