@@ -2,19 +2,22 @@
 
 import json
 import threading
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from click.testing import CliRunner
 
 from agentic_workspace.apps.live import drivers, modes, report, suites
 from agentic_workspace.apps.live.meter import Meter, ModelRequest
+from agentic_workspace.apps.live.recorder import Recorder
 from agentic_workspace.apps.live.results import Results
 from agentic_workspace.apps.live.scenarios.base import Scenario
 from agentic_workspace.apps.live.stage import Exercise
 from agentic_workspace.base.settings import Settings, Source, config_file
 from agentic_workspace.cli import live
 from agentic_workspace.errors import Refusal
-from agentic_workspace.llm import Model, Usage
+from agentic_workspace.llm import Connection, Model, ModelServer, Usage
 from tests.apps.live import support
 from tests.scripted import Raw, ScriptedModel, Silence, events
 from tests.support import needs
@@ -210,3 +213,29 @@ def test_the_default_tries_both_modes_and_remembers_only_when_told(model, tmp_pa
 )
 def test_a_remembered_mode_outranks_the_size(name, settings, guided):
     assert Model(name).needs_guidance(settings) is guided
+
+
+def test_a_reply_that_the_client_cuts_off_is_recorded_and_stops_the_server():
+    hung_up = threading.Event()
+
+    class Endless(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            event = b'data: {"choices": [{"delta": {"content": "Enough."}}]}\n\n'
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n" % (len(event), event))
+            self.connection.recv(1)
+            self.close_connection = True
+            hung_up.set()
+
+    meter = Meter(lambda *said: None)
+    with HTTPServer(("127.0.0.1", 0), Endless) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        model = Connection(ModelServer(f"http://127.0.0.1:{server.server_port}"), Model("endless"), Settings())
+        with closing(Recorder(model, meter, None, threading.Event())) as recorder:
+            recorder.model.complete([{"role": "user", "content": "Hello"}], enough=lambda text: True)
+        assert hung_up.wait(30)
+    assert not recorder.failure
+    assert meter.transcript[-1][1].startswith("Enough.")
+    assert meter.requests[0].usage.output_tokens > 0
