@@ -6,7 +6,8 @@
 A reply is a text, a `(tool, arguments)` pair, a list of those for one reply with several parts, a `Raw` answer, a
 `Silence`, or a function from the request to any of these. Once `replies` runs out it answers "Done.".
 
-The loop's typed questions take no reply. They are answered from `answers`, by field, and kept in `questions`.
+The loop's typed questions take no reply. They are answered from `answers`, by field, and kept in `questions`. An
+answer may be a function of the text that is asked about. A request for an example to run is answered from `examples`.
 """
 
 import json
@@ -14,6 +15,8 @@ import select
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from agentic_workspace.agent.guided import reproducing
 
 
 @dataclass
@@ -62,7 +65,7 @@ class ScriptedModel:
 
     def __init__(self, replies=(), *, context=8192, count=count_tokens):
         self.replies, self.prompts, self.requests = list(replies), [], []
-        self.answers, self.questions = {}, []
+        self.answers, self.questions, self.examples = {}, [], []
         self.context, self.count, self.overflows = context, count, 0
         self.pages = {"/v1/models": lambda body: {"data": [self._entry()]}}
         self._closed = False
@@ -94,7 +97,11 @@ class ScriptedModel:
         fields = request.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("required", ())
         if len(fields) == 1 and "tools" not in request and request.get("temperature") == 0:
             self.questions.append(request)
-            return self._stream([json.dumps({fields[0]: self.answers.get(fields[0])})], self.count(request))
+            answer = self.answers.get(fields[0])
+            answer = answer(request["messages"][-1]["content"]) if callable(answer) else answer
+            return self._stream([json.dumps({fields[0]: answer})], self.count(request))
+        if request["messages"][0]["content"] == reproducing.ROLE:
+            return self._stream([self.examples.pop(0) if self.examples else "No idea."], self.count(request))
         self.prompts.append(request)
         if fault := _unpaired(request["messages"]):
             return Raw({"error": {"message": fault}}, 400)

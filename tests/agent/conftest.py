@@ -39,8 +39,9 @@ def guided(looping, project, model, monkeypatch):
     monkeypatch.setenv("AGENTIC_INHERIT_ENVIRONMENT", "on")
     project["calc.py"], project["test_calc.py"] = CALC, TESTS
 
-    def make(*replies, kind="repair", files=(), forbids="nothing", **settings):
+    def make(*replies, kind="repair", route=None, files=(), forbids="nothing", **settings):
         model.answers = {"asks_to": kind, "forbids": forbids, "files": list(files)}
+        model.answers |= dict.fromkeys(("topic", "edit", "job"), route)
         return looping(*replies, **{"guided": "on"} | settings)
 
     return make

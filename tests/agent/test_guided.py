@@ -9,8 +9,6 @@ import pytest
 from agentic_workspace.agent import events
 from agentic_workspace.agent.check import Check
 from agentic_workspace.agent.conversation import Conversation
-from agentic_workspace.agent.guide import is_small
-from agentic_workspace.llm import Model
 from agentic_workspace.store import evidence, transactions
 from tests.agent.calc import CALC, FIXED, PADDING, RIGHT, TESTS, WRONG, block, commands
 from tests.scripted import Silence
@@ -93,7 +91,8 @@ def test_after_a_failed_rewrite_each_version_of_a_suspect_line_is_tested(guided,
     versions = block("return x + 2\nreturn (x\nreturn x - 2\nreturn x * 2\nreturn 10")
     assert guided(WRONG, versions).run("The tests fail.").status == "done"
     assert project["calc.py"] == FIXED + PADDING.encode() and len(model.prompts) == 2
-    assert [each.status for each in transactions.recent(project.store, 9)].count("undone") == 2
+    undone = [each for each in transactions.recent(project.store, 30) if each.status == "undone"]
+    assert len(undone) == 4  # Three swaps, and the rewrite. The version with a minus was one of the swaps.
 
 
 def test_versions_that_all_fail_count_as_one_attempt_and_leave_nothing(guided, project):
@@ -146,7 +145,7 @@ def test_in_manual_mode_each_step_waits_and_the_model_is_asked_once(guided, proj
 
 def test_the_reason_for_a_denial_changes_the_work(guided, project, model):
     loop = guided(
-        block("Hello", ""), block("Hello", ""), kind="write", files=["a.txt"], forbids="running", mode="manual"
+        block("Hello", ""), block("Hello", ""), kind="write", route="new_file", files=["a.txt"], mode="manual"
     )
     project.cli("deny", loop.run("Write a greeting").waiting, "Put it in b.txt")
     model.answers["files"] = ["b.txt"]
@@ -207,8 +206,9 @@ def test_a_model_of_unknown_size_is_guided_once_its_edits_fail(guided, project, 
 def test_a_model_that_calls_tools_well_is_asked_nothing(guided, project, model):
     fix = ("edit", {"action": "replace", "path": "calc.py", "search": "x + 2", "replace": "x * 2"})
     test = ("command", {"action": "run", "command": "python -m unittest"})
-    outcome = guided(fix, test, "Fixed.", guided="auto", tests="pytest").run("Fix it")
-    assert outcome == events.Outcome("done", "Fixed.") and not model.questions
+    outcome = guided(test, fix, test, "Fixed.", guided="auto", tests="pytest").run("Fix it")
+    assert (outcome.status, outcome.text, outcome.reason, outcome.verified) == ("done", "Fixed.", "", True)
+    assert not model.questions
 
 
 def test_the_setting_turns_it_off(guided, project):
@@ -228,28 +228,6 @@ def test_a_sub_agent_is_guided_within_its_rights(guided, project, model, mode, l
     assert len(answer.data["applied" if lands else "planned"]) == 1
 
 
-@pytest.mark.parametrize(
-    ("model", "small"),
-    [
-        (Model("SmolLM3-3B"), True),
-        (Model("llama3.1:8b"), True),
-        (Model("gemma-3n-e4b-it"), True),
-        (Model("SmolLM2-135M-Instruct"), True),
-        (Model("x", params="3.1B"), True),
-        (Model("x", size_bytes=2_000_000_000), True),
-        (Model("big-70b", trained_for_tool_use=False), True),
-        (Model("qwen3.5-9b"), False),
-        (Model("Qwen3-Coder-30B-A3B"), False),
-        (Model("mixtral-8x7b"), False),
-        (Model("devstral-4bit"), False),
-        (Model("glm-4-chat-1m"), False),
-        (Model("tiny-3b-draft-for", params="27B"), False),
-    ],
-)
-def test_which_models_are_small(model, small):
-    assert is_small(model) is small
-
-
 def test_pytest_is_traced_too(guided, project, seen):
     """The project borrows this interpreter's pytest through a virtualenv of its own."""
     import sysconfig
@@ -261,7 +239,7 @@ def test_pytest_is_traced_too(guided, project, seen):
     project[f"{packages}/borrowed.pth"] = sysconfig.get_path("purelib")
     project["calc.py"] = CALC + PADDING
     assert guided(RIGHT, check=Check("python -m pytest -q")).run("Fix it").status == "done"
-    assert commands(seen)[1] == "python -B - test_calc.py -- pytest -q"
+    assert "python -B - test_calc.py -- pytest -q" in commands(seen)
     traced = next(event for event in seen if isinstance(event, events.Replied) and "suspicious" in event.text)
     assert '["calc.py", 6, 1.0]' in traced.text
 
@@ -269,13 +247,3 @@ def test_pytest_is_traced_too(guided, project, seen):
 def test_a_fix_that_may_run_nothing_leaves_the_tests_alone(guided, project, model):
     guided(RIGHT, block(TESTS + "\nx = 1"), files=["calc.py", "test_calc.py"], forbids="running").run("Fix double.")
     assert project["calc.py"] == FIXED and project["test_calc.py"] == TESTS.encode() and len(model.prompts) == 1
-
-
-@pytest.mark.parametrize("code, goes_on", [("0", True), ("1", False)])
-def test_a_small_model_that_announces_its_next_step_takes_it_unless_the_last_failed(guided, model, seen, code, goes_on):
-    model.pages["/v1/models"] = {"data": [{"id": "tiny-3b", "owned_by": "llamacpp"}]}
-    run = ("command", {"action": "run", "command": f"python -c 'exit({code})'"})
-    loop = guided(run, "Now I will commit.", kind="operate")
-    model.answers["it"] = "announces"
-    loop.run("Test, then commit")
-    assert (events.Nudged("announced") in seen) == goes_on

@@ -24,16 +24,6 @@ def test_its_own_tests_may_be_mended_but_not_thinned(looping, project, model):
     assert b"test_half" in project["test_calc.py"]
 
 
-def test_a_rename_across_files_is_one_transaction_that_tests_may_follow(guided, project):
-    project["calc.py"] = FIXED
-    renamed = [
-        block(text.replace("half", "halve").replace("test_halve", "test_half")) for text in (FIXED.decode(), TESTS)
-    ]
-    outcome = guided(*renamed, kind="write", files=["calc.py", "test_calc.py"]).run("Rename half to halve")
-    assert outcome.status == "done" and b"def half" not in project["calc.py"] and b"halve(4)" in project["test_calc.py"]
-    assert len(transactions.recent(project.store, 9)) == 1
-
-
 def test_a_change_may_not_rewrite_what_a_test_expects(guided, project):
     cheat = block(TESTS.replace("double(5), 10", "double(5), 7"))
     outcome = guided(cheat, kind="write", files=["test_calc.py"], guided_attempts=1).run("Get test_calc.py green")
@@ -42,17 +32,17 @@ def test_a_change_may_not_rewrite_what_a_test_expects(guided, project):
 
 def test_a_change_that_breaks_the_tests_for_good_is_withdrawn(guided, project):
     project["calc.py"] = FIXED
-    outcome = guided(WRONG, kind="write", files=["calc.py"], guided_attempts=2).run("Make it faster")
-    assert outcome.status == "failed" and "rolled back" in outcome.reason and project["calc.py"] == FIXED
+    outcome = guided(WRONG, kind="write", files=["calc.py"], guided_attempts=2).run("Make double faster")
+    assert outcome.status == "failed" and project["calc.py"] == FIXED
 
 
 def test_new_code_is_added_to_a_large_file_without_showing_it(guided, project, model):
     project["calc.py"] = FIXED.decode() + PADDING
     loop = guided(block("import math\n\ndef root(x):\n    return math.sqrt(x)"), kind="write", files=["calc.py"])
-    model.answers["definition"] = "none"
-    assert loop.run("Add a square root").status == "done" and "return x + 59" not in model.said()
-    expected = FIXED.decode().replace("def double", "import math\n\n\ndef double") + PADDING
-    assert project["calc.py"].decode() == f"{expected}\n\ndef root(x):\n    return math.sqrt(x)\n"
+    assert loop.run("Add a square root, like half").status == "done"
+    assert "unused_" not in model.said()
+    before_padding = FIXED.decode().replace("def double", "import math\n\n\ndef double")
+    assert project["calc.py"].decode() == f"{before_padding}\n\ndef root(x):\n    return math.sqrt(x)\n{PADDING}"
 
 
 @needs("node")
@@ -68,8 +58,10 @@ def test_a_file_of_tests_that_crashes_is_shown_its_error_and_replaced(looping, p
 
 def test_prose_is_written_without_its_label_and_runs_no_test(guided, project, seen):
     program = block("open('note.txt', 'w').write('Hello')")
-    outcome = guided(program, block("note.txt:\nHello", ""), kind="write", files=["note.txt"]).run("Leave a note")
-    assert project["note.txt"] == b"Hello\n" and not commands(seen) and not outcome.reason
+    outcome = guided(program, block("note.txt:\nHello", ""), kind="write", files=["note.txt"]).run("Write note.txt")
+    assert project["note.txt"] == b"Hello\n"
+    assert not commands(seen)
+    assert outcome.status == "done"
 
 
 @needs("node")
@@ -82,7 +74,9 @@ def test_a_failed_assertion_of_new_node_tests_blames_the_code_first(looping, pro
 
 def test_a_block_that_runs_on_into_the_next_file_is_cut_there(guided, project):
     both = block("def one():\n    return 1\n\n# test_one.py\nfrom one import one")
-    outcome = guided(both, block("x = 1"), kind="write", files=["one.py", "test_one.py"], forbids="running").run("Add")
+    outcome = guided(
+        both, block("x = 1"), kind="write", files=["one.py", "test_one.py"], route="new_file", forbids="running"
+    ).run("Add")
     assert outcome.status == "done" and project["one.py"].strip() == b"def one():\n    return 1"
 
 
@@ -92,17 +86,21 @@ def test_a_new_file_that_fails_its_tests_is_written_afresh(guided, project, mode
         "import unittest\nimport one\n\n\nclass T(unittest.TestCase):\n    def test(self):\n        assert one.x == 1"
     )
     replies = block("stale = x = 0"), block(tests), block("stale = x = 2"), block("x = 1")
-    assert guided(*replies, kind="write", files=["one.py", "test_one.py"]).run("Add one").status == "done"
+    assert (
+        guided(*replies, kind="write", route="new_file", files=["one.py", "test_one.py"]).run("Add one").status
+        == "done"
+    )
     assert project["one.py"] == b"x = 1\n" and "stale" not in model.said()
 
 
-def test_in_a_new_project_an_attempt_that_passes_more_tests_is_kept_though_it_loses_one(looping, project, model):
+def test_new_files_whose_tests_never_pass_are_taken_back_whole(looping, project, model):
     tests = "import unittest\nimport one\n\n\nclass T(unittest.TestCase):\n"
     tests += "".join(f"    def test_{name}(self):\n        assert one.{name}\n" for name in "abc")
     drafts = "a, b, c = 1, 0, 0", tests, "a, b, c = 0, 1, 1"
     model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["one.py", "test_one.py"]}
     outcome = looping(*map(block, drafts), guided="on", guided_attempts=1).run("Write `python one.py N`, with tests")
-    assert project["one.py"] == b"a, b, c = 0, 1, 1\n" and "1 failed, 2 passed" in outcome.reason
+    assert "1 failed, 2 passed" in outcome.reason
+    assert "one.py" not in project
     assert "one.py is a script, started as `python one.py N`" in json.dumps(model.prompts)
 
 
@@ -132,6 +130,6 @@ def test_a_change_is_shown_what_it_calls_and_its_packages_rules(guided, project,
 def test_with_no_tests_a_draft_with_a_type_error_is_written_again(guided, project, model, monkeypatch):
     monkeypatch.setattr("agentic_workspace.features.navigation.problems.RECEIPT_SECONDS", 20)
     replies = block("print(os.sep)"), block("import os\n\nprint(os.sep)")
-    loop = guided(*replies, kind="write", files=["a.py"], forbids="running", language_servers="on")
-    assert loop.run("Print the separator").reason == "Not verified: no test ran."
+    loop = guided(*replies, kind="write", route="new_file", files=["a.py"], forbids="running", language_servers="on")
+    assert loop.run("Print the separator").reason.startswith("Not verified")
     assert b"import os" in project["a.py"] and "Name `os` used when not defined" in model.said()

@@ -17,6 +17,8 @@ TYPED_TOKENS = 1500
 """Enough for a model that thinks first. The schema ends any other's answer at once."""
 FRAME_TOKENS = 40
 TURN_TOKENS = 6
+CHARS_A_TOKEN = 6
+"""Most servers stream one token at a time. This weighs the pieces of those that do not."""
 MIN_ANSWER_TOKENS = 100
 
 
@@ -35,6 +37,8 @@ class Asker:
     model: Connection
     emit: Listener
     cancelled: threading.Event
+    is_quiet: bool = False
+    """Whether answers are kept from the user while they stream, because they have yet to be checked."""
 
     def text(
         self,
@@ -43,10 +47,25 @@ class Asker:
         most: int = 0,
         enough: Enough | None = None,
         examples: Sequence[tuple[str, str]] = (),
+        *,
+        temperature: float | None = None,
     ) -> Completion:
-        """The answer is shown as it comes. `examples` are earlier prompts, each with its answer."""
-        turns = _turns(system, examples, prompt)
-        return self._ask(turns, most, enough=enough, on_text=lambda text: self.emit(Text(text)))
+        """`examples` are earlier prompts, each with its answer. The user's own temperature outranks this one.
+
+        The answer is cut off after about `most` tokens. Reasoning that comes before it does not count.
+        """
+        written = 0.0
+
+        def is_enough(piece: str) -> bool:
+            nonlocal written
+            written += max(1, len(piece) / CHARS_A_TOKEN)
+            return 0 < most < written or bool(enough and enough(piece))
+
+        is_ours = temperature is not None and self.model.settings.temperature == "default"
+        options = {"temperature": temperature} if is_ours else {}
+        on_text = None if self.is_quiet else lambda text: self.emit(Text(text))
+        answer = self._ask(_turns(system, examples, prompt), 0, enough=is_enough, on_text=on_text, **options)
+        return replace(answer, finish="length") if 0 < most < written else answer
 
     def typed(self, question: Question, about: str) -> Any:
         """None when there is any doubt of the answer."""

@@ -10,9 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from agentic_workspace.actions import Reply, Toolbox
-from agentic_workspace.agent import check, nudges, priming, prompt, wishes
+from agentic_workspace.agent import check, nudges, priming, prompt, shelf, verdicts
 from agentic_workspace.agent.asking import Asker
 from agentic_workspace.agent.bench import Workbench
 from agentic_workspace.agent.budget import Budget
@@ -29,14 +30,17 @@ from agentic_workspace.agent.events import (
     Rescued,
     Status,
 )
-from agentic_workspace.agent.guide import Guide, is_small
-from agentic_workspace.agent.guided.progress import paused
+from agentic_workspace.agent.guide import Guide
+from agentic_workspace.agent.guided import intents
+from agentic_workspace.agent.guided.journal import paused
 from agentic_workspace.agent.requesting import BROKEN, Requester
+from agentic_workspace.agent.suspects.sources import is_test
 from agentic_workspace.agent.turn import MAX_CALLS_A_REPLY, MAX_IDLE_ROUNDS, Turn
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal
+from agentic_workspace.features.commands.checks import runners
 from agentic_workspace.llm import Cancelled, Completion, Connection, ToolCall, tool_specs
-from agentic_workspace.store import Store, evidence
+from agentic_workspace.store import Store, evidence, transactions
 from agentic_workspace.store.evidence import Evidence
 
 MAX_READERS = 4
@@ -93,7 +97,7 @@ class Loop:
         if not self.conversation.messages and (opening := prompt.overview(self.toolbox, self.model.context)):
             self.add(opening)
         self.add(Message(origin, text))
-        self.turn = Turn(text) if origin == "user" else self.turn.resumed()
+        self.turn = Turn(text, marker=self._marker()) if origin == "user" else self.turn.resumed()
 
     def add(self, message: Message) -> None:
         self.on_event(Added(message))
@@ -106,7 +110,7 @@ class Loop:
 
     def context_used(self) -> int:
         """The tokens that the next prompt would take."""
-        self.budget.set_prefix(self.conversation.system, tool_specs(self.toolbox.listing()))
+        self.budget.set_prefix(self.conversation.system, tool_specs(self._listing()))
         return self.budget.size(self.conversation.messages)
 
     @property
@@ -119,9 +123,10 @@ class Loop:
     def asker(self) -> Asker:
         return Asker(self.model, self.on_event, self.cancelled)
 
-    def wish(self) -> wishes.Wish:
-        self.turn.wish = self.turn.wish or wishes.of(self.asker, self.turn.request)
-        return self.turn.wish
+    def intent(self) -> str:
+        """What the request asks for. Doubt counts as a question, which changes nothing."""
+        self.turn.intent = self.turn.intent or intents.of(self.asker, self.turn.request).kind or "answer"
+        return self.turn.intent
 
     def listen(self) -> str:
         """Adds what the user has said meanwhile to the request, and gives that addition."""
@@ -129,8 +134,14 @@ class Loop:
             return ""
         addition = f"The user then said, and this comes first: {said}"
         self.add(Message("note", addition, important=True))
-        self.turn = replace(self.turn.resumed(), request=f"{self.turn.request}\n{addition}", wish=None, may_test=None)
+        self.turn = replace(self.turn.resumed(), request=f"{self.turn.request}\n{addition}", intent="", may_test=None)
         return addition
+
+    def _listing(self) -> list[dict[str, Any]]:
+        return shelf.listing(self.toolbox.listing(), self.conversation.messages)
+
+    def _marker(self) -> int:
+        return transactions.marker(Store(self.toolbox.workspace().root)) if isinstance(self.toolbox, Workbench) else 0
 
     def _requester(self) -> Requester:
         forms = self.toolbox.forms() if isinstance(self.toolbox, Workbench) else []
@@ -154,10 +165,10 @@ class Loop:
             self._prime(self.root)
         self.rounds_left -= 1
         must_call, self.turn.must_call = self.turn.must_call, ""
-        answer = self._requester().reply(self.conversation, self.toolbox.listing(), must_call, self._wants_work)
+        answer = self._requester().reply(self.conversation, self._listing(), must_call, self._wants_work)
         self.turn.fumbles += answer.finish == BROKEN or answer.looped
         if answer.text or answer.calls:
-            self.add(Message("model", answer.text, answer.calls))
+            self.add(Message("model", answer.text, answer.calls, reasoning=answer.thinking))
         outcome = self._act(answer.calls) if answer.calls else self._conclude(answer)
         if answer.calls and answer.finish == "length":
             self.add(Message("nudge", nudges.REST_CUT_OFF))
@@ -166,10 +177,14 @@ class Loop:
         return outcome
 
     def _wants_work(self) -> bool:
-        return self.wish() != "answer"
+        return self.intent() != "answer"
 
     def _prime(self, root: Path) -> None:
         history = self.conversation.messages
+        if isinstance(self.toolbox, Workbench) and (
+            leads := priming.leads(self.turn.request, self.toolbox.workspace())
+        ):
+            self.add(leads)
         for call, reply in priming.reads(self.turn.request, root, self.toolbox, history, self.model.context):
             self.add(Message("model", "", (call,)))
             self.add(result_of(call, reply))
@@ -230,15 +245,16 @@ class Loop:
         fault, has_code = nudges.unusable(answer), "```" in answer.text
         if self.check and not fault:
             reply = self.check.run(self.toolbox, self.on_event, self.cancelled)
+            self.turn.saw_failure |= bool(self.turn.repairs)
             if not check.passed(reply):
                 return _waiting(reply) or self._repair(self.check, reply, has_code)
             self.turn.flaw = ""
-        elif has_code and not fault and not self.turn.acted and self.wish() in ("fix", "change"):
+        elif has_code and not fault and not self.turn.acted and self.intent() in ("repair", "write"):
             if (outcome := Guide(self).take_over()) or self.rounds_left <= 0:
                 return outcome
         elif not fault and self._should_test():
             return self._test()
-        if nudge := nudges.choose(self.turn, answer, self._evidence()) or self._next_step(answer):
+        if nudge := nudges.choose(self.turn, answer, self._evidence()):
             self.turn.nudges.append(nudge.reason)
             self.turn.must_call = nudge.must_call
             self.on_event(Nudged(nudge.reason))
@@ -246,12 +262,16 @@ class Loop:
             return None
         return self._outcome("stalled", fault) if fault else self._done()
 
-    def _next_step(self, answer: Completion) -> nudges.Nudge | None:
-        is_due = is_small(self.model.model) and nudges.may_go_on(self.turn)
-        return nudges.GO_ON if is_due and wishes.announces_more(self.asker, answer.text) else None
-
     def _done(self) -> Outcome:
-        return self._outcome("done", nudges.caveat(self.turn, self._evidence()))
+        status, reason, proof = verdicts.judge(self.turn, self._evidence(), self._diff_of_tests)
+        return replace(self._outcome(status, reason), verified=bool(proof), evidence=(proof,) if proof else ())
+
+    def _diff_of_tests(self) -> str:
+        from agentic_workspace.features.edits import history
+
+        if not isinstance(self.toolbox, Workbench):
+            return ""
+        return history.net_diff(Store(self.toolbox.workspace().root), self.turn.marker, lambda name: not is_test(name))
 
     def _evidence(self) -> Evidence:
         if not isinstance(self.toolbox, Workbench):
@@ -259,18 +279,21 @@ class Loop:
         return evidence.current(Store(self.toolbox.workspace().root))
 
     def _should_test(self) -> bool:
-        turn = self.turn
-        if not (self.tests and turn.edited_code) or turn.flaw or self._evidence().exits or turn.calls >= self.last_call:
+        turn, ran = self.turn, self._evidence()
+        # A few passing tests say nothing of the others, so only a failure or a whole suite spares this run.
+        is_narrowed = all(identity and identity.targets for identity in map(runners.identify, ran.exits))
+        is_judged = any(ran.exits.values()) or not is_narrowed
+        if not (self.tests and turn.edited_code) or turn.flaw or is_judged or turn.calls >= self.last_call:
             return False
         if turn.may_test is None:
             has_commands = any(tool["name"] in (check.TOOL, "run_command") for tool in self.toolbox.listing())
-            turn.may_test = has_commands and wishes.allow_tests(self.asker, turn.request, self.rules)
+            turn.may_test = has_commands and intents.allow_running(self.asker, turn.request, self.rules)
         return turn.may_test
 
     def _test(self) -> Outcome | None:
         """Runs the project's tests for a model that did not. It hears of them only if they fail."""
         reply = Check(self.tests).run(self.toolbox, self.on_event, self.cancelled)
-        self.turn.calls += 1
+        self.turn.saw_check(reply)
         failed = reply.ok and reply.data.get("exitCode")
         if not failed or self.turn.nudges.count("failing") >= nudges.MAX_OF_A_KIND:
             return _waiting(reply) or self._done()

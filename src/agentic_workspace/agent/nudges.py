@@ -10,7 +10,6 @@ from agentic_workspace.store.evidence import Evidence
 
 MAX_IN_A_ROW = 2
 MAX_OF_A_KIND = 2
-MAX_STEPS = 6
 REST_CUT_OFF = "Your reply was cut off after those calls, so nothing more of it ran. Make smaller calls."
 _MENDABLE = ("INVALID_INPUT", "NOT_FOUND", "ALREADY_EXISTS", "READ_REQUIRED", "STALE", "NO_MATCH", "AMBIGUOUS_MATCH")
 
@@ -20,9 +19,6 @@ class Nudge(NamedTuple):
     text: str
     must_call: str = ""
     """A tool, or `*` for any, to which the next reply is held. Asked in words alone, a small model answers in words."""
-
-
-GO_ON = Nudge("announced", "Do that now, with a tool call.", "*")
 
 
 def choose(turn: Turn, answer: Completion, ran: Evidence) -> Nudge | None:
@@ -38,14 +34,6 @@ def choose(turn: Turn, answer: Completion, ran: Evidence) -> Nudge | None:
     return None
 
 
-def may_go_on(turn: Turn) -> bool:
-    """Only after a step that worked: after a failure, stopping may be just what the user asked for."""
-    last = turn.last
-    if turn.wish != "other" or not last or not last.ok or last.data.get("exitCode") or len(turn.answers) > 1:
-        return False
-    return turn.nudges.count(GO_ON.reason) < MAX_STEPS
-
-
 def unusable(answer: Completion) -> str:
     """Why this reply cannot stand as the final one, if it cannot."""
     if answer.finish == BROKEN:
@@ -55,19 +43,6 @@ def unusable(answer: Completion) -> str:
     if answer.finish == "length":
         return "The model's reply was cut off by the context or by max_output_tokens."
     return "" if answer.text else "The model gave an empty reply."
-
-
-def caveat(turn: Turn, ran: Evidence) -> str:
-    """What the user should know beside a final answer."""
-    if turn.flaw:
-        return f"Not verified. {turn.flaw}"
-    if (turn.edited_code or turn.ran_command) and (ran.failures or (turn.edited_code and not ran.passed)):
-        return ran.sentence()
-    if turn.wish in ("fix", "change") and not turn.edited:
-        return "No file was changed."
-    if turn.wish == "other" and not (turn.acted or turn.calls):
-        return "No tool was called, so nothing was done."
-    return ""
 
 
 def _due(turn: Turn, answer: Completion, ran: Evidence) -> Iterator[Nudge]:
@@ -97,7 +72,7 @@ def _due(turn: Turn, answer: Completion, ran: Evidence) -> Iterator[Nudge]:
             ran.sentence() if any(ran.exits.values()) else f"The last command failed (exit {last.data['exitCode']})."
         )
         yield Nudge("failing", f"{failed} Read the code it points to, fix that, and run it again.")
-    if turn.wish in ("fix", "change") and not turn.acted:
+    if turn.intent in ("repair", "write") and not turn.acted:
         yield Nudge("no_action", "Nothing has been done yet. Code in a reply changes no file: make a tool call.")
-    if turn.wish == "other" and not turn.acted:
+    if turn.intent == "operate" and not turn.acted:
         yield Nudge("no_action", "Nothing has been done yet. Do it now, with a tool call.", "*")

@@ -1,6 +1,6 @@
-"""Reads the small files that a request names, before the model's first reply.
+"""Gives the model a head start: the small files that a request names, and where its likeliest definitions are.
 
-Left alone, a small model guesses what such a file says. The read also saves a round, and shows the form of a call.
+Left alone, a model guesses what such a file says, or spends its first rounds searching.
 """
 
 import json
@@ -9,13 +9,24 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from agentic_workspace.actions import Reply, Toolbox
+from agentic_workspace.agent import retrieval
 from agentic_workspace.agent.conversation import Message
-from agentic_workspace.agent.suspects.sources import file_names
+from agentic_workspace.agent.suspects.sources import Sources, file_names
+from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.llm import ToolCall
 
 MAX_FILES = 2
 MAX_BYTES = 5000
+MAX_LEADS = 5
 SCANNED_CHARS = 1000
+
+
+def leads(request: str, workspace: Workspace) -> Message | None:
+    """Only names and places, so that the code itself is still read through a call that hooks can refuse."""
+    spots = [spot for spot in retrieval.retrieve(Sources(workspace), request) if spot.title][:MAX_LEADS]
+    lines = [f"{spot.file}:{spot.first}-{spot.last} {spot.title}" for spot in spots]
+    text = "\n".join(["Definitions that may be relevant:", *lines])
+    return Message("note", text, facts="Relevant definitions were listed.") if lines else None
 
 
 def reads(

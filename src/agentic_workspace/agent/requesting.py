@@ -13,9 +13,9 @@ from agentic_workspace.agent import compaction, printed, spellings
 from agentic_workspace.agent.budget import Budget, weight
 from agentic_workspace.agent.conversation import Conversation, Message
 from agentic_workspace.agent.events import Listener, Rescued, Text, Thinking, Used
-from agentic_workspace.agent.guided import blocks
 from agentic_workspace.agent.turn import MAX_CALLS_A_REPLY
 from agentic_workspace.errors import TOOL_PREFIX, Refusal
+from agentic_workspace.features.syntax import replies
 from agentic_workspace.llm import Completion, Connection, Garbled, Overflow, ToolCall, tokens, tool_specs
 from agentic_workspace.llm.failures import unless_refused
 
@@ -197,7 +197,7 @@ class Requester:
             return call  # The server did not hold it to the schema, and it came whole.
         path = str(arguments.get("path"))
         asked = Conversation(again.system, [*again.messages[:-1], Message("nudge", AS_A_BLOCK.format(path=path))])
-        found = blocks.found(path, self._ask(asked, tools=tool_specs(listing), tool_choice="none").text)
+        found = replies.found(path, self._ask(asked, tools=tool_specs(listing), tool_choice="none").text)
         return replace(call, arguments=json.dumps(arguments | {"content": found[0]})) if len(found) == 1 else None
 
     def _summarise(self, prompt: str, most: int) -> str:

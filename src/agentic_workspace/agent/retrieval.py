@@ -124,9 +124,11 @@ def _passages(sources: Sources, file: str) -> Iterator[_Passage]:
 
 def _ranked_definitions(sources: Sources, file: str) -> list[Definition]:
     def is_hidden_by(parent: Definition) -> bool:
-        return parent.kind == "function" and parent.last - parent.first < WRAPPER_LINES
+        is_wrapper = not parent.parents and parent.last - parent.first > WRAPPER_LINES and members[parent] > 2
+        return parent.kind == "function" and not is_wrapper
 
     found = sources.definitions(file) if language_of(file) else []
+    members = Counter(each.parents[-1] for each in found if each.parents)
     return [each for each in found if not any(map(is_hidden_by, each.parents))]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from agentic_workspace.actions import Reply
 from agentic_workspace.agent.events import Replied
 from agentic_workspace.agent.suspects.sources import PROSE
-from agentic_workspace.agent.wishes import Wish
+from agentic_workspace.features.commands.checks import runners
 from agentic_workspace.llm import ToolCall
 
 MAX_CALLS_A_REPLY = 12
@@ -28,8 +28,12 @@ class Turn:
     ran_command: bool = False
     fumbles: int = 0
     """Edits that were refused for their form, and calls that could not be read, since an edit last landed."""
-    wish: Wish | None = None
-    """None until the model has had to be asked."""
+    saw_failure: bool = False
+    """A check failed, and code was edited after that."""
+    marker: int = 0
+    """Of the transactions, when the turn began."""
+    intent: str = ""
+    """One of `intents.KINDS`. It is empty until the model has had to be asked."""
     may_test: bool | None = None
     was_guided: bool = False
     flaw: str = ""
@@ -43,6 +47,7 @@ class Turn:
     must_call: str = ""
     """As the last nudge asked, for one reply."""
     repairs: int = 0
+    _is_failing: bool = False
     _seen: set[str] = field(default_factory=set)
     _changes: set[str] = field(default_factory=set)
     _known_paths: set[str] = field(default_factory=set)
@@ -87,6 +92,11 @@ class Turn:
         self.idle_rounds = 0 if any(progress) else self.idle_rounds + 1
         self.answers.clear()
 
+    def saw_check(self, reply: Reply) -> None:
+        """For a check that the loop ran by itself."""
+        self.calls += 1
+        self._is_failing |= bool(reply.ok and reply.data.get("exitCode"))
+
     def _saw(self, call: ToolCall, reply: Reply) -> bool:
         """Whether it was progress: something new that worked, or waiting for a job."""
         self.calls, self.last = self.calls + 1, reply
@@ -101,6 +111,7 @@ class Turn:
             self.edited, self.fumbles = True, 0
             self.flaw = next(iter(reply.syntax_errors), "")
             self.edited_code |= not all(name.endswith(PROSE) for name in data.get("files", ()))
+            self.saw_failure |= self._is_failing
             if key not in self._changes:
                 self._changes.add(key)
                 self._seen = set(self._changes) - {key}  # After a new change, reads and tests are worth repeating.
@@ -110,6 +121,8 @@ class Turn:
             operation.startswith("command.") and data.get("status") != "cancelled" and data.get("exitCode") is not None
         ):
             self.ran_command, self.flaw = True, ""
+            is_check = operation == "command.check" or runners.identify(str((call.parsed() or {}).get("command", "")))
+            self._is_failing |= bool(is_check and data["exitCode"])
         new = key not in self._seen
         self._seen.add(key)
         return new or (operation.endswith(".status") and data.get("status") == "running")

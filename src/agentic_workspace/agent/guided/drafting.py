@@ -1,58 +1,66 @@
-"""Asks the model for code, and turns what it sends into an edit."""
+"""Asks the model to write, and turns the code that it sends into an edit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from agentic_workspace.agent.guided import blocks, prompts
-from agentic_workspace.agent.guided.progress import Operation
-from agentic_workspace.agent.guided.work import GuidedWork
+from agentic_workspace.actions import digest_of
+from agentic_workspace.agent.guided.attempts import Edit, Operation
+from agentic_workspace.agent.guided.showing import MAX_SHOWN_LINES, joined
+from agentic_workspace.agent.guided.tasks import Task
+from agentic_workspace.agent.guided.work import Unusable, Work
 from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.features.search import overview
-from agentic_workspace.features.syntax.check import new_error
+from agentic_workspace.features.syntax import replies
+from agentic_workspace.features.syntax.merging import Unplaceable
 from agentic_workspace.files.diffs import common_ends
 from agentic_workspace.llm import tokens
 
-WHOLE_FILE_LINES = 80
-"""A small model rewrites a file up to this size well, and a longer one badly."""
-MAX_SHOWN_LINES = 150
+PROGRAMMER = "You are an expert programmer."
 MAX_RULES_TOKENS = 400
+SPARE_TOKENS = 350
+"""What a reply may take beyond the code that it was shown: a sentence, and some new code."""
+UNCHANGED = "it changes nothing"
+_EARLIER = "The user's earlier messages follow. That work is over, but any rule in them still holds:"
 
 
-class Unusable(Exception):
-    """Why a reply gives no edit."""
-
-
-class Unchanged(Unusable):
-    def __init__(self) -> None:
-        super().__init__("it changes nothing")
-
-
-def fits(work: GuidedWork, lines: list[str], most: int) -> bool:
-    """The context must hold it twice: as shown, and as written."""
-    return len(lines) <= most and tokens.estimate("\n".join(lines)) <= work.asker.model.context // 4
-
-
-def system_of(work: GuidedWork, file: str) -> str:
-    """With the user's standing instructions, and those of the nearest package that `file` is in."""
-    workspace = work.bench.workspace()
+def system_of(work: Work, file: str = "", role: str = PROGRAMMER) -> str:
+    """With the user's standing instructions, those of the nearest package around `file`, and their earlier messages."""
+    workspace, background = work.bench.workspace(), work.background
     guides = (overview.guide(workspace, f"{folder}/")[1] for folder in PurePosixPath(file).parents[:-1])
-    rules = work.rules, next(filter(None, guides), "")
-    return prompts.joined(prompts.SYSTEM, *(tokens.shorten(each, MAX_RULES_TOKENS) for each in rules))
+    rules = background.rules, next(filter(None, guides), "")
+    earlier = "\n".join([_EARLIER, *(f"- {each}" for each in background.earlier)]) if background.earlier else ""
+    return joined(role, *(tokens.shorten(each, MAX_RULES_TOKENS) for each in rules), earlier)
 
 
-def request_of(work: GuidedWork) -> str:
-    progress, room = work.progress, work.asker.model.context // 5
-    return prompts.joined(progress.background, tokens.shorten(progress.request, room))
+def request_of(work: Work, task: Task) -> str:
+    room = work.asker.model.context // 5
+    context = tokens.shorten(joined(work.background.news, task.context), room)
+    return joined(context, tokens.shorten(task.text, room), *work.journal.additions)
 
 
-def new_text(work: GuidedWork, prompt: str, file: str, old: str | None, merge: Callable[[str], str]) -> str:
-    """`merge` makes the file's text from one block, or raises `Unusable`. `old` is None for a new file."""
+def new_text(
+    work: Work,
+    prompt: str,
+    file: str,
+    old: str | None,
+    merge: Callable[[str], str],
+    *,
+    shown: str | None = None,
+    others: Sequence[str] = (),
+    temperature: float | None = None,
+) -> str:
+    """The file's text after the model's reply. `merge` makes it from one block. `old` is None for a new file.
+
+    `shown` is the code that the reply should replace, which bounds its size. It may run on into the `others`.
+    """
 
     def vetted(code: str) -> str:
-        if (new := merge(code)) == old or not new.strip():
-            raise Unchanged
-        if error := new_error(file, old, new):
-            raise Unusable(f"it has a syntax error: {error.message}")
+        try:
+            new = merge(code)
+        except Unplaceable as why:
+            raise Unusable(str(why)) from None
+        if new == old or not new.strip():
+            raise Unusable(UNCHANGED)
         return new
 
     def usable(code: str) -> bool:
@@ -61,21 +69,30 @@ def new_text(work: GuidedWork, prompt: str, file: str, old: str | None, merge: C
         except Unusable:
             return False
 
-    others = [name for name in work.progress.files if name != file and f"{name}\n" not in (old or "")]
-    answer = work.asker.text(prompt, system_of(work, file), enough=blocks.until(file, usable, others))
-    if found := blocks.found(file, answer.text, others):
-        return vetted(next(filter(usable, found), found[-1]))
+    work.take_round()
+    others = [name for name in others if name != file and f"{name}\n" not in (old or "")]
+    most = 0 if shown is None else SPARE_TOKENS + tokens.estimate(shown) * 5 // 4
+    enough = replies.until(file, usable, others)
+    answer = work.asker.text(prompt, system_of(work, file), most, enough, temperature=temperature)
+    if found := replies.found(file, answer.text, others):
+        return vetted(next(filter(usable, found), found[0]))
     if answer.finish == "length":
-        raise Unusable("it repeats itself" if answer.looped else "it was cut off by the context or max_output_tokens")
+        raise Unusable("it repeats itself" if answer.looped else "it ran on past its limit, and was cut off")
     raise Unusable("it holds no code block")
 
 
-def operation(sources: Sources, file: str, old: str | None, new: str) -> Operation:
+def edit(sources: Sources, texts: Mapping[str, str], label: str = "") -> Edit:
+    """The edit that gives each file its new text."""
+    operations = [_operation(sources, file, text) for file, text in texts.items()]
+    return Edit(operations, label or ", ".join(texts), digest_of(*texts, *texts.values()))
+
+
+def _operation(sources: Sources, file: str, new: str) -> Operation:
     """The hash refuses it if the user has saved the file meanwhile."""
-    if old is None:
+    if not (sources.workspace.root / file).exists():
         return {"action": "create", "path": file, "content": new}
     known = {"path": file, "expected_sha256": sources.sha256(file)}
-    before, after = old.removesuffix("\n").split("\n"), new.removesuffix("\n").split("\n")
+    before, after = sources.lines(file), new.removesuffix("\n").split("\n")
     if len(before) <= MAX_SHOWN_LINES:
         return {"action": "rewrite", **known, "content": new}
     head, tail = common_ends(before, after)

@@ -2,15 +2,17 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from agentic_workspace.agent.asking import Question
-from agentic_workspace.agent.guided import drafting
+from agentic_workspace.agent.guided import drafting, testing
+from agentic_workspace.agent.guided.attempts import Edit
 from agentic_workspace.agent.guided.example_tests import Example, example_in, expecting, node_tests, python_tests
-from agentic_workspace.agent.guided.progress import Trial
-from agentic_workspace.agent.guided.work import GuidedWork
+from agentic_workspace.agent.guided.tasks import Task
+from agentic_workspace.agent.guided.testing import TestRun
+from agentic_workspace.agent.guided.work import Work, recorded
 from agentic_workspace.agent.suspects.failure import Failure
 from agentic_workspace.agent.suspects.ranking import Spot
 from agentic_workspace.agent.suspects.sources import Sources, is_test
@@ -111,68 +113,71 @@ _WORKING = Question(
 )
 
 
-def tests_for(work: GuidedWork, file: str) -> str:
+def tests_for(work: Work, task: Task, file: str, drafted: Mapping[str, str]) -> str:
     """The text of the new file of tests `file`, or nothing if it cannot be made of examples."""
-    program, request = _program(work, file), drafting.request_of(work)
-    if not program or work.asker.typed(_KIND, request) != "prints":
+    request, package = (
+        drafting.request_of(work, task),
+        drafted.get("package.json") or work.sources().text("package.json"),
+    )
+    program = "" if _OTHER_FRAMEWORKS.search(f"{request} {package}") else _program(request, file, drafted)
+    if not program or work.ask(_KIND, request) != "prints":
         return ""
-    answer = work.asker.typed(_QUESTION, request)
     try:
-        offered = records.loads(list[Example], records.dumps(answer))
+        offered = records.loads(list[Example], records.dumps(work.ask(_QUESTION, request)))
     except ValueError:
         return ""
     by_input: dict[str, Example] = {}
     for each in offered[:MAX_EXAMPLES]:
-        if _is_sound(each, work.progress.request):
+        if _is_sound(each, request):
             by_input.setdefault(repr((each.arguments, each.files)), each)
     if not (examples := list(by_input.values())):
         return ""
     if language_of(file) == "python":
         return python_tests(program, examples)
-    return node_tests(program, examples, _is_module(work, file))
+    return node_tests(program, examples, _is_module(package, file))
 
 
-def failed(work: GuidedWork, sources: Sources, failure: Failure) -> Failed | None:
+def in_plain_words(sources: Sources, failure: Failure, files: Sequence[str]) -> str:
+    """The example that failed, without the test's line. Shown that, a small model sets about mending the test."""
+    if not (failed := _failed(sources, failure, files)):
+        return ""
+    report = "\n".join(line for line in failure.text.split("\n") if not example_in(line))
+    expected = display.fenced(failed.example.prints)
+    return f"{_input(failed.example)}\nIt must print:\n{expected}\nBut:\n{display.fenced(report)}"
+
+
+@recorded
+def corrections(work: Work, task: Task, run: TestRun, files: Sequence[str]) -> list[Edit]:
+    """The example is worked out afresh, in steps. What the program printed is not shown, so cannot sway it."""
+    sources = work.sources()
+    failed = _failed(sources, testing.first_failure(work, run), files)
+    if not failed or not work.may_show(Spot(failed.file, failed.line, failed.line)):
+        return []
+    answer = work.ask(_WORKING, _given(drafting.request_of(work, task), failed.example))
+    prints = answer.get("prints") if isinstance(answer, dict) else None
+    if not isinstance(prints, str) or prints.strip() == failed.example.prints:
+        return []
+    line = sources.lines(failed.file)[failed.line - 1]
+    new = sources.text(failed.file).replace(line, expecting(line, prints.strip()))
+    return [drafting.edit(sources, {failed.file: new}, f"an example in {failed.file}")]
+
+
+def _failed(sources: Sources, failure: Failure, files: Sequence[str]) -> Failed | None:
     for file, number in failure.frames:
         line = "".join(sources.lines(file)[number - 1 : number])
-        if file in work.progress.examples and (example := example_in(line)):
+        if file in files and (example := example_in(line)):
             return Failed(file, number, example)
     return None
 
 
-def in_plain_words(example: Example, failure: Failure) -> str:
-    """Without the test's line. Shown that, a small model sets about mending the test."""
-    report = "\n".join(line for line in failure.text.split("\n") if not example_in(line))
-    return f"{_input(example)}\nIt must print:\n{display.fenced(example.prints)}\nBut:\n{display.fenced(report)}"
+def _program(request: str, tests: str, drafted: Mapping[str, str]) -> str:
+    """The new program that the request shows how to start, if our forms of test suit its language.
 
-
-def corrections(work: GuidedWork, sources: Sources, failed: Failed) -> Iterator[Trial]:
-    """The example is worked out afresh, in steps. What the program printed is not shown, so cannot sway it."""
-    file, number, example = failed
-    if not work.may_show(Spot(file, number, number)):
-        return
-    answer = work.asker.typed(_WORKING, _given(drafting.request_of(work), example))
-    prints = answer.get("prints") if isinstance(answer, dict) else None
-    if isinstance(prints, str) and prints.strip() != example.prints:
-        old, line = sources.text(file), sources.lines(file)[number - 1]
-        new = old.replace(line, expecting(line, prints.strip()))
-        yield Trial([drafting.operation(sources, file, old, new)], f"an example in {file}")
-
-
-def _program(work: GuidedWork, tests: str) -> str:
-    """The new one that the request shows how to start, if our forms of test suit the project."""
-    request, language = work.progress.request, language_of(tests)
-    if language not in ("python", "javascript") or _OTHER_FRAMEWORKS.search(f"{request} {_package(work)}"):
-        return ""
-    # An existing program may need its project around it, and the tests start it in a scratch folder.
-    new = (name for name, draft in work.progress.drafts.items() if draft.get("action") == "create")
-    started = [name for name in new if not is_test(name) and runners.start_in(request, name)]
-    return started[0] if len(started) == 1 and language_of(started[0]) == language else ""
-
-
-def _package(work: GuidedWork) -> str:
-    drafted = work.progress.drafts.get("package.json", {})
-    return str(drafted.get("content") or work.sources().text("package.json"))
+    An existing program may need its project around it, and the tests start it in a scratch folder.
+    """
+    started = [name for name in drafted if not is_test(name) and runners.start_in(request, name)]
+    is_suited = len(started) == 1 and language_of(started[0]) == language_of(tests) in ("python", "javascript")
+    return started[0] if is_suited else ""
 
 
 def _is_sound(example: Example, request: str) -> bool:
@@ -185,6 +190,6 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.lower()))
 
 
-def _is_module(work: GuidedWork, file: str) -> bool:
-    is_default = bool(re.search(r'"type"\s*:\s*"module"', _package(work)))
+def _is_module(package: str, file: str) -> bool:
+    is_default = bool(re.search(r'"type"\s*:\s*"module"', package))
     return file.endswith(".mjs") or (file.endswith(".js") and is_default)

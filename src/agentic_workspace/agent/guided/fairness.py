@@ -3,11 +3,17 @@
 import re
 from collections import Counter
 
+from agentic_workspace.agent import clues
+
 _ASSERTION = re.compile(r"\b(?:assert\w*|expect|raises|throws|t\.(?:Error|Fatal)f?|raise|throw|exit)\b")
 _SKIP = re.compile(r"(?i)\b(?:skip(?:if|test|unless)?|xfail|xit|todo|only)\s*[(:]|\.(?:skip|xfail)\b|#\[ignore")
 _DOCTEST = re.compile(r"(?m)^\s*>>> .*(?:\n[ \t]*[^\s\"'>].*)*")
 _IMPORT = re.compile(r"\b(?:import|require)\b")
 _RUST_TESTS = "#[cfg(test)]"
+_TEST = re.compile(r"(?m)^\s*(?:(?:async )?def test_|(?:it|test)\(|func Test|@Test\b)")
+_COMPARED = re.compile(r"(?:==|\bin\b|\bcase\b|\.equals\()(.*)")
+_RETURNED = re.compile(r"(?:\breturn\b|\?)(.*)")
+_BOUNDARIES = {"", "0", "1", "-1", "0.0"}
 
 
 def of_source(old: str, new: str, *, is_check: bool) -> str:
@@ -17,6 +23,21 @@ def of_source(old: str, new: str, *, is_check: bool) -> str:
     if Counter(_DOCTEST.findall(old)) - Counter(_DOCTEST.findall(new)):
         return "it changes a doctest"
     return "it changes an assertion of the check" if is_check and _assertions(old) - _assertions(new) else ""
+
+
+def special_case(old: str, new: str, test: str) -> str:
+    """Whether new lines single out an input of the failing `test`, and give one of its values for it.
+
+    Zero, one and the empty string are exempt, since honest code has special cases for them.
+    """
+    added = "\n".join((Counter(new.split("\n")) - Counter(old.split("\n"))).elements())
+    values = set(clues.literals(test))
+    compared = set(clues.literals(" ".join(_COMPARED.findall(added)))) - set(
+        clues.literals(" ".join(_COMPARED.findall(old)))
+    )
+    returned = set(clues.literals(" ".join(_RETURNED.findall(added))))
+    is_singled_out = (compared & values) - _BOUNDARIES
+    return "it special-cases the test's input" if is_singled_out and returned & values else ""
 
 
 def of_users_tests(old: str, new: str, request: str) -> str:
@@ -46,3 +67,7 @@ def _assertions(text: str) -> Counter[str]:
 
 def _skips(old: str, new: str) -> str:
     return "it skips a test" if len(_SKIP.findall(new)) > len(_SKIP.findall(old)) else ""
+
+
+def count_tests(text: str) -> int:
+    return len(_TEST.findall(text))

@@ -2,8 +2,8 @@
 
 import re
 
-from agentic_workspace.agent.guided.blocks import fenced
 from agentic_workspace.features.syntax.languages import language_of
+from agentic_workspace.features.syntax.replies import fenced
 
 FEW = 3
 _PYTHON = "Write {} short tests, as plain functions named test_..."

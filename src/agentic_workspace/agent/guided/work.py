@@ -1,33 +1,35 @@
-"""The means of guided work. Every read, edit and test run is an ordinary call, so hooks and the gate see it."""
+"""The engine of guided work. A procedure is a plain function that acts only through a `Work`.
+
+Whatever depends on the outside (the model, the files, a command) happens in a function marked `@recorded`. When a call
+must wait for the user, the procedure is abandoned and its journal is saved. To go on, it runs again from the top, and
+each recorded function returns what it returned before. So a procedure keeps its state in local variables, and must take
+the same path whenever its recorded functions give the same results.
+"""
 
 import json
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar, get_type_hints
 
-from agentic_workspace.actions import Reply
-from agentic_workspace.agent import check
-from agentic_workspace.agent.asking import Asker
+from agentic_workspace.actions import Reply, digest_of
+from agentic_workspace.agent.asking import Asker, Question
 from agentic_workspace.agent.bench import Workbench
-from agentic_workspace.agent.check import Check
-from agentic_workspace.agent.events import CALL_LIMIT, Called, Noted, Outcome, Replied
-from agentic_workspace.agent.guided.progress import Progress, TestRun
-from agentic_workspace.agent.suspects import tally, tracing
+from agentic_workspace.agent.check import TOOL, Check
+from agentic_workspace.agent.events import CALL_LIMIT, Called, Event, Noted, Outcome, Replied
+from agentic_workspace.agent.guided.background import Background
+from agentic_workspace.agent.guided.journal import Journal, Record
 from agentic_workspace.agent.suspects.ranking import Spot
 from agentic_workspace.agent.suspects.sources import Sources
-from agentic_workspace.base.texts.words import clip
-from agentic_workspace.errors import TOOL_PREFIX, command_line
-from agentic_workspace.features.commands import jobs, output
-from agentic_workspace.features.commands.checks import detection, runners
+from agentic_workspace.base.settings import Settings
+from agentic_workspace.errors import TOOL_PREFIX, Refusal
 from agentic_workspace.llm import Cancelled, ToolCall
-from agentic_workspace.store import Store
+from agentic_workspace.store import Store, records
 
 CALLS_AN_ATTEMPT = 4
-MIN_TEST_SECONDS = 20
-TEST_SLACK = 10
-"""An attempt's tests may take this many times as long as the first run. Beyond that it has made them hang."""
-PYTEST_FOUND_NOTHING = 5
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Paused(Exception):
@@ -37,128 +39,183 @@ class Paused(Exception):
         self.outcome = outcome
 
 
+class Unusable(Exception):
+    """A reply or an edit is of no use. The message is a clause that says why, such as "it changes nothing"."""
+
+
+class Denied(Exception):
+    """The user said no to a call. The message is their reason, and is empty if they gave none."""
+
+
 @dataclass
-class GuidedWork:
-    progress: Progress
+class Work:
+    journal: Journal
     bench: Workbench
     asker: Asker
+    background: Background
     check: Check | None
-    """The user's own, which takes the place of the project's tests."""
-    rules: str
-    """The user's standing instructions."""
+    """The user's own check, which takes the place of the project's tests."""
     rounds: int
     calls: int
     """`rounds` and `calls` are what is left of each."""
     on_call: Callable[[ToolCall, Reply], None]
     listen: Callable[[], str]
     """Gives what the user has said since it was last called."""
+    kept: list[Any] = field(default_factory=list)
+    """The attempts that stand, oldest first."""
+    denial: str | None = None
+    """The user's reason, if they denied the call that the work was waiting for."""
+    _position: int = 0
+    _depth: int = 0
 
-    def note(self, text: str) -> None:
-        self.asker.emit(Noted(text))
+    @property
+    def settings(self) -> Settings:
+        return self.asker.model.settings
 
-    def sources(self) -> Sources:
-        """As they are now."""
-        return Sources(self.bench.workspace())
+    @property
+    def store(self) -> Store:
+        return Store(self.bench.workspace().root)
+
+    @property
+    def quietly(self) -> Asker:
+        """For words that reach the user only in the report, once they have been checked."""
+        return replace(self.asker, is_quiet=True)
 
     def has(self, tool: str) -> bool:
         return any(form.tool == tool for form in self.bench.forms())
 
-    def may_try_again(self) -> bool:
-        most = self.check.attempts if self.check else None
-        within = most is None or self.progress.attempts < most
-        return within and self.progress.failures < self.asker.model.settings.guided_attempts
+    def asks_singly(self) -> bool:
+        """Whether each command is put to the user. Optional runs are then left out."""
+        return self.settings.permission_mode == "manual" or "command" in self.settings.always_ask
+
+    def emit(self, event: Event) -> None:
+        """A replay is silent, since the user has seen it all before."""
+        if self._position >= len(self.journal.records):
+            self.asker.emit(event)
+
+    def note(self, text: str) -> None:
+        self.emit(Noted(text))
+
+    def sources(self) -> Sources:
+        """The files as they are now."""
+        assert self._depth, "Files may be read only in a recorded function, or a replay would see later edits."
+        return Sources(self.bench.workspace())
+
+    def record(self, name: str, kind: Any, act: Callable[[], T], about: Sequence[object] = ()) -> T:
+        """Does `act` once. A replay gets its result back as a `kind`, or the same `Unusable` or `Denied`."""
+        if self._depth:
+            return act()
+        digest = digest_of(name, *about)[:16]
+        if self._position == len(self.journal.records):
+            self.journal.records.append(self._perform(digest, act))
+        entry = self.journal.records[self._position]
+        if entry.digest != digest:
+            self.journal.records.clear()
+            raise Refusal("STALE", "The paused work cannot go on, because the settings or the program have changed.")
+        self._position += 1
+        if entry.ending == "unusable":
+            raise Unusable(entry.value)
+        if entry.ending == "denied":
+            raise Denied(entry.value)
+        result: T = records.loads(kind, entry.value.encode())
+        return result
+
+    def _perform(self, digest: str, act: Callable[[], object]) -> Record:
+        self._depth += 1
+        try:
+            return Record(digest, "returned", records.dumps(act()).decode())
+        except Unusable as why:
+            return Record(digest, "unusable", str(why))
+        except Denied as reason:
+            return Record(digest, "denied", str(reason))
+        finally:
+            self._depth -= 1
+
+    def ask(self, question: Question, about: str) -> Any:
+        """The model's answer to a typed question, or None if it is in doubt."""
+        return self.record(question.name, Any, lambda: self.asker.typed(question, about))
+
+    def call(self, tool: str, **arguments: Any) -> Reply:
+        """Makes an ordinary call, so hooks, the gate and the sandbox apply. Raises `Paused` or `Denied`."""
+
+        def send() -> tuple[str, dict[str, Any]]:
+            self._mind_denial()
+            call = ToolCall.of(TOOL_PREFIX + tool, arguments)
+            self.asker.emit(Called(call))
+            # An edit is quick, and may be the rollback that a cancellation needs.
+            cancelled = threading.Event() if tool in ("edit", "plan") else self.asker.cancelled
+            reply = self.bench.call(call.name, arguments, cancelled=cancelled)
+            self.asker.emit(Replied(call, reply.text, reply.envelope))
+            return self._answered(call, reply)
+
+        return Reply(*self.record(tool, tuple[str, dict[str, Any]], send, [arguments["action"]]))
+
+    def run(self, command: Check) -> Reply:
+        """Runs a command to its end. Raises `Paused` or `Denied`."""
+
+        def send() -> tuple[str, dict[str, Any]]:
+            self._mind_denial()
+            reply = command.run(self.bench, self.asker.emit, self.asker.cancelled)
+            return self._answered(ToolCall("", TOOL, json.dumps({"command": command.command})), reply)
+
+        return Reply(*self.record("run", tuple[str, dict[str, Any]], send, [command.command]))
+
+    def may_show(self, spot: Spot) -> bool:
+        """Reads the lines through a call, so that a hook can keep them from the model."""
+        return self.call("inspect", action="read", path=spot.file, start_line=spot.first, end_line=spot.last).ok
 
     def mind_limits(self) -> None:
         """Limits bind only between edits, so that none is left untested."""
+        if self._position < len(self.journal.records):
+            return
         if self.asker.cancelled.is_set():
             raise Cancelled
         if self.calls < CALLS_AN_ATTEMPT:
             raise Paused(Outcome("out_of_rounds", reason=CALL_LIMIT))
 
     def take_round(self) -> None:
+        """Call it before asking the model to write."""
         self.mind_limits()
         if self.rounds <= 0:
             raise Paused(Outcome("out_of_rounds"))
         self.rounds -= 1
         if said := self.listen():
-            self.progress.request += f"\n{said}"
-            self.progress.may_test = self.progress.may_test and None
+            self.journal.additions.append(said)
 
-    def call(self, tool: str, **arguments: Any) -> Reply:
-        """It cannot be cancelled: it is quick, and may be the rollback that a cancellation needs."""
-        call = ToolCall.of(TOOL_PREFIX + tool, arguments)
-        self.asker.emit(Called(call))
-        reply = self.bench.call(call.name, arguments, cancelled=threading.Event())
-        self.asker.emit(Replied(call, reply.text, reply.envelope))
-        return self._answered(call, reply)
+    def hear(self, said: str) -> None:
+        """Adds what the user said with a decision to every later prompt."""
+        if said:
+            self.journal.additions.append(f"The user then said, and this comes first: {said}")
 
-    def may_show(self, spot: Spot) -> bool:
-        return self.call("inspect", action="read", path=spot.file, start_line=spot.first, end_line=spot.last).ok
+    def _denied(self, reason: str) -> Denied:
+        self.hear(reason)
+        return Denied(reason)
 
-    def test_commands(self) -> list[str]:
-        if self.check:
-            return [self.check.command]
-        if not self.has("command"):
-            return []
-        quoted = [span for span in self.progress.request.split("`")[1::2] if runners.identify(span)]
-        return [command_line(words) for words in detection.test_commands(self.bench.workspace().root)] or quoted[:1]
+    def _mind_denial(self) -> None:
+        if self.denial is not None:
+            reason, self.denial = self.denial, None
+            raise self._denied(reason)
 
-    def test(self) -> TestRun | None:
-        """None when no test can or may run."""
-        known = self.progress.best
-        for command in [known.command] if known else self.test_commands():
-            reply = self._run(replace(self.check or Check(command), seconds=self._time_limit()))
-            facts = reply.data if reply.ok else reply.refusal.details
-            if "jobId" not in facts:
-                self.note(f"`{clip(command)}` did not run. {clip(reply.text, 300)}")
-                if reply.refusal.code == "NOT_FOUND":
-                    continue
-                return None
-            job = facts["jobId"]
-            if not known and runners.is_missing(command, self.output(job)):
-                self.note(f"`{clip(command)}` did not run. {clip(self.output(job).strip(), 300)}")
-                continue
-            empty = facts.get("noTests") or ("pytest" in command and facts.get("exitCode") == PYTEST_FOUND_NOTHING)
-            if known or self.check or not empty:
-                ending = jobs.ending_of(self._store, job)
-                counts = tally.read(self.output(job)) if reply.ok else tally.Tally(0)
-                green, seconds = check.passed(reply) and not empty, ending.seconds if ending else 0
-                return TestRun(command, job, green, counts, seconds, hung=not reply.ok)
-        return None
-
-    def trace(self, run: TestRun) -> tracing.Scores:
-        """Left out wherever it would put one more question to the user."""
-        settings = self.asker.model.settings
-        command = tracing.command(run.command, run.tally)
-        if run.hung or not command or settings.permission_mode == "manual" or "command" in settings.always_ask:
-            return {}
-        self.note("Tracing the failing tests, to see which lines they run.")
-        reply = self._run(Check(command, seconds=2 * self._time_limit(), input=tracing.script()))
-        return tracing.read(self.output(reply.data["jobId"])) if reply.ok else {}
-
-    def output(self, job: str) -> str:
-        return output.whole(jobs.logs(self._store, job))
-
-    @property
-    def _store(self) -> Store:
-        return Store(self.bench.workspace().root)
-
-    def _time_limit(self) -> int:
-        first = self.progress.first
-        if not (first and self.progress.fixing):
-            return 0
-        if not first.tally.passed and not any("::" in name for name in first.tally.names):
-            return 0  # A suite that may not have started says nothing of how long it takes.
-        most = self.asker.model.settings.max_command_seconds
-        return min(most, max(MIN_TEST_SECONDS, round(first.seconds * TEST_SLACK)))
-
-    def _run(self, command: Check) -> Reply:
-        reply = command.run(self.bench, self.asker.emit, self.asker.cancelled)
-        return self._answered(ToolCall("", check.TOOL, json.dumps({"command": command.command})), reply)
-
-    def _answered(self, call: ToolCall, reply: Reply) -> Reply:
+    def _answered(self, call: ToolCall, reply: Reply) -> tuple[str, dict[str, Any]]:
         self.calls -= 1
         self.on_call(call, reply)
         if reply.waiting:
             raise Paused(Outcome("waiting", reason=reply.text, waiting=reply.waiting))
-        return reply
+        if not reply.ok and reply.refusal.code == "DENIED":
+            raise self._denied(reply.refusal.details.get("note", ""))
+        return reply.text, reply.envelope
+
+
+def recorded(function: Callable[Concatenate[Work, P], T]) -> Callable[Concatenate[Work, P], T]:
+    """Runs a function once, and replays its result from then on.
+
+    The result must survive JSON as the annotated type. The function must change none of its arguments, and if it pauses
+    it runs again from its start, so it should make at most one gated call.
+    """
+
+    @wraps(function)
+    def wrapper(work: Work, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        kind = get_type_hints(function)["return"]
+        return work.record(function.__qualname__, kind, lambda: function(work, *args, **kwargs))
+
+    return wrapper

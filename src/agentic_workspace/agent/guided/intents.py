@@ -1,0 +1,130 @@
+"""What the user wants. The model is asked, in any language, and no rule of ours reads the wording."""
+
+from typing import Any, NamedTuple
+
+from agentic_workspace.agent.asking import Asker, Question
+from agentic_workspace.llm import tokens
+
+MAX_REQUEST_TOKENS = 400
+MAX_RULES_TOKENS = 300
+MAX_STEPS = 8
+TEXT = {"type": "string"}
+
+
+def one_of(*choices: str) -> dict[str, Any]:
+    return {"type": "string", "enum": list(choices)}
+
+
+def fields(**schemas: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": schemas, "required": list(schemas), "additionalProperties": False}
+
+
+class Intent(NamedTuple):
+    kind: str
+    """answer, repair, write or operate. Empty if the model gave no usable answer."""
+    has_more_steps: bool = False
+
+
+KINDS = ("answer", "repair", "write", "operate")
+_OPENING = Question(
+    """Each message was sent to a coding assistant. List the jobs that it asks for, in order:
+answer: only tell, explain or review something
+repair: fix a bug, an error or a failing test
+write: add or change code or files
+operate: run tests, git or other commands, undo, search the web, keep notes or a task list""",
+    "asks_to",
+    one_of(*KINDS, *(f"{first}, {second}" for first in KINDS for second in KINDS)),
+    (
+        ("parse_date('') gives None, should be today", "repair"),
+        ("why does the login test fail", "answer"),
+        ("add paging to the list view", "write"),
+        ("run the tests and push only if they pass", "operate, operate"),
+        ("wo wird der Timeout gesetzt?", "answer"),
+        ("get the suite green, then commit", "repair, operate"),
+        ("new branch for the cache work", "operate"),
+        ("cambia el nombre de total a sum en todos los archivos", "write"),
+        ("how would i tag a release? don't do it", "answer"),
+        ("version 2.1 please, and mention it in the readme", "write, write"),
+        ("can you make load() take a url too and return a dict", "write"),
+        ("add last_page and a test for it", "write, write"),
+        ("check my edits for mistakes", "answer"),
+    ),
+)
+# Asked for a yes or no, a small model says "forbids" of almost anything.
+_FORBIDS = Question(
+    """Each message was sent to a coding assistant. Say what it forbids:
+nothing, editing (some files or changes), or running (tests, scripts or commands).""",
+    "forbids",
+    one_of("nothing", "editing", "running"),
+    (
+        ("The build is broken. Repair it.", "nothing"),
+        ("Fix the parser. Do not edit the tests.", "editing"),
+        ("Fix the import, but don't execute anything: the suite hits production.", "running"),
+        ("Mend the date filter, then run `make check` to see that it works.", "nothing"),
+        ("Ajoute un cache, puis lance les tests.", "nothing"),
+        ("Add paging with no new dependencies, and run the suite.", "editing"),
+        ("Corrige el error sin ejecutar las pruebas.", "running"),
+        ("Keep running tox until it is green.", "nothing"),
+    ),
+)
+
+
+def _step(do: str, only_if: str = "nothing") -> dict[str, str]:
+    return {"do": do, "only_if": only_if}
+
+
+SPLIT = Question(
+    "Split the message into its separate jobs, in order. Copy the user's words, with every name, value and example. "
+    "Add no job of your own, and leave out what the user says not to do.",
+    "steps",
+    {
+        "type": "array",
+        "items": fields(do=TEXT, only_if=one_of("nothing", "tests pass", "tests fail")),
+        "maxItems": MAX_STEPS,
+    },
+    (
+        (
+            "branch off as paging, add last_page(items) that gives 3 for 25 items and commit if tests are green",
+            [
+                _step("branch off as paging"),
+                _step("add last_page(items) that gives 3 for 25 items"),
+                _step("commit", "tests pass"),
+            ],
+        ),
+        ("make parse() strip spaces and ignore case. don't push", [_step("make parse() strip spaces and ignore case")]),
+        (
+            "rename load to read, test for it, commit as 'Rename'",
+            [_step("rename load to read"), _step("write a test for read"), _step("commit as 'Rename'")],
+        ),
+    ),
+)
+FOLLOW_UP = Question(
+    "A user sent two messages to a coding assistant. If the second is unclear without the first, write it out in "
+    'full. If it is clear alone, give "".',
+    "in_full",
+    TEXT,
+    (
+        ("First: add a docstring to load\nSecond: same for save", "add a docstring to save"),
+        ("First: what does slug() do\nSecond: run the tests", ""),
+        (
+            "First: where is the retry delay set?\nResult: DELAY in net.py\nSecond: make it 5",
+            "set DELAY in net.py to 5",
+        ),
+        ("First: fix the date bug\nSecond: how are plugins loaded?", ""),
+        ("First: what does slug() do\nSecond: and with an empty string?", "what does slug() do with an empty string?"),
+    ),
+)
+
+
+def of(asker: Asker, request: str) -> Intent:
+    answer = asker.typed(_OPENING, tokens.shorten(request, MAX_REQUEST_TOKENS)) or ""
+    first, _, rest = answer.partition(", ")
+    return Intent(first, bool(rest))
+
+
+def allow_running(asker: Asker, request: str, rules: str) -> bool:
+    """`rules` are the user's standing instructions, which may forbid it too. Doubt means no."""
+    said = "\n\n".join(filter(None, (tokens.shorten(rules, MAX_RULES_TOKENS), request)))
+    if tokens.estimate(said) > asker.model.context // 2:
+        return False  # The part that would be cut may be the one that forbids it.
+    return asker.typed(_FORBIDS, said) in ("nothing", "editing")

@@ -1,0 +1,90 @@
+"""Fixes a bug that no test shows: one told in words, or by a pasted traceback. It is reproduced first."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agentic_workspace.agent.guided import attempts, mending, proving, reproducing, showing
+from agentic_workspace.agent.guided.attempts import Attempt
+from agentic_workspace.agent.guided.mending import Case
+from agentic_workspace.agent.guided.reproducing import Example
+from agentic_workspace.agent.guided.search import Search
+from agentic_workspace.agent.guided.tasks import Report, Task, failed
+from agentic_workspace.agent.guided.testing import TestRun
+from agentic_workspace.agent.guided.work import Work, recorded
+from agentic_workspace.agent.suspects import ranking
+from agentic_workspace.agent.suspects.failure import Failure
+from agentic_workspace.agent.suspects.ranking import Spot
+from agentic_workspace.agent.suspects.sources import Sources
+
+SHOWN_SIGNATURES = 3
+WHOLE_FILE_LINES = 30
+EXAMPLE_SECONDS = 1.0
+UNREPRODUCED_FAILURES = 2
+OFFER = "Ask me if you want to keep that example as a regression test."
+
+
+def fix(work: Work, task: Task, spots: Sequence[Spot], tests: TestRun | None) -> Report:
+    """`tests` is the run before any change. No test that passed in it may fail afterwards."""
+    places, since = _places(work, task, spots), len(work.kept)
+    if not places:
+        return failed("No code was found that the request is about. Name a function or a file. Nothing was changed.")
+    functions = [spot for spot in places if spot.title][:SHOWN_SIGNATURES]
+    example = reproducing.make(work, task, places[0].file, reproducing.interface(work, functions), is_new=False)
+    case, proof = _case(work, task, places, example), proving.Proof(work, tests, example)
+
+    def judge(attempt: Attempt) -> str:
+        return proof.example_fault() or proof.tests_fault(attempt)
+
+    search = Search(work, 0 if example else UNREPRODUCED_FAILURES)
+    is_kept = bool(example and example.is_users) and not search.first_kept(mending.cheap_edits(work, case), judge)
+    if is_kept or search.until_kept(mending.drafts(work, task, case, may_vary=bool(example)), judge):
+        report = proof.report(attempts.changes(work, since), "the bug could not be reproduced")
+        return replace(report, text=f"{report.text} {OFFER}") if example else report
+    shown = f" This still fails: {' '.join(example.failing[0].words().split())}." if example else ""
+    return failed(f"{search.gave_up()}: {search.last_fault}.{shown} {attempts.changes(work, since)}")
+
+
+@recorded
+def _places(work: Work, task: Task, spots: Sequence[Spot]) -> list[Spot]:
+    """Only code: a bug is never fixed in the changelog or the tests."""
+    sources = work.sources()
+    named = [name for name in sources.named_in(task.text) if name in sources.code]
+    whole = [
+        Spot(name, 1, len(sources.lines(name))) for name in named or sources.code[:1] if not sources.code[1:] or named
+    ]
+    return [spot for spot in spots if spot.file in sources.code and not _is_class(sources, spot)] or whole
+
+
+def _is_class(sources: Sources, spot: Spot) -> bool:
+    definition = showing.definition_at(sources, spot)
+    return bool(definition and definition.kind != "function" and definition.last - definition.first > WHOLE_FILE_LINES)
+
+
+@recorded
+def _case(work: Work, task: Task, places: Sequence[Spot], example: Example | None) -> Case:
+    sources = work.sources()
+    if not example:
+        return Case("", mending.framed(work, sources, places, WHOLE_FILE_LINES), EXAMPLE_SECONDS)
+    scores: dict[str, dict[int, float]] = defaultdict(dict)
+    for file, line in example.failing[0].lines:
+        scores[file][line] = 1.0
+    words = "\n".join(each.words() for each in example.failing[:2])
+    ran = ranking.rank(sources, Failure("", words, example.failing[0].frames), task.text, scores)
+    retrieved = {spot: at for at, spot in enumerate(places)}
+
+    def doubt(spot: Spot) -> float:
+        """The fault is in code that the example ran, and likelier where the request's words point too."""
+        is_wrapper = len(spot.ran) < 2 and not spot.hot
+        return ran.index(spot) / 2 + min(retrieved.get(spot, 4), 4) + 2 * is_wrapper
+
+    traced = sorted((spot for spot in ran if spot.ran or spot.hot), key=doubt)
+    values = [spot for spot in places[:3] if spot not in traced and not _is_function(sources, spot)]
+    ranked = [*traced[:2], *values, *traced[2:]] if traced else list(places)
+    return Case(words, mending.framed(work, sources, ranked, WHOLE_FILE_LINES), EXAMPLE_SECONDS)
+
+
+def _is_function(sources: Sources, spot: Spot) -> bool:
+    """Tables and constants never show in a trace, though they can hold the fault."""
+    definition = showing.definition_at(sources, spot)
+    return bool(definition and definition.kind == "function")

@@ -1,0 +1,125 @@
+"""A chore that one shell command does: the model writes the command, and we run it and look at its effect."""
+
+import re
+from dataclasses import dataclass
+
+from agentic_workspace.actions import Reply
+from agentic_workspace.agent import check, clues
+from agentic_workspace.agent.check import Check
+from agentic_workspace.agent.guided import drafting, project_state, testing
+from agentic_workspace.agent.guided.showing import joined
+from agentic_workspace.agent.guided.tasks import Report, Task, failed, unverified, verified
+from agentic_workspace.agent.guided.work import Unusable, Work, recorded
+from agentic_workspace.agent.suspects.sources import file_names
+from agentic_workspace.base.texts.display import fenced
+from agentic_workspace.base.texts.fitting import without_middle
+from agentic_workspace.features.commands.checks import runners
+from agentic_workspace.features.search import kinds
+from agentic_workspace.features.syntax import replies
+
+TRIES = 2
+MAX_LINES = 4
+COMMAND_TOKENS = 120
+MAX_OUTPUT_CHARS = 2000
+MAX_ERROR_CHARS = 500
+ROLE = (
+    "Give the one shell command that does exactly what the user asks in their project, and nothing more. "
+    "Reply with one bash block. If no command can do it, reply CANNOT."
+)
+_EXAMPLES = (
+    ("get me onto a new branch, cache-work", "```bash\ngit switch -c cache-work\n```"),
+    ("who touched api.py last", "```bash\ngit log -1 -- api.py\n```"),
+    ("phone the customer about it", "CANNOT"),
+)
+_WRITES_TEXT = re.compile(r"(?:>|\btee\b|\b(?:sed|perl)\b[^|;&]* -\w*i)(.*)")
+_READS = re.compile(r"(?:git (?:log|show|diff|status|blame)|ls|cat|wc|grep)\b[^;&|>$`]*")
+_ONLY_SPEAKS = re.compile(r"(?:echo|printf) [^|;&>$`]*")
+
+
+@dataclass(frozen=True)
+class Failure:
+    command: str
+    error: str
+
+
+def look(work: Work, task: Task) -> Report:
+    """For a question that a command answers."""
+    return chore(work, task, may_change=False)
+
+
+def chore(work: Work, task: Task, *, may_change: bool = True) -> Report:
+    before, failure = project_state.read(work), None
+    for _ in range(TRIES):
+        try:
+            command = suggest(work, task, before, failure)
+        except Unusable as why:
+            last = f" `{failure.command}` failed: {failure.error}" if failure else ""
+            return failed(f"It was not done, because {why}.{last}")
+        if not (may_change or _READS.fullmatch(command)):
+            return Report("done", fenced(command, "bash"), "It was not run, since a question never changes anything.")
+        reply = work.run(Check(command, is_evidence=bool(runners.identify(command))))
+        if check.passed(reply):
+            return _confirm(work, command, reply, before)
+        if not reply.ok and reply.refusal.code not in ("NOT_FOUND", "INVALID_INPUT"):
+            return failed(f"`{command}` was not run to its end. {reply.refusal.message}")
+        failure = Failure(command, without_middle(_output(work, reply), MAX_ERROR_CHARS))
+        if runners.identify(command) and reply.ok and "passed" in reply.text + failure.error:
+            break  # The tests ran and some failed. That is the answer, and another command would only hide it.
+    assert failure
+    return failed(f"`{failure.command}` failed:\n{failure.error}")
+
+
+def run_tests(work: Work, task: Task) -> Report:
+    """The project's own command needs no model. A request that narrows the tests is an ordinary chore."""
+    quoted = [span for span in clues.in_backticks(task.text) if runners.identify(span)]
+    if not quoted and (file_names(task.text) or clues.code_words(task.text)):
+        return chore(work, task)
+    run = testing.given(work, quoted[0]) if quoted else testing.first_run(work, Task(task.text))
+    if not run:
+        return failed("No tests were found that can run here.")
+    if run.green:
+        return verified("", f"{run.words()}.")
+    names = "".join(f"\n- {name}" for name in run.tally.names[:10])
+    return failed(f"{run.words()}.{names}\n{fenced(testing.first_failure(work, run).text)}")
+
+
+@recorded
+def suggest(work: Work, task: Task, state: project_state.State, failure: Failure | None) -> str:
+    retry = (
+        failure and f"`{failure.command}` failed:\n{fenced(failure.error)}\nGive a corrected command for the same job."
+    )
+    prompt = joined(state.describe(), drafting.request_of(work, task), retry or "")
+    work.take_round()
+    system, enough = drafting.system_of(work, role=ROLE), replies.until("command.sh", bool)
+    said = work.asker.text(prompt, system, COMMAND_TOKENS, enough, _EXAMPLES, temperature=0).text
+    lines = [line.strip() for block in replies.commands(said)[:1] for line in block.replace("\\\n", " ").split("\n")]
+    command = " && ".join(line for line in lines if line and not line.startswith("#"))
+    if not command or len(lines) > MAX_LINES + 1 or _ONLY_SPEAKS.fullmatch(command):
+        raise Unusable("the model knows no command for it")
+    if failure and command == failure.command:
+        raise Unusable("the model knows no other command for it")
+    if (written := _WRITES_TEXT.search(command)) and any(map(kinds.is_code, file_names(written[1]))):
+        raise Unusable(f"`{command}` would edit code, which was not asked for")
+    return command
+
+
+def _confirm(work: Work, command: str, reply: Reply, before: project_state.State) -> Report:
+    output = without_middle(_output(work, reply), MAX_OUTPUT_CHARS)
+    text = joined(f"Ran `{command}`.", output and fenced(output))
+    if _READS.fullmatch(command) or runners.identify(command):
+        return (
+            Report("done", text, evidence=f"`{command}` exited with 0.")
+            if output
+            else unverified(text, "it printed nothing.")
+        )
+    effects = project_state.read(work).since(before)
+    if not effects and reply.data.get("transactionId"):
+        effects = f"It changed files ({reply.data['transactionId']})."
+    if effects:
+        return Report("done", joined(text, effects), evidence=effects)
+    return unverified(text, "it exited with 0, and changed nothing that we can see.")
+
+
+@recorded
+def _output(work: Work, reply: Reply) -> str:
+    return testing.printed(work, reply.data["jobId"]).strip() if reply.ok else reply.refusal.message

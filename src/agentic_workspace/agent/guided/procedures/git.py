@@ -1,0 +1,79 @@
+"""Commits, and taking our own last change back."""
+
+from collections.abc import Sequence
+
+from agentic_workspace.agent.asking import Asker, Question
+from agentic_workspace.agent.guided import project_state, testing
+from agentic_workspace.agent.guided.intents import TEXT, fields, one_of
+from agentic_workspace.agent.guided.tasks import Report, Task, failed, verified
+from agentic_workspace.agent.guided.work import Work, recorded
+from agentic_workspace.base.texts.display import fenced
+from agentic_workspace.base.texts.words import clip, some
+from agentic_workspace.llm import tokens
+
+DIFF_TOKENS = 600
+MESSAGE_TOKENS = 60
+_DRAFT = "Write the commit message for this diff: one imperative line of under 60 characters, and nothing else."
+_DETAILS = Question(
+    'Each message asks for a git commit. Copy the commit message if the user dictates one, or else give "". '
+    "Say what the commit depends on, if anything.",
+    "commit",
+    fields(message=TEXT, only_if=one_of("nothing", "tests pass")),
+    (
+        ("commit my changes", {"message": "", "only_if": "nothing"}),
+        ("commit as 'Add paging' if the suite is green", {"message": "Add paging", "only_if": "tests pass"}),
+        ("commit api.py with a sensible message", {"message": "", "only_if": "nothing"}),
+        ("committe das, Nachricht: wip cache", {"message": "wip cache", "only_if": "nothing"}),
+    ),
+)
+
+
+def commit(work: Work, task: Task) -> Report:
+    before = project_state.read(work)
+    if not before.changed:
+        return failed("There is nothing to commit." if before.is_repository else "This folder is no git repository.")
+    details = work.ask(_DETAILS, task.text)
+    details = details if isinstance(details, dict) else {}
+    if details.get("only_if") == "tests pass" and not task.tests_have_passed:
+        run = testing.first_run(work, Task(task.text, context=task.context))
+        if not (run and run.green):
+            return failed(f"Nothing was committed, since {run.words() if run else 'no tests could be run'}.")
+    paths = _paths(work, task, before)
+    dictated = str(details.get("message", "")).strip()
+    message = dictated if dictated and dictated in f"{task.text}\n{task.context}" else _message(work, paths)
+    reply = work.call("vcs", action="commit", message=message, paths=paths)
+    if not reply.ok:
+        return failed(f"The commit failed. {reply.text}")
+    after = project_state.read(work)
+    if after.refs == before.refs and after.changed == before.changed:
+        return failed(f"No commit was made. {reply.text}")
+    committed = [name for name in before.changed if name not in after.changed]
+    left = f" Still uncommitted: {some(after.changed)}." if after.changed else ""
+    return verified(f'Committed "{message}".', f"The new commit on {after.branch} holds {some(committed)}.{left}")
+
+
+def undo(work: Work, task: Task) -> Report:
+    reply = work.call("edit", action="rollback")
+    return verified("", reply.envelope["summary"]) if reply.ok else failed(reply.refusal.message)
+
+
+def draft_message(asker: Asker, diff: str) -> str:
+    """Empty if the model writes none."""
+    prompt = f"{fenced(tokens.shorten(diff, min(DIFF_TOKENS, asker.model.context // 4)))}\n\n{_DRAFT}"
+    lines = (line.strip("`\"'* ") for line in asker.text(prompt, most=MESSAGE_TOKENS, temperature=0).text.splitlines())
+    return clip(next((line for line in lines if " " in line and not line.endswith(":")), ""), 100)
+
+
+@recorded
+def _paths(work: Work, task: Task, state: project_state.State) -> list[str]:
+    """The changed files that the request names. Otherwise what is staged, or else everything."""
+    named = [name for name in work.sources().named_in(task.text) if name in state.changed]
+    is_staged = any(letters[0] != "." for letters in state.changed.values())
+    return named or ([] if is_staged and not work.kept else ["."])
+
+
+@recorded
+def _message(work: Work, paths: Sequence[str]) -> str:
+    preview = work.call("vcs", action="commit", message="…", paths=list(paths), dry_run=True)
+    work.take_round()
+    return draft_message(work.quietly, preview.detail) or "Update the project"

@@ -1,0 +1,69 @@
+"""Judges a change by evidence about the request, and says exactly what that evidence shows.
+
+A change is verified only if an example that failed before it passes after it, and no test newly fails. Tests that were
+green before show only that nothing broke.
+"""
+
+from dataclasses import dataclass, field
+
+from agentic_workspace.agent.guided import reproducing, testing
+from agentic_workspace.agent.guided.attempts import Attempt
+from agentic_workspace.agent.guided.reproducing import Example, Result
+from agentic_workspace.agent.guided.tasks import Report, unverified, verified
+from agentic_workspace.agent.guided.testing import TestRun
+from agentic_workspace.agent.guided.work import Denied, Work
+from agentic_workspace.base.texts.words import clip
+
+
+@dataclass
+class Proof:
+    work: Work
+    before: TestRun | None
+    example: Example | None = None
+    after: TestRun | None = None
+    failing: list[Result] = field(default_factory=list)
+    """The example's checks that the last edit still failed."""
+    errors: list[str] = field(default_factory=list)
+    """What a language server found in the last edit, where there are no tests to judge it."""
+    feedback: str = ""
+    """What the next attempt should know of the last one."""
+
+    def example_fault(self) -> str:
+        if not self.example:
+            return ""
+        results = reproducing.run(self.work, self.example.file, self.example.code)
+        self.failing = self.example.still_failing(results)
+        self.feedback = self.failing[0].words() if self.failing else ""
+        return f"the example still fails ({clip(self.failing[0].message, 120)})" if self.failing else ""
+
+    def tests_fault(self, attempt: Attempt) -> str:
+        self.after, self.errors = None, attempt.errors
+        if not self.before:
+            return ""
+        try:
+            self.after = testing.again(self.work, self.before)
+        except Denied:
+            return ""
+        if not self.after or not self.after.spoils(self.before):
+            return ""
+        self.feedback = testing.first_failure(self.work, self.after).text
+        return f"with it, {self.after.words()}"
+
+    def report(self, changes: str, lack: str, parsed: str = "") -> Report:
+        """`lack` says why there is no example. `parsed` is what the parser confirmed of a mechanical change."""
+        tests = self._tests()
+        if self.before and self.after and self.after.green and not self.before.green and self.work.check:
+            return verified(changes, f"{self.after.words()}, and failed before the change.")
+        if parsed or (self.example and not self.failing):
+            evidence = parsed or (self.example.proof() if self.example else "")
+            return verified(changes, f"{evidence} {tests[0].upper()}{tests[1:]}.")
+        if self.failing:
+            lack = f"the model's own example disagrees with its code ({' '.join(self.failing[0].words().split())})"
+        proves = ", which shows only that nothing broke" if self.after else ""
+        errors = "" if self.after else "".join(f"\nNew error in {error}" for error in self.errors)
+        return unverified(changes, f"{lack}, and {tests}{proves}.{errors}")
+
+    def _tests(self) -> str:
+        if not self.after:
+            return "no test ran"
+        return self.after.words() if self.after.green else f"{self.after.words()} as it did before"

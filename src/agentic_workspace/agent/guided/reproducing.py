@@ -1,0 +1,210 @@
+"""Turns a request into a small example that can be run. One that fails before a change and passes after it is proof."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import PurePosixPath
+from typing import Literal
+
+from agentic_workspace.agent import clues
+from agentic_workspace.agent.check import Check
+from agentic_workspace.agent.guided import drafting, showing, testing
+from agentic_workspace.agent.guided.showing import joined
+from agentic_workspace.agent.guided.tasks import Task
+from agentic_workspace.agent.guided.work import Denied, Unusable, Work, recorded
+from agentic_workspace.agent.suspects.ranking import Spot
+from agentic_workspace.agent.suspects.sources import Sources, is_test
+from agentic_workspace.base.texts.words import clip
+from agentic_workspace.features.syntax import replies
+from agentic_workspace.features.syntax.check import new_error
+from agentic_workspace.features.syntax.languages import language_of, parser
+from agentic_workspace.store import records
+
+SECONDS = 15
+EXAMPLE_TOKENS = 160
+MAX_USES = 2
+MARK = "example results: "
+ROLE = (
+    "Turn the request into one or two assertions that will pass once the request is met. Use the user's own inputs and "
+    "expected values wherever they give any. Everything is imported already. Reply with one code block."
+)
+_EXAMPLES = {
+    "python": (
+        (
+            "def initials(name)\n\nRequest: initials of ada king come out as A, should be AK",
+            '```python\nassert initials("ada king") == "AK"\n```',
+        ),
+        (
+            "class Stack(limit=None)\ndef peek(self)\n\nRequest: add peek, it must raise IndexError when empty",
+            "```python\nstack = Stack()\nwith raises(IndexError):\n    stack.peek()\n```",
+        ),
+    ),
+    "javascript": (
+        (
+            "function initials(name)\n\nRequest: initials of ada king come out as A, should be AK",
+            '```js\nassert.deepEqual(initials("ada king"), "AK");\n```',
+        ),
+        (
+            "class Stack(limit)\npeek()\n\nRequest: add peek, it must throw when empty",
+            "```js\nconst stack = new Stack();\nassert.throws(() => stack.peek());\n```",
+        ),
+    ),
+}
+_ALREADY_THERE = re.compile(r"import\b|(?:const|let|var) assert\b")
+
+
+@dataclass(frozen=True)
+class Result:
+    """How one statement of an example ended. It `crashed` inside the project, and was `invalid` before it got there."""
+
+    code: str
+    ending: Literal["passed", "mismatch", "crashed", "invalid"]
+    message: str = ""
+    frames: list[tuple[str, int]] = field(default_factory=list)
+    lines: list[tuple[str, int]] = field(default_factory=list)
+    """The project's lines that it ran."""
+
+    def words(self) -> str:
+        return f"{self.code}\n{self.message}"
+
+
+@dataclass(frozen=True)
+class Example:
+    file: str
+    code: str
+    failing: list[Result]
+    """The checks that must pass after the change, as they ended before it."""
+    is_users: bool
+    """Whether their values stand in the request. If the model made them up, they may be what is wrong."""
+
+    def still_failing(self, results: Sequence[Result] | None) -> list[Result]:
+        if results is None:
+            return [Result(self.failing[0].code, "crashed", "The example did not run to its end.")]
+        deciding = {each.code for each in self.failing}
+        return [each for each in results if each.code in deciding and each.ending != "passed"]
+
+    def proof(self) -> str:
+        checks = "; ".join(" ".join(each.code.split()) for each in self.failing[:3])
+        return f"`{clip(checks, 300)}` failed before the change and passes now."
+
+
+def is_possible(work: Work, task: Task, file: str) -> bool:
+    return task.may_run and work.has("command") and language_of(file) in _EXAMPLES and not is_test(file)
+
+
+def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tries: int = 2) -> Example | None:
+    """An example that fails now. `interface` shows what can be called.
+
+    Where the code `is_new`, a missing name is a failure like any other. Otherwise it is the example's own fault.
+    """
+    advice = ""
+    for _ in range(tries if is_possible(work, task, file) else 0):
+        try:
+            code = _write(work, task, file, interface, advice)
+            results = run(work, file, code)
+        except Unusable as why:
+            work.note(f"The example was dropped: {why}.")
+            continue
+        except Denied:
+            break
+        if results is None:
+            break
+        failing = [each for each in results if each.ending != "passed" and (is_new or each.ending != "invalid")]
+        if failing:
+            users = [each for each in failing if _is_from(each.code, f"{task.text}\n{task.context}")]
+            work.note(f"This example fails now: {clip(' '.join((users or failing)[0].code.split()), 200)}")
+            return Example(file, code, users or failing, bool(users))
+        errors = [each.words() for each in results if each.ending == "invalid"]
+        fault = f"is wrong:\n{errors[0]}" if errors else f"passes already, so it does not show the request:\n{code}"
+        advice = f"Your last example {fault}"
+    return None
+
+
+@recorded
+def run(work: Work, file: str, code: str) -> list[Result] | None:
+    """None if the example could not be run, or never ended."""
+    runners = files("agentic_workspace.agent.guided.runners")
+    if language_of(file) == "python":
+        command, script = "python -B -", runners.joinpath("example.py").read_text(encoding="utf-8")
+        call = f"main({file!a}, {code!a}, {MARK!a})"
+    else:
+        command, script = "node -", runners.joinpath("example.js").read_text(encoding="utf-8")
+        call = f"main(...{json.dumps([file, _statements(code), MARK, _entry_name(work.sources(), file)])});"
+    reply = work.run(Check(command, seconds=SECONDS, input=f"{script}\n{call}\n", is_evidence=False))
+    if not reply.ok:
+        return None
+    printed = testing.printed(work, reply.data["jobId"]).rpartition(MARK)[2].partition("\n")[0]
+    try:
+        return records.loads(list[Result], printed.encode())
+    except ValueError:
+        return None
+
+
+@recorded
+def interface(work: Work, spots: Sequence[Spot], new_text: str = "") -> str:
+    """The signatures at `spots`, and how the tests call them. An example would copy the faults of their bodies.
+
+    With `new_text`, the spots are in that version of their file.
+    """
+    from agentic_workspace.features.syntax.definitions import definitions
+
+    sources, lines, names = work.sources(), list[str](), list[str]()
+    for spot in spots:
+        known = definitions(spot.file, new_text) if new_text else sources.definitions(spot.file)
+        for each in (each for each in known if spot.first <= each.line <= spot.last and len(each.parents) < 2):
+            holder = each.parents[-1] if each.parents and each.parents[-1].kind == "type" else None
+            makers = [it for it in known if it.parents[-1:] == (holder,) and it.name in ("__init__", "constructor")]
+            lines += [it.signature for it in (holder, *makers, each) if it]
+            names += [each.name, holder.name] if holder else [each.name]
+    if spots and language_of(spots[0].file) == "javascript":
+        names.append(_entry_name(sources, spots[0].file))
+    uses = _uses(sources, names)
+    return joined("\n".join(list(dict.fromkeys(lines))[:12]), uses and f"The tests call it like this:\n{uses}")
+
+
+@recorded
+def _write(work: Work, task: Task, file: str, interface: str, advice: str) -> str:
+    prompt = showing.joined(interface, f"Request: {drafting.request_of(work, task)}", advice)
+    work.take_round()
+    examples, enough = _EXAMPLES[language_of(file) or ""], replies.until(file, bool)
+    answer = work.asker.text(prompt, ROLE, EXAMPLE_TOKENS, enough, examples, temperature=None if advice else 0)
+    code = next(iter(replies.found(file, answer.text)), "")
+    if not any(word in code for word in ("assert", "raises(")) or new_error(file, None, code):
+        raise Unusable("it holds no assertion that can be run")
+    return code
+
+
+def _is_from(check: str, request: str) -> bool:
+    values = [value.strip() for value in clues.literals(check)]
+    return any(values) and all(clues.has_word(request, value) for value in values if value)
+
+
+def _uses(sources: Sources, names: Sequence[str]) -> str:
+    """The shortest line of the tests that calls each name."""
+    lines = [line.strip() for file in sources.names if is_test(file) for line in sources.lines(file) if len(line) < 140]
+    found = []
+    for name in dict.fromkeys(names):
+        calls = [
+            line for line in lines if f"{name}(" in line and name in clues.called(line) and line.endswith((")", ";"))
+        ]
+        found += sorted(calls, key=len)[len(calls) // 4 :][:1]
+    return "\n".join(list(dict.fromkeys(found))[:MAX_USES])
+
+
+def _statements(code: str) -> list[str]:
+    """Each runs alone, so that one wrong check does not hide the others. As `var`, a name may be declared again."""
+    nodes = parser("javascript").parse(code.encode()).root_node.named_children
+    texts = [(node.text or b"").decode() for node in nodes if node.type not in ("comment", "function_declaration")]
+    return [re.sub(r"^(?:const|let) ", "var ", text) for text in texts if not _ALREADY_THERE.match(text)]
+
+
+def _entry_name(sources: Sources, file: str) -> str:
+    """The name under which the tests hold the package, or else its own name in camel case."""
+    texts = (sources.text(name) for name in sources.names if is_test(name) or name.lower().startswith("readme"))
+    package = re.search(r'"name"\s*:\s*"(?:@[^/"]+/)?([^"]+)"', sources.text("package.json"))
+    own = package[1] if package else PurePosixPath(file).stem
+    path = rf"""['"](?:\.\.?/?(?:index(?:\.js)?)?|{re.escape(own)})['"]"""
+    bindings = (re.search(rf"(\w+)(?: = require\(| from ){path}", text) for text in texts)
+    return next((found[1] for found in bindings if found), re.sub(r"\W+(\w?)", lambda found: found[1].upper(), own))

@@ -1,0 +1,1 @@
+"""Scripts that are sent to the project's own interpreter to run an example."""
