@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from agentic_workspace.agent import clues
 from agentic_workspace.agent.suspects.ranking import Spot, spot_of
 from agentic_workspace.agent.suspects.sources import Sources
-from agentic_workspace.base.texts.ranking import rarity, saturated, terms
+from agentic_workspace.base.texts.ranking import STOP_WORDS, rarity, saturated, terms
 from agentic_workspace.features.search import kinds
 from agentic_workspace.features.syntax.definitions import Definition
 from agentic_workspace.features.syntax.languages import language_of
@@ -49,8 +49,7 @@ class _Passage:
 
     @property
     def name(self) -> str:
-        *holders, name = self.spot.title.split(".")
-        return holders[-1] if holders and name in ("__init__", "constructor") else name
+        return self.spot.title.rpartition(".")[2]
 
 
 def retrieve(sources: Sources, request: str) -> list[Spot]:
@@ -71,6 +70,7 @@ def retrieve(sources: Sources, request: str) -> list[Spot]:
     hot = _add_frames(scores, frames)
 
     best = sorted(filter(scores.__getitem__, scores), key=lambda passage: -scores[passage])[:MAX_RESULTS]
+    _cover_the_rest(best, dict(zip(passages, counted, strict=True)), weights)
     return [replace(each.spot, hot=hot.get(each) or _best_lines(sources, each.spot, weights)) for each in best]
 
 
@@ -178,7 +178,7 @@ def _add_callees(scores: dict[_Passage, float]) -> None:
 
 
 def _add_clues(scores: dict[_Passage, float], request: str, named_files: list[str]) -> None:
-    as_code, words = set(clues.code_words(request)), {word.lower() for word in _WORD.findall(request)}
+    as_code, words = set(clues.code_words(request)), {word.lower() for word in _WORD.findall(request)} - STOP_WORDS
     namesakes = Counter(passage.name for passage in scores)
     for passage in scores:
         holders = passage.spot.title.lower().split(".")[:-1]
@@ -211,6 +211,20 @@ def _add_frames(scores: dict[_Passage, float], frames: list[tuple[str, int]]) ->
             scores[smallest] += IN_FRAME * KIND_WEIGHTS.get(kinds.kind(file), 0) / (1 + depth / 2)
             hot.setdefault(smallest, (line,))
     return hot
+
+
+def _cover_the_rest(best: list[_Passage], counted: dict[_Passage, Counter[str]], weights: dict[str, float]) -> None:
+    """A rare word can hold the whole answer, as a key in a table does. The code with such words gets third place."""
+    left = {term: weight for term, weight in weights.items() if not any(counted[each][term] for each in best[:2])}
+
+    def gain(passage: _Passage) -> float:
+        is_source = kinds.kind(passage.spot.file) == kinds.SOURCE
+        return sum(weight for term, weight in left.items() if counted[passage][term]) if is_source else 0
+
+    # Among equals, the one that is ranked already wins.
+    found = max([*best[2:], *counted], key=gain, default=None)
+    if found and gain(found) >= rarity(MAX_NAMESAKES, len(counted)):
+        best[:] = dict.fromkeys([*best[:2], found, *best[2:]])
 
 
 def _best_lines(sources: Sources, spot: Spot, weights: dict[str, float]) -> tuple[int, ...]:

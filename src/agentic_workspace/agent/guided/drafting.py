@@ -9,6 +9,7 @@ from agentic_workspace.agent.guided.showing import MAX_SHOWN_LINES, joined
 from agentic_workspace.agent.guided.tasks import Task
 from agentic_workspace.agent.guided.work import Unusable, Work
 from agentic_workspace.agent.suspects.sources import Sources
+from agentic_workspace.base.texts.words import some
 from agentic_workspace.features.search import overview
 from agentic_workspace.features.syntax import replies
 from agentic_workspace.features.syntax.merging import Unplaceable
@@ -81,10 +82,13 @@ def new_text(
     raise Unusable("it holds no code block")
 
 
-def edit(sources: Sources, texts: Mapping[str, str], label: str = "") -> Edit:
-    """The edit that gives each file its new text."""
-    operations = [_operation(sources, file, text) for file, text in texts.items()]
-    return Edit(operations, label or ", ".join(texts), digest_of(*texts, *texts.values()))
+def edit(sources: Sources, texts: Mapping[str, str], label: str = "", moves: Mapping[str, str] | None = None) -> Edit:
+    """The edit that makes the `moves`, and then gives each file its new text."""
+    origins = {target: source for source, target in (moves or {}).items()}
+    operations = [{"action": "move", "path": source, "destination": target} for target, source in origins.items()]
+    changes = [_operation(sources, origins.get(file, file), text) | {"path": file} for file, text in texts.items()]
+    label = label or some(dict.fromkeys([*origins, *texts]), 6)
+    return Edit([*operations, *changes], label, digest_of(*texts, *texts.values()))
 
 
 def _operation(sources: Sources, file: str, new: str) -> Operation:

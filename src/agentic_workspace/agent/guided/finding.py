@@ -9,10 +9,10 @@ from agentic_workspace.agent.guided.intents import MAX_REQUEST_TOKENS, TEXT
 from agentic_workspace.agent.guided.tasks import Task
 from agentic_workspace.agent.guided.work import Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot
-from agentic_workspace.agent.suspects.sources import Sources
+from agentic_workspace.agent.suspects.sources import Sources, is_test
 from agentic_workspace.llm import tokens
 
-MIN_SHARE_KNOWN = 0.5
+MIN_SHARE_KNOWN = 0.35
 _SEARCH_WORDS = Question(
     "Give up to eight English words that the source code for this request would contain.",
     "words",
@@ -29,15 +29,16 @@ def spots(work: Work, task: Task) -> list[Spot]:
     """The code that the task is about, the likeliest first."""
     sources, text = work.sources(), "\n".join([task.text, *work.journal.additions])
     found = retrieval.retrieve(sources, text)
-    if not subjects(sources, text, found) and sources.code and retrieval.share_known(sources, text) < MIN_SHARE_KNOWN:
-        return retrieval.retrieve(sources, f"{text}\n{_search_words(work, task)}")
-    return found
+    if not sources.code or subjects(sources, text, found):
+        return found
+    return further(work, task, found) if retrieval.share_known(sources, text) < MIN_SHARE_KNOWN else found
 
 
 @recorded
 def further(work: Work, task: Task, found: Sequence[Spot]) -> list[Spot]:
     """What the model's own search words find, in turns with what was found before."""
-    more = retrieval.retrieve(work.sources(), _search_words(work, task))
+    sources = work.sources()
+    more = [spot for spot in retrieval.retrieve(sources, _search_words(work, task)) if not is_test(spot.file)]
     return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(more, found)))))
 
 

@@ -102,14 +102,11 @@ FOLLOW_UP = Question(
     "A user sent two messages to a coding assistant. If the second is unclear without the first, write it out in "
     'full. If it is clear alone, give "".',
     "in_full",
-    TEXT,
+    TEXT | {"maxLength": 300},
     (
         ("First: add a docstring to load\nSecond: same for save", "add a docstring to save"),
         ("First: what does slug() do\nSecond: run the tests", ""),
-        (
-            "First: where is the retry delay set?\nResult: DELAY in net.py\nSecond: make it 5",
-            "set DELAY in net.py to 5",
-        ),
+        ("First: how long is the retry delay?\nSecond: make it 5", "make the retry delay 5"),
         ("First: fix the date bug\nSecond: how are plugins loaded?", ""),
         ("First: what does slug() do\nSecond: and with an empty string?", "what does slug() do with an empty string?"),
     ),

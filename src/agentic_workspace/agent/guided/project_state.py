@@ -11,7 +11,7 @@ from agentic_workspace.base.texts.words import clip, some
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.search import overview
 
-TREE_CHARS = 400
+TREE_CHARS = 260
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from agentic_workspace.agent.guided.procedures import (
     git,
     jobs,
     notes,
+    refactor,
     research,
     text,
 )
@@ -23,10 +24,10 @@ from agentic_workspace.agent.guided.tasks import Procedure, Task
 from agentic_workspace.agent.guided.work import Work, recorded
 from agentic_workspace.agent.suspects.sources import file_names, is_test
 from agentic_workspace.features.search import kinds
-from agentic_workspace.features.syntax.languages import language_of
 from agentic_workspace.llm import tokens
 
 DO_BOARD = "do_task_list"
+MAX_SMALL_TALK_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -45,17 +46,18 @@ ROUTES = {
     "whole_project": Route(explain.project, "inspect"),
     "my_changes": Route(explain.changes, "inspect"),
     "git_history": Route(chore.look, "command"),
+    "code_or_general": Route(explain.code_or_general, "inspect"),
     "small_talk": Route(explain.talk, "inspect"),
     "repair": Route(fix.fix, "edit"),
     "write_code": Route(feature.feature, "edit"),
     "new_file": Route(create.create, "edit"),
     "edit_docs_or_config": Route(text.text, "edit"),
     "add_test": Route(add_test.add_test, "edit"),
-    "rename": Route(feature.feature, "edit"),
-    "move": Route(feature.feature, "edit"),
-    "set_value": Route(feature.feature, "edit"),
-    "add_parameter": Route(feature.feature, "edit"),
-    "add_docstring": Route(feature.feature, "edit"),
+    "rename": Route(refactor.rename, "edit"),
+    "move": Route(refactor.move, "edit"),
+    "set_value": Route(refactor.set_value, "edit"),
+    "add_parameter": Route(refactor.add_parameter, "edit"),
+    "add_docstring": Route(refactor.add_docstring, "edit"),
     "shell_command": Route(chore.chore, "command"),
     "run_tests": Route(chore.run_tests, "command"),
     "commit": Route(git.commit, "vcs"),
@@ -125,8 +127,8 @@ _QUESTIONS = {
         ("work through the open items and tick them off", DO_BOARD),
         ("look up online when node 22 support ends", "web_search"),
         ("tag the last commit v2", "shell_command"),
-        ("put dist in the gitignore", "edit_docs_or_config"),
-        ("go over my edits", "my_changes"),
+        ("fix the wording in the readme", "edit_docs_or_config"),
+        ("is the tree clean? go over my edits", "my_changes"),
     ),
 }
 
@@ -135,20 +137,22 @@ _QUESTIONS = {
 def choose(work: Work, task: Task, kind: str) -> str:
     """The name of a route. What the request spells out of the project's files outranks the model's choice."""
     if kind == "repair":
-        return kind
+        return "edit_docs_or_config" if text.is_meant(work, task, tests_too=False) else kind
     question = _QUESTIONS[kind]
     route: str = work.ask(question, tokens.shorten(task.text, MAX_REQUEST_TOKENS)) or question.examples[0][1]
     sources = work.sources()
-    if route in ("small_talk", "whole_project") and (clues.code_words(task.text) or sources.named_in(task.text)):
+    named = sources.named_in(task.text)
+    if route in ("small_talk", "whole_project") and (named or clues.code_words(task.text)):
         return "code"
+    if route == "small_talk" and len(task.text.split()) > MAX_SMALL_TALK_WORDS:
+        return "code_or_general"
     if route not in ("write_code", "new_file", "edit_docs_or_config", "add_test", "add_docstring", "add_parameter"):
         return route
-    named = sources.named_in(task.text)
     missing = [name for name in file_names(task.text) if kinds.looks_like_a_file(name) and not sources.named_in(name)]
     if route == "add_test" and sources.code and all(map(is_test, missing)):
         return route
     if (not sources.code and not named) or (missing and (route == "new_file" or not named)):
         return "new_file"
-    if named and not any(name in sources.code and language_of(name) for name in named):
+    if text.is_meant(work, task):
         return "edit_docs_or_config"
     return "write_code" if named and route in ("new_file", "edit_docs_or_config") else route

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from agentic_workspace.agent import clues
 from agentic_workspace.agent.events import Outcome, StepEnded, StepsListed, StepStarted
 from agentic_workspace.agent.guided import attempts, intents, routing, testing
 from agentic_workspace.agent.guided.intents import MAX_REQUEST_TOKENS
@@ -12,6 +13,7 @@ from agentic_workspace.agent.guided.routing import DO_BOARD, ROUTES
 from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Report, Task, failed
 from agentic_workspace.agent.guided.work import Denied, Paused, Work, recorded
+from agentic_workspace.base.texts.ranking import terms
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Cancelled, tokens
@@ -84,11 +86,20 @@ def _in_full(work: Work) -> tuple[str, str]:
     request, background = work.journal.request, work.background
     if not background.earlier or tokens.estimate(request) > MAX_REQUEST_TOKENS:
         return request, ""
-    exchange = f"First: {background.earlier[-1]}\nResult: {background.last_result}\nSecond: {request}"
-    in_full = work.ask(intents.FOLLOW_UP, exchange)
-    if not isinstance(in_full, str) or not in_full.strip() or in_full.strip() in (request, background.earlier[-1]):
+    earlier = background.earlier[-1]
+    in_full = str(work.ask(intents.FOLLOW_UP, f"First: {earlier}\nSecond: {request}") or "").strip()
+    if in_full in ("", request) or set(terms(in_full)) <= set(terms(request)):
         return request, ""
-    return in_full, f"The earlier request: {background.earlier[-1]}\nIts result: {background.last_result}"
+    # A model may answer the question instead, or drop the very word that is new.
+    own, known = set(terms(request)), set(terms(earlier))
+    said = set(terms(in_full))
+    is_faithful = (
+        len(said - own - known) <= 2
+        and said & (own - known)
+        and set(clues.literals(request)) <= set(clues.literals(in_full))
+    )
+    context = f"The earlier request: {earlier}\nIts result: {background.last_result}"
+    return in_full if is_faithful else f"{request} (following on from: {earlier})", context
 
 
 @recorded

@@ -23,7 +23,7 @@ from agentic_workspace.agent.subagents.rights import Rights
 from agentic_workspace.agent.subagents.runs import Run, Runs
 from agentic_workspace.agent.turn import Turn
 from agentic_workspace.base.texts.words import clip, count
-from agentic_workspace.dispatch.approvals import Book
+from agentic_workspace.dispatch.approvals import ApprovalStore
 from agentic_workspace.errors import Refusal, io_refusal
 from agentic_workspace.llm import Connection
 from agentic_workspace.store import Store, evidence
@@ -85,7 +85,7 @@ class Worker:
         run, store = self.run, self.runs.store
         worktree, fresh = isolation.enter(store.root, run.id, self.settings) if self.rights.isolated else (None, False)
         loop = self._loop(self.child(self.rights.scope(worktree)))
-        awaited, self._awaited = Book(store, self.settings).find(self._awaited) if self._awaited else None, ""
+        awaited, self._awaited = ApprovalStore(store, self.settings).find(self._awaited) if self._awaited else None, ""
         if awaited and awaited.status == "accepted" and awaited.resume:
             loop.accepted = call_of(awaited.resume)
         outcome = self._passes(loop, fresh)
@@ -145,7 +145,7 @@ class Worker:
         with self.runs.store.lock():
             for text in self.runs.inbox(self.run.id):
                 loop.add(Message("user", text))
-                loop.turn = replace(loop.turn.resumed(), request=text, wish=None, may_test=None, was_guided=False)
+                loop.turn = replace(loop.turn.resumed(), request=text, intent="", may_test=None, was_guided=False)
             self.runs.clear_inbox(self.run.id)
 
     def _record(self, event: Event) -> None:

@@ -20,13 +20,17 @@ FIRST_TOKENS = 800
 FURTHER_TOKENS = 1300
 MIN_PASSAGE_TOKENS = 100
 MAX_PASSAGES = 4
-ANSWER_TOKENS = 220
+ANSWER_TOKENS = 160
 MAX_CITATIONS = 3
+MAX_CONSTANTS = 5
 NOT_FOUND = "NOT FOUND"
 ROLE = "You answer questions about the user's project, in the user's language."
 ORDER = (
-    "Answer in one to three sentences, from the code above only. Give the exact names and values. "
+    "Answer in one or two sentences, from the code above only. Give the exact names and values. "
     f"If the code above does not show the answer, say only {NOT_FOUND}."
+)
+_CONSTANT = re.compile(
+    r""" {0,4}(?:(?:export )?(?:const|var|let) )?(\w+)(?:: *\w+)? = (?:-?\d|["']|[Tt]rue|[Ff]alse).{0,80}"""
 )
 _FENCED = re.compile(r"(?s)```.*?(?:```|\Z)")
 
@@ -67,14 +71,36 @@ def _passages(work: Work, spots: Sequence[Spot], room: int) -> list[tuple[Spot, 
 def _answer_from(work: Work, task: Task, shown: Sequence[tuple[Spot, str]]) -> str:
     sources, request = work.sources(), drafting.request_of(work, task)
     # A small model heeds most what it read last, so the best passage stands next to the question.
-    prompt = joined(*(text for _, text in reversed(shown)), f"Question: {request}", ORDER)
+    constants = _constants(work, sources, shown)
+    prompt = joined(constants, *(text for _, text in reversed(shown)), f"Question: {request}", ORDER)
     work.take_round()
-    said = work.quietly.text(prompt, drafting.system_of(work, role=ROLE), ANSWER_TOKENS, temperature=0).text.strip()
+    pieces: list[str] = []
+
+    def has_given_up(piece: str) -> bool:
+        pieces.append(piece)
+        return NOT_FOUND in "".join(pieces[-8:])
+
+    reply = work.quietly.text(prompt, drafting.system_of(work, role=ROLE), ANSWER_TOKENS, has_given_up, temperature=0)
+    said = reply.text.strip()
+    if reply.finish == "length":
+        said = said[: said.rfind(". ") + 1] or said
     if not said or NOT_FOUND in said:
         raise Unusable("the code that was shown does not hold it")
     if invented := unknown_names(sources, said, prompt):
         raise Unusable(f"it names {some(invented)}, which the project does not have")
     return joined(said, _citations(sources, said, [spot for spot, _ in shown]))
+
+
+def _constants(work: Work, sources: Sources, shown: Sequence[tuple[Spot, str]]) -> str:
+    """The lines that give a plain value to a name which the passages only use."""
+    passages = "\n".join(text for _, text in shown)
+    used, lines = set(clues.code_words(passages)) | set(re.findall(r"\b[A-Z]{3,}\b", passages)), list[str]()
+    for file in dict.fromkeys(spot.file for spot, _ in shown):
+        for number, line in enumerate(sources.lines(file), 1):
+            found = _CONSTANT.fullmatch(line)
+            if found and found[1] in used and line.strip() not in passages and len(lines) < MAX_CONSTANTS:
+                lines += [line.strip()] if work.may_show(Spot(file, number, number)) else []
+    return "\n".join(lines)
 
 
 def unknown_names(sources: Sources, said: str, prompt: str) -> list[str]:

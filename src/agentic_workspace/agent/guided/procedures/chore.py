@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from agentic_workspace.actions import Reply
 from agentic_workspace.agent import check, clues
@@ -14,11 +15,12 @@ from agentic_workspace.agent.suspects.sources import file_names
 from agentic_workspace.base.texts.display import fenced
 from agentic_workspace.base.texts.fitting import without_middle
 from agentic_workspace.features.commands.checks import runners
+from agentic_workspace.features.commands.policy import readers
 from agentic_workspace.features.search import kinds
 from agentic_workspace.features.syntax import replies
 
 TRIES = 2
-MAX_LINES = 4
+MAX_PARTS = 3
 COMMAND_TOKENS = 120
 MAX_OUTPUT_CHARS = 2000
 MAX_ERROR_CHARS = 500
@@ -29,10 +31,11 @@ ROLE = (
 _EXAMPLES = (
     ("get me onto a new branch, cache-work", "```bash\ngit switch -c cache-work\n```"),
     ("who touched api.py last", "```bash\ngit log -1 -- api.py\n```"),
+    ("keep dist out of version control", "```bash\necho 'dist/' >> .gitignore\n```"),
     ("phone the customer about it", "CANNOT"),
 )
 _WRITES_TEXT = re.compile(r"(?:>|\btee\b|\b(?:sed|perl)\b[^|;&]* -\w*i)(.*)")
-_READS = re.compile(r"(?:git (?:log|show|diff|status|blame)|ls|cat|wc|grep)\b[^;&|>$`]*")
+_GOES_FURTHER = re.compile(r"(?:(?<=git )(?:commit|push)|(?<=--)force)\b")
 _ONLY_SPEAKS = re.compile(r"(?:echo|printf) [^|;&>$`]*")
 
 
@@ -55,7 +58,7 @@ def chore(work: Work, task: Task, *, may_change: bool = True) -> Report:
         except Unusable as why:
             last = f" `{failure.command}` failed: {failure.error}" if failure else ""
             return failed(f"It was not done, because {why}.{last}")
-        if not (may_change or _READS.fullmatch(command)):
+        if not (may_change or readers.only_reads(command)):
             return Report("done", fenced(command, "bash"), "It was not run, since a question never changes anything.")
         reply = work.run(Check(command, is_evidence=bool(runners.identify(command))))
         if check.passed(reply):
@@ -93,8 +96,10 @@ def suggest(work: Work, task: Task, state: project_state.State, failure: Failure
     system, enough = drafting.system_of(work, role=ROLE), replies.until("command.sh", bool)
     said = work.asker.text(prompt, system, COMMAND_TOKENS, enough, _EXAMPLES, temperature=0).text
     lines = [line.strip() for block in replies.commands(said)[:1] for line in block.replace("\\\n", " ").split("\n")]
-    command = " && ".join(line for line in lines if line and not line.startswith("#"))
-    if not command or len(lines) > MAX_LINES + 1 or _ONLY_SPEAKS.fullmatch(command):
+    parts = [part for line in lines if line and not line.startswith("#") for part in line.split(" && ")]
+    parts = list(takewhile(lambda part: _is_asked_for(part, task.text), parts))
+    command = " && ".join(parts)
+    if not command or len(parts) > MAX_PARTS or _ONLY_SPEAKS.fullmatch(command):
         raise Unusable("the model knows no command for it")
     if failure and command == failure.command:
         raise Unusable("the model knows no other command for it")
@@ -103,10 +108,16 @@ def suggest(work: Work, task: Task, state: project_state.State, failure: Failure
     return command
 
 
+def _is_asked_for(command: str, request: str) -> bool:
+    """A small model likes to go on to commit and push, or to force things. Those must be the user's own words."""
+    is_amending = "--amend" in command and "amend" in request.lower()
+    return is_amending or all(word in request.lower() for word in _GOES_FURTHER.findall(command))
+
+
 def _confirm(work: Work, command: str, reply: Reply, before: project_state.State) -> Report:
     output = without_middle(_output(work, reply), MAX_OUTPUT_CHARS)
     text = joined(f"Ran `{command}`.", output and fenced(output))
-    if _READS.fullmatch(command) or runners.identify(command):
+    if readers.only_reads(command) or runners.identify(command):
         return (
             Report("done", text, evidence=f"`{command}` exited with 0.")
             if output

@@ -3,7 +3,7 @@
 import re
 
 from agentic_workspace.agent.guided import drafting
-from agentic_workspace.agent.guided.procedures.answer import ROLE, unknown_names
+from agentic_workspace.agent.guided.procedures.answer import ROLE, answer, unknown_names
 from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Report, Task, failed
 from agentic_workspace.agent.guided.work import Work, recorded
@@ -53,6 +53,12 @@ def changes(work: Work, task: Task) -> Report:
         "Name each function that changed and how, and any mistake that you see."
     )
     return _reply(work, task, f"The user's uncommitted changes:\n{fenced(shown, 'diff')}", order, status.text)
+
+
+def code_or_general(work: Work, task: Task) -> Report:
+    """A small model takes many a question about the project for a general one, so the code is tried first."""
+    report = answer(work, task)
+    return report if report.status == "done" else talk(work, task)
 
 
 @recorded

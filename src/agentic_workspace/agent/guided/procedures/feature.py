@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle
 
@@ -17,6 +18,9 @@ from agentic_workspace.agent.guided.work import Unusable, Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot, spot_of
 from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.texts.display import fenced
+from agentic_workspace.errors import Refusal
+from agentic_workspace.features import refactoring
+from agentic_workspace.features.refactoring.project import Index
 from agentic_workspace.features.syntax import merging, replies
 from agentic_workspace.features.syntax.definitions import Definition, definitions
 
@@ -26,6 +30,7 @@ MOST_FAILURES = 4
 WHOLE_FILE_LINES = 40
 HELPER_TOKENS = 200
 WINDOW_LINES = 40
+MAX_SIBLINGS = 4
 
 
 @dataclass(frozen=True)
@@ -137,9 +142,24 @@ def _draft(work: Work, task: Task, spot: Spot, places: Sequence[Spot], feedback:
     )
     new = drafting.new_text(work, prompt, file, old, merge, shown=code)
     changed = [spot_of(file, each) for each in _changed(file, old, new)]
-    texts = {file: new}
+    texts = _with_exports(sources, file, new, changed, spot)
     label = ", ".join([each.label() for each in changed[:3]] or [file])
     return Draft(drafting.edit(sources, texts, label), file, reproducing.interface(work, changed, new))
+
+
+def _with_exports(sources: Sources, file: str, new: str, changed: Sequence[Spot], shown: Spot) -> dict[str, str]:
+    """Each new definition is exported wherever its sibling is."""
+    texts, known = {file: new}, [each for each in sources.definitions(file) if each.kind in ("function", "type")]
+    siblings = [each for each in known if shown.first <= each.line <= shown.last] or known
+    siblings = [each for each in siblings if not each.parents and not each.name.startswith("_")]
+    added = [spot.title for spot in changed if "." not in spot.title and all(spot.title != each.name for each in known)]
+    for name in (name for name in added if not name.startswith("_")):
+        for sibling in siblings[:MAX_SIBLINGS]:
+            with suppress(Refusal):
+                if exports := refactoring.export_like(Index(sources).after(texts), file, name, sibling.name).texts:
+                    texts |= exports
+                    break
+    return texts
 
 
 def _helpers(work: Work, task: Task, sources: Sources, spot: Spot, places: Sequence[Spot]) -> str:

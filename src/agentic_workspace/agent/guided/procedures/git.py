@@ -8,12 +8,24 @@ from agentic_workspace.agent.guided.intents import TEXT, fields, one_of
 from agentic_workspace.agent.guided.tasks import Report, Task, failed, verified
 from agentic_workspace.agent.guided.work import Work, recorded
 from agentic_workspace.base.texts.display import fenced
+from agentic_workspace.base.texts.ranking import terms
 from agentic_workspace.base.texts.words import clip, some
 from agentic_workspace.llm import tokens
 
+MAX_CHOICES = 30
 DIFF_TOKENS = 600
 MESSAGE_TOKENS = 60
 _DRAFT = "Write the commit message for this diff: one imperative line of under 60 characters, and nothing else."
+_FILES = Question(
+    "List the changed files that the request wants in the commit. Unless it picks some or leaves some out, list all.",
+    "files",
+    {"type": "array", "items": TEXT, "maxItems": MAX_CHOICES},
+    (
+        ("Changed files:\napi.py\nNEWS.md\n\nRequest: commit all but the news", ["api.py"]),
+        ("Changed files:\nsrc/db.js\nsrc/ui.js\n\nRequest: commit as 'Speed up the db'", ["src/db.js", "src/ui.js"]),
+        ("Changed files:\nsetup.cfg\nlib/io.py\n\nRequest: only commit the io change", ["lib/io.py"]),
+    ),
+)
 _DETAILS = Question(
     'Each message asks for a git commit. Copy the commit message if the user dictates one, or else give "". '
     "Say what the commit depends on, if anything.",
@@ -66,8 +78,12 @@ def draft_message(asker: Asker, diff: str) -> str:
 
 @recorded
 def _paths(work: Work, task: Task, state: project_state.State) -> list[str]:
-    """The changed files that the request names. Otherwise what is staged, or else everything."""
-    named = [name for name in work.sources().named_in(task.text) if name in state.changed]
+    """The changed files that the request picks. Otherwise what is staged, or else everything."""
+    said = set(terms(task.text))
+    is_choosy = 1 < len(state.changed) <= MAX_CHOICES and any(said & set(terms(name)) for name in state.changed)
+    listing = "\n".join(state.changed)
+    picked = work.ask(_FILES, f"Changed files:\n{listing}\n\nRequest: {task.text}") if is_choosy else None
+    named = [name for name in state.changed if isinstance(picked, list) and name in picked]
     is_staged = any(letters[0] != "." for letters in state.changed.values())
     return named or ([] if is_staged and not work.kept else ["."])
 

@@ -1,9 +1,11 @@
 """Changes a file that is not the program's code: documentation, configuration, a script or a named test."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
+from agentic_workspace.agent import clues
 from agentic_workspace.agent.asking import Question
 from agentic_workspace.agent.guided import attempts, drafting, fairness, finding, showing, testing
 from agentic_workspace.agent.guided.attempts import Edit
@@ -14,13 +16,15 @@ from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Report, Task, failed, unverified
 from agentic_workspace.agent.guided.work import Unusable, Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot
-from agentic_workspace.agent.suspects.sources import PROSE, is_test
+from agentic_workspace.agent.suspects.sources import PROSE, Sources, is_test
 from agentic_workspace.features.search import kinds
 from agentic_workspace.features.syntax import merging
+from agentic_workspace.features.syntax.languages import language_of
 
 MOST_FAILURES = 3
 WHOLE_FILE_LINES = 40
 MAX_CHOICES = 30
+_CUSTOMARY = re.compile(r"(?i)readme|changelog|contributing|dockerfile|makefile|pyproject|requirements|\.gitignore")
 
 
 def text(work: Work, task: Task) -> Report:
@@ -44,10 +48,28 @@ def text(work: Work, task: Task) -> Report:
 
 
 @recorded
+def is_meant(work: Work, task: Task, *, tests_too: bool = True) -> bool:
+    """Whether the request names files, and none of them is code that we can parse."""
+    sources = work.sources()
+    named = _named(sources, task.text)
+    is_code = [name in sources.code and language_of(name) for name in named]
+    is_for_a_fix = any(kinds.is_code(name) for name in named) or bool(clues.called(task.text))
+    return bool(named) and not any(is_code) and (tests_too or not is_for_a_fix)
+
+
+def _named(sources: Sources, request: str) -> list[str]:
+    """People write "the readme" or "the gitignore" for a file at the top of the project."""
+    tops = (name for name in sources.names if "/" not in name and not kinds.is_code(name))
+    customary = [name for name in tops if _CUSTOMARY.match(name)]
+    spoken = [name for name in customary if clues.has_word(request.lower(), name.lower().lstrip(".").partition(".")[0])]
+    return list(dict.fromkeys([*sources.named_in(request), *spoken]))
+
+
+@recorded
 def _places(work: Work, task: Task, spots: Sequence[Spot]) -> list[Spot]:
     """One passage in each file that the request names, or else in the file that the model picks."""
     sources = work.sources()
-    files = sources.named_in(task.text)[:3]
+    files = _named(sources, task.text)[:3]
     choices = [spot.file for spot in spots] + [name for name in sources.names if "/" not in name]
     choices = [name for name in dict.fromkeys(choices) if kinds.kind(name) in (kinds.OTHER, kinds.DOCUMENT)]
     if not files and choices:
