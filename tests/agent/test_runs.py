@@ -4,7 +4,7 @@ import shutil
 import psutil
 import pytest
 
-from agentic_workspace.agent.subagents import control, isolation, report, runs
+from agentic_workspace.agent.subagents import isolation, report, runs
 from agentic_workspace.features.commands import jobs
 from agentic_workspace.features.git import worktrees
 from agentic_workspace.store import Store
@@ -184,8 +184,21 @@ def test_a_killed_server_leaves_a_run_that_resumes(serve, project, model):
     assert "Finished." in call("agent", "resume").text and "a.txt" in json.dumps(model.prompts[-1]["messages"][2])
 
 
+def test_a_run_that_an_earlier_release_logged_goes_on(serve, project, model):
+    call = serve("First.", "Second.")
+    id = call("agent", "run", task="Look").id("run")
+    (project.root / f".agentic/runs/{id}/log.ndjson").unlink()
+    said = [{"origin": "user", "text": "Look"}, {"origin": "model", "text": "An old answer."}]
+    lines = [json.dumps({"type": "added", "message": message}) for message in said]
+    project[f".agentic/runs/{id}/events.ndjson"] = "\n".join([*lines, '{"type": "add'])
+    call("agent", "message", run_id=id, message="Look again").ok()
+    assert "An old answer." in json.dumps(model.prompts[-1]["messages"])
+    assert "Look again" in json.dumps(model.prompts[-1]["messages"])
+
+
 def test_only_so_many_runs_go_at_once(serve, monkeypatch):
-    monkeypatch.setattr(control, "_slots", control.threading.BoundedSemaphore(1))
+    monkeypatch.setattr(runs.RUNNER, "most", 1)
+    monkeypatch.setattr(runs.RUNNER, "_started", [])
     call = serve(Silence(), reply_seconds=1)
     call("agent", "run", task="One").ok()
     call("agent", "run", task="Two").refused("BUSY")

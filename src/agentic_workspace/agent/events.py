@@ -126,7 +126,8 @@ Passing = Text | Thinking | Called | Reading | Drafting
 """These only show what is under way, and no log keeps them."""
 StepEvent = StepsListed | StepStarted | StepEnded
 Event = Passing | Added | Replied | Used | Compacted | Nudged | Rescued | Asked | Noted | StepEvent
-records.record("run-event", "runs/run_*/events.ndjson")(cast(type, Event))  # Each line also has its `type`.
+# Runs from earlier releases logged these, each with its `type`.
+records.record("run-event", "runs/run_*/events.ndjson")(cast(type, Event))
 Listener = Callable[[Event], None]
 Status = Literal["done", "waiting", "cancelled", "stalled", "out_of_rounds", "failed"]
 CALL_LIMIT = "It reached its limit of tool calls."

@@ -58,7 +58,9 @@ def linked(root: Path) -> list[Path]:
 @lru_cache(maxsize=8)
 def _installed_by_path(packages: Path, changed_ns: int) -> list[Path]:
     records = map(small_files.read, packages.glob("*.dist-info/direct_url.json"))
-    return [Path(unquote(path)) for record in records for path in _INSTALLED_FROM.findall(record)]
+    found = [Path(unquote(path)) for record in records for path in _INSTALLED_FROM.findall(record)]
+    lines = (line for file in packages.glob("*.pth") for line in small_files.read(file).splitlines())
+    return found + [Path(line.strip()) for line in lines if os.path.isabs(line) and "\0" not in line]
 
 
 def base_python(environment: Path) -> list[Path]:

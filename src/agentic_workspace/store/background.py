@@ -59,16 +59,21 @@ class Runner:
                 claim.release()
         return claim is None
 
-    def start(self, store: Store, claim: Claim, work: Callable[[], None]) -> None:
-        """Releases the claim when `work` returns. The threads are daemons: a run never keeps a closing server alive."""
+    def start(self, store: Store, id: str, work: Callable[[Claim], None]) -> None:
+        """Call with the store's lock held, for a run that is not alive. It is alive until `work` returns.
+
+        The threads are daemons: a run never keeps a closing server alive.
+        """
+        store.remove(f"{self.folder}/{id}/cancel")
+        claim = self.claim(store, id)
+        assert claim
 
         def main() -> None:
             try:
-                work()
+                work(claim)
             finally:
                 claim.release()
 
-        store.remove(f"{self.folder}/{claim.id}/cancel")
         self._started.append(claim)
         threading.Thread(target=main, name=claim.id, daemon=True).start()
         threading.Thread(target=self._watch, args=(store, claim), name=f"{claim.id} watch", daemon=True).start()

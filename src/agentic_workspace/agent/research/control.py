@@ -44,14 +44,12 @@ def start(
 def resume(ledger: Ledger, settings: Settings, call: Call, id: str, providers: tuple[str, ...]) -> Result:
     store = ledger.store
     with store.lock():
-        run = _load(ledger, id)
-        if run.status != "done" and not RUNNER.is_alive(store, id):
+        saved = _load(ledger, id)
+        if saved.status != "done" and not RUNNER.is_alive(store, id):
             _check_room()
-            run.status, run.problem, run.providers = "running", "", list(providers)
-            runs.save(store, run)
-            claim = RUNNER.claim(store, id)
-            assert claim
-            RUNNER.start(store, claim, deep.Worker(ledger, settings, run, claim.cancelled).work)
+            saved.status, saved.problem, saved.providers = "running", "", list(providers)
+            runs.save(store, saved)
+            RUNNER.start(store, id, lambda claim: deep.Worker(ledger, settings, saved, claim.cancelled).work())
     run = wait(ledger, call, id)
     if call.cancelled.is_set():
         RUNNER.ask_to_stop(store, id)

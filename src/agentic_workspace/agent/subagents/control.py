@@ -1,22 +1,15 @@
 """Starting, steering and stopping runs. Whatever sets a run going is an Effect, so the gate sees it first."""
 
-import threading
-import time
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 from agentic_workspace import llm
 from agentic_workspace.actions import Call, Effect, Result, digest_of
 from agentic_workspace.agent.subagents import isolation, report, rights
-from agentic_workspace.agent.subagents.runs import Run, Runs
+from agentic_workspace.agent.subagents.runs import RUNNER, Run, Runs
 from agentic_workspace.agent.subagents.worker import Child, Worker
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, hint
-
-MAX_LIVE_RUNS = 4
-_POLL_SECONDS = 0.05
-_slots = threading.BoundedSemaphore(MAX_LIVE_RUNS)
 
 
 @dataclass
@@ -42,7 +35,7 @@ class Control:
     def cancel(self, id: str) -> Result:
         run = self.runs.get(id)
         if run.status == "running":
-            self.runs.ask_to_stop(run.id)
+            RUNNER.ask_to_stop(self.runs.store, run.id)
             run = self.wait(run.id)
             if run.status == "running":
                 return Result(f"{run.id} was told to stop.", more=hint("agent", "status", run_id=run.id))
@@ -52,13 +45,8 @@ class Control:
 
     def wait(self, id: str, seconds: float = float("inf")) -> Run:
         """The run once it has ended, or when the answer is due."""
-        deadline, told = time.monotonic() + min(seconds, self.call.remaining()), ""
-        while (run := self.runs.get(id)).status == "running" and time.monotonic() + _POLL_SECONDS < deadline:
-            if run.last_step != told:
-                self.call.progress(told := run.last_step)
-            if self.call.cancelled.wait(_POLL_SECONDS):
-                break
-        return run
+        RUNNER.wait(self.runs.store, id, self.call, lambda: self.runs.get(id).last_step, seconds)
+        return self.runs.get(id)
 
     def _effect(self, run: Run, title: str, message: str) -> Effect:
         allowed = rights.of(run, self.settings)
@@ -69,27 +57,18 @@ class Control:
 
     def _go(self, run: Run, allowed: rights.Rights, message: str) -> Result:
         model = llm.connect(self.settings, self.settings.agent_model, seconds=self.call.remaining())
-        with self.runs.store.lock(), ExitStack() as undo:
-            alive = self.runs.claim(run.id) if run.id else None
-            if run.id and not alive:
+        with self.runs.store.lock():
+            if run.id and RUNNER.is_alive(self.runs.store, run.id):
                 return self._tell(run, message)
-            if alive:
-                undo.callback(alive.release)
-            if not _slots.acquire(blocking=False):
-                raise Refusal("BUSY", f"{MAX_LIVE_RUNS} runs are going. Wait or cancel one: {hint('agent', 'list')}")
-            undo.callback(_slots.release)
+            RUNNER.check_room(lambda id: f"Wait or cancel one: {hint('agent', 'list')}")
             if not run.id:
                 self.runs.add(run)
-                alive = self.runs.claim(run.id)
-            assert alive
-            undo.callback(alive.release)
             if message:
                 self.runs.send(run.id, message)
-            Worker(self.runs, self.runs.own(run.id), allowed, model, self.child).start(alive, _slots.release)
-            undo.pop_all()
+            Worker(self.runs, self.runs.own(run.id), allowed, model, self.child).start()
         run = self.wait(run.id)
         if self.call.cancelled.is_set() and run.status == "running":
-            self.runs.ask_to_stop(run.id)
+            RUNNER.ask_to_stop(self.runs.store, run.id)
         return report.status(run, self.runs.store)
 
     def _tell(self, run: Run, message: str) -> Result:
@@ -100,14 +79,13 @@ class Control:
 
     def _close(self, run: Run) -> Run:
         """Gives up on a run that has stopped short. What it did in a worktree is handed back."""
-        with self.runs.store.lock():
-            alive = self.runs.claim(run.id)
-        if not alive:
+        claim = RUNNER.claim(self.runs.store, run.id)
+        if not claim:
             raise Refusal("BUSY", f"{run.id} has just been resumed. Send the call again.")
         try:
             note = isolation.hand_back(self.runs.store, self.settings, run) if run.isolation == "worktree" else ""
             run.status, run.reason, run.waiting = "cancelled", note, ""
             self.runs.save(run)
         finally:
-            alive.release()
+            claim.release()
         return run

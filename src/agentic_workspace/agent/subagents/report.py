@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from agentic_workspace.actions import Result
-from agentic_workspace.agent import events
 from agentic_workspace.agent.conversation import Message
 from agentic_workspace.agent.subagents.runs import Run, Runs
 from agentic_workspace.base.texts.words import clip, count
@@ -46,8 +45,8 @@ def status(run: Run, store: Store) -> Result:
 
 
 def history(run: Run, runs: Runs) -> Result:
-    added = (events.from_json(line) for line in runs.logged(run.id) if line.get("type") == "added")
-    lines = [line for event in added if isinstance(event, events.Added) for line in _lines(event.message)]
+    added = (message for entry in runs.logged(run.id) if entry.type == "message" for message in entry.messages)
+    lines = [line for message in added for line in _lines(message)]
     return Result(run.line(), "\n".join(lines), data={"runId": run.id, "status": run.status})
 
 

@@ -1,7 +1,5 @@
 """Sub-agent runs on disk. Any process can list, steer or cancel a run; only the one holding its lock advances it.
 
-A run is alive exactly while some process holds the kernel lock on its `alive` file, so a killed server needs no
-clean-up. That lock is taken and tested only under the store's lock, or two tests at once would see each other.
 Nothing stored here grants a right: rights are worked out anew, and gated, whenever a run starts or goes on.
 """
 
@@ -10,12 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
-import filelock
-
+from agentic_workspace.agent import events, log
+from agentic_workspace.agent.log import LogLine
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
-from agentic_workspace.store import Catalog, Store, locking, now, record, records, seal
+from agentic_workspace.store import Catalog, Store, now, record, records, seal
+from agentic_workspace.store.background import Runner
 
+RUNNER = Runner("runs", most=4)
 RunKind = Literal["coding", "research", "general"]
 Isolation = Literal["off", "worktree"]
 RunStatus = Literal["running", "done", "waiting", "cancelled", "stalled", "out_of_rounds", "failed", "interrupted"]
@@ -83,8 +83,7 @@ class Runs:
         if run.status == "running":
             with self.store.lock():
                 run = self._load(run.id)
-                if run.status == "running" and (lock := self.claim(run.id)):
-                    lock.release()
+                if run.status == "running" and not RUNNER.is_alive(self.store, run.id):
                     run.status, run.reason = "interrupted", "The process that ran it ended."
         return run
 
@@ -94,20 +93,6 @@ class Runs:
         if not seal.is_sealed(run.seal, "run", json.dumps(run.order()).encode(), self.store.root):
             raise Refusal("NOT_ALLOWED", f"{run.id} was altered, or started by another user or in another folder.")
         return run
-
-    def claim(self, id: str) -> filelock.BaseFileLock | None:
-        """The run's lock, unless it is alive. Call with the store's lock held."""
-        return locking.claim(self.store.path(f"runs/{id}/alive"))
-
-    def ask_to_stop(self, id: str) -> None:
-        self.store.write(f"runs/{id}/cancel", b"", durable=False)
-
-    def clear_stop(self, id: str) -> None:
-        self.store.remove(f"runs/{id}/cancel")
-
-    def must_stop(self, id: str) -> bool:
-        """A run whose record was deleted stops too. On Windows its folder stays, for the lock that it holds."""
-        return self.store.exists(f"runs/{id}/cancel") or not self.store.exists(f"runs/{id}/run.json")
 
     def send(self, id: str, text: str) -> None:
         """Call with the lock held, like `inbox` and `clear_inbox`."""
@@ -119,11 +104,14 @@ class Runs:
     def clear_inbox(self, id: str) -> None:
         self.store.remove(f"runs/{id}/inbox.ndjson")
 
-    def log(self, id: str, event: dict[str, object]) -> None:
-        self.store.append(f"runs/{id}/events.ndjson", records.dumps(event))
+    def log(self, id: str, line: LogLine) -> None:
+        self.store.append(f"runs/{id}/log.ndjson", line.dumps())
 
-    def logged(self, id: str) -> list[dict[str, object]]:
-        return self._objects(f"runs/{id}/events.ndjson")
+    def logged(self, id: str) -> list[LogLine]:
+        """A run from an earlier release began its log as raw events, in a file of another name."""
+        earlier = (log.line_for(events.from_json(each)) for each in self._objects(f"runs/{id}/events.ndjson"))
+        later = log.read(self.store.read(f"runs/{id}/log.ndjson") or b"")
+        return [line for line in (*earlier, *later) if line]
 
     def _objects(self, name: str) -> list[dict[str, object]]:
         found = []

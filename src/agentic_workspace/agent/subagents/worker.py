@@ -6,55 +6,46 @@ Each pass starts from the run's log and not from memory, so going on after a cra
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import filelock
-
 from agentic_workspace.actions import Scope, Toolbox
-from agentic_workspace.agent import events, prompt
+from agentic_workspace.agent import log, prompt
 from agentic_workspace.agent.check import Check
+from agentic_workspace.agent.checklist import Checklist
 from agentic_workspace.agent.conversation import Conversation, Message, call_of
 from agentic_workspace.agent.events import CALL_LIMIT, Event, Outcome, Replied
+from agentic_workspace.agent.log import LogLine
 from agentic_workspace.agent.loop import Loop
 from agentic_workspace.agent.subagents import isolation
 from agentic_workspace.agent.subagents.rights import Rights
-from agentic_workspace.agent.subagents.runs import Run, Runs
+from agentic_workspace.agent.subagents.runs import RUNNER, Run, Runs
 from agentic_workspace.agent.turn import Turn
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.dispatch.approvals import ApprovalStore
 from agentic_workspace.errors import Refusal, io_refusal
 from agentic_workspace.llm import Connection
 from agentic_workspace.store import Store, evidence
+from agentic_workspace.store.background import Claim
 
 Child = Callable[[Scope], Toolbox]
-_POLL_SECONDS = 0.1
 
 
 class Worker:
     def __init__(self, runs: Runs, run: Run, rights: Rights, model: Connection, child: Child) -> None:
         self.runs, self.run, self.rights, self.model, self.child = runs, run, rights, model, child
         self.settings, self._awaited = model.settings, run.waiting
-        self._cancelled, self._ended = threading.Event(), threading.Event()
+        self._cancelled, self._checklist = threading.Event(), Checklist()
 
-    def start(self, alive: filelock.BaseFileLock, on_end: Callable[[], None]) -> None:
-        """Takes over the run's lock. The threads are daemons: a run never keeps a closing server alive."""
-        self.runs.clear_stop(self.run.id)
+    def start(self) -> None:
+        """Call with the store's lock held, for a run that is not alive."""
         self.run.status, self.run.model = "running", self.model.model.id
         self.run.answer = self.run.reason = self.run.waiting = ""
         self.runs.save(self.run)
-        threading.Thread(target=self._main, args=(alive, on_end), name=self.run.id, daemon=True).start()
-        threading.Thread(target=self._watch, name=f"{self.run.id} watch", daemon=True).start()
+        RUNNER.start(self.runs.store, self.run.id, self._main)
 
-    def _watch(self) -> None:
-        with suppress(Refusal, OSError):
-            while not self.runs.must_stop(self.run.id):
-                if self._ended.wait(_POLL_SECONDS):
-                    return
-        self._cancelled.set()
-
-    def _main(self, alive: filelock.BaseFileLock, on_end: Callable[[], None]) -> None:
+    def _main(self, claim: Claim) -> None:
+        self._cancelled = claim.cancelled
         try:
             while True:
                 outcome = self._guarded()
@@ -64,13 +55,9 @@ class Worker:
                         self.run.status, self.run.waiting = outcome.status, outcome.waiting
                         self.run.answer, self.run.reason = outcome.text, outcome.reason
                         self.runs.save(self.run)
-                        return alive.release()
+                        return claim.release()
         except (Refusal, OSError) as error:
             logging.getLogger(__name__).error("%s could not be saved: %s", self.run.id, error)
-        finally:
-            self._ended.set()
-            alive.release()
-            on_end()
 
     def _guarded(self) -> Outcome:
         try:
@@ -120,7 +107,7 @@ class Worker:
 
     def _passes(self, loop: Loop, fresh_worktree: bool) -> Outcome:
         past = self._rebuild(loop)
-        loop.turn = Turn.recalled(event for event in past if isinstance(event, Replied))
+        loop.turn = Turn.recalled(Replied(line.call, "", line.envelope) for line in past if line.call)
         if not loop.conversation.goal():
             loop.begin(self.run.task + (f"\n`{self.run.check}` must pass." if self.run.check else ""))
         elif fresh_worktree or not self.runs.inbox(self.run.id):
@@ -136,9 +123,9 @@ class Worker:
                 return replace(outcome, reason=f"It made its {self.settings.agent_max_tool_calls} tool calls.")
         return replace(outcome, reason=f"It was not done after {count(most, 'pass', 'passes')}.")
 
-    def _rebuild(self, loop: Loop) -> list[Event | None]:
-        past = [events.from_json(line) for line in self.runs.logged(self.run.id)]
-        loop.conversation.messages = events.replay(past)
+    def _rebuild(self, loop: Loop) -> list[LogLine]:
+        past = self.runs.logged(self.run.id)
+        loop.conversation.messages = log.messages(past)
         return past
 
     def _read_inbox(self, loop: Loop) -> None:
@@ -149,12 +136,12 @@ class Worker:
             self.runs.clear_inbox(self.run.id)
 
     def _record(self, event: Event) -> None:
-        if isinstance(event, events.Passing):
-            return
         if isinstance(event, Replied):
             self._note_reply(event)
-            event = replace(event, text="")  # The message that follows holds it.
-        self.runs.log(self.run.id, events.to_json(event))
+        if line := log.line_for(event):
+            self.runs.log(self.run.id, line)
+        elif self._checklist.see(event):
+            self.runs.log(self.run.id, LogLine("steps", steps=tuple(self._checklist)))
 
     def _note_reply(self, event: Replied) -> None:
         run, data, operation = self.run, event.reply.data, event.reply.operation

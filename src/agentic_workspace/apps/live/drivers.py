@@ -79,8 +79,7 @@ class Plain:
         for run in runs.recent(store, MAX_RUNS):
             if run.id not in self._seen_runs:
                 self._seen_runs.add(run.id)
-                for line in runs.Runs(store).logged(run.id):
-                    self.meter.saw(events.from_json(line))
+                self.meter.saw_run(runs.Runs(store).logged(run.id))
                 self.meter.heard("stop", f"{run.line()}\n{run.reason}")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from agentic_workspace.agent import events
+from agentic_workspace.agent.log import LogLine
 from agentic_workspace.llm import Usage
 
 
@@ -49,6 +50,15 @@ class Meter:
                 self.heard("call", f"{call.name} {call.arguments}")
             case events.Replied(_, text):
                 self.heard("result", text)
+
+    def saw_run(self, lines: list[LogLine]) -> None:
+        """The same, from a sub-agent's log."""
+        self.rescues += sum(line.type == "rescue" for line in lines)
+        for line in lines:
+            if line.type == "note":
+                self.heard("note", line.text)
+        for step in next((line.steps for line in reversed(lines) if line.type == "steps"), ()):
+            self.heard("step", step.line())
 
     def tokens(self) -> dict[str, int]:
         usages = [request.usage for request in self.requests]
