@@ -29,17 +29,17 @@ def test_unmarked_encodings_are_read_right(codec, line):
 @pytest.mark.parametrize("line", ["ÀÉÎ élève", "äöüßÄÖÜ", "áéíóú ñ", "“I’m”so"])
 def test_what_is_too_short_to_judge_is_called_a_guess_and_keeps_its_bytes(line):
     decoded = text.decode(data := f"x = 1\n{line}\n".encode("cp1252"))
-    assert text.is_guessed(data, decoded.encoding)
+    assert text.is_guessed(decoded.encoding)
     assert text.spliced(data, decoded, [Span(4, 5, "2")]) == data.replace(b"1", b"2")
 
 
-def test_mostly_valid_utf8_is_utf8():
-    assert text.decode("é ü ñ ".encode() + b"\xe9").encoding.name == "utf-8"
+def test_a_backslash_in_japanese_text_stays_one():
+    assert "\\" in text.decode("# これはテストです\nx = '\\n'\n".encode("cp932")).text
 
 
-def test_a_declared_encoding_holds_for_new_text():
-    decoded = text.decode(data := b"# -*- coding: latin-1 -*-\n")
-    assert text.spliced(data, decoded, [Span(len(data), len(data), "é")]) == data + b"\xe9"
+def test_an_accent_far_down_in_a_file_is_read():
+    content = "x = 1\n" * 50_000 + "# Les élèves sont à l'école\n"
+    assert text.decode(content.encode("cp1252")).text == content
 
 
 @pytest.mark.parametrize("data", [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"\0" * 64, b"\x01\0\x02\0\x03\0", b"\xff\xfex"])

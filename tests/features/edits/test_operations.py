@@ -39,7 +39,9 @@ def test_only_the_edit_changes_and_undo_restores(project, call, before, search, 
 
 def test_text_that_the_encoding_cannot_hold_is_refused(project, call):
     project["f.txt"] = b"caf\xe9\n"
-    assert "cp1252" in call("edit", "replace", path="f.txt", search="caf", replace="日").refused("UNSUPPORTED").text
+    assert (
+        "cannot hold" in call("edit", "replace", path="f.txt", search="caf", replace="日").refused("UNSUPPORTED").text
+    )
     call("edit", "create", path="g.txt", content="\ud83d").refused("UNSUPPORTED")
     assert project.files() == {"f.txt": b"caf\xe9\n"}
     project["f.txt"] = EUC + b" 5\n"
@@ -47,10 +49,10 @@ def test_text_that_the_encoding_cannot_hold_is_refused(project, call):
 
 
 def test_a_rewrite_keeps_the_undecodable_bytes_of_a_line_that_it_repeats(project, call):
-    project["f.txt"] = "é ü ö à\n".encode() + b"caf\xe9\nx\n"
+    project["f.txt"] = "\ufeffé ü ö à\n".encode() + b"caf\xe9\nx\n"
     assert "2|caf\ufffd" in call("inspect", "read", path="f.txt").ok().text
     call("edit", "rewrite", path="f.txt", content="é ü ö à\ncaf\ufffd\ny\n").ok()
-    assert project["f.txt"] == "é ü ö à\n".encode() + b"caf\xe9\ny\n"
+    assert project["f.txt"] == "\ufeffé ü ö à\n".encode() + b"caf\xe9\ny\n"
 
 
 def test_making_mixed_line_ends_crlf_doubles_no_return(project, call):

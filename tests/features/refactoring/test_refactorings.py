@@ -68,6 +68,21 @@ def test_a_python_rename_follows_re_exports_and_entry_points():
     assert result.leftovers == ["README.md:1"]
 
 
+def test_a_rename_keeps_doctests_working():
+    text = 'def one():\n    """Gives one.\n\n    >>> one()\n    1\n    """\n'
+    result = refactoring.rename_symbol(Files({"a.py": text}), "one", "unit")
+    assert result.texts == {"a.py": text.replace("one(", "unit(")}
+
+
+def test_a_rename_follows_a_default_export():
+    files = Files(
+        {"a.js": "export default function one() {}\n", "index.js": "export { default as one } from './a.js';\n"}
+    )
+    assert refactoring.rename_symbol(files, "one", "unit").texts == {
+        name: files[name].replace("one", "unit") for name in files
+    }
+
+
 def test_a_method_whose_name_is_its_own_is_renamed_on_any_object():
     result = refactoring.rename_symbol(SHOP, "Cart.size", "length")
     assert result.texts == {name: SHOP[name].replace("size", "length") for name in ("shop/cart.py", "main.py")}

@@ -22,7 +22,7 @@ TEXTS = {
     "ascii-crlf": "".join(f"{line}\r\n" for line in LINES if line.isascii()).encode(),
     ".hidden/crlf": "\r\n".join(LINES).encode("utf-8-sig"),
     "cr": "\r".join(LINES).encode(),
-    "latin": "\n".join(LINES).encode("cp1252"),
+    "latin": "\n".join([*LINES, "Les élèves sont déjà à l'école"]).encode("cp1252"),
     "wide": "\r\n".join(LINES).encode("utf-16"),
     "sjis": JAPANESE.encode("cp932"),
     "stray": b"a\rb\nba\n",

@@ -18,7 +18,7 @@ def test_source_with_a_nul_is_read_and_edited_as_text(project, lines):
 
 def test_only_a_guessed_encoding_is_called_a_guess(project):
     project["old.txt"], project["new.txt"] = "café".encode("cp1252"), "café"
-    project["declared.py"], call = "# coding: cp1252\n# café".encode("cp1252"), project.session()
+    call = project.session()
     said = {name: call("inspect", "read", path=name).text for name in project.files()}
     assert [name for name in said if "cp1252, a guess" in said[name]] == ["old.txt"]
 

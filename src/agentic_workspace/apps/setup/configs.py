@@ -4,7 +4,6 @@ Each new text is parsed again and compared with the old one before it is written
 below cannot cost the user another entry.
 """
 
-import codecs
 import os
 import stat
 import time
@@ -18,13 +17,13 @@ from agentic_workspace.apps.setup import jsonc, toml_text
 from agentic_workspace.apps.setup.known import Client
 from agentic_workspace.apps.setup.launch import HOME_VARIABLES, Launch
 from agentic_workspace.base.settings import home
+from agentic_workspace.base.texts.text import Encoding, marked
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
 from agentic_workspace.files.disk import Disk
 
 NAME = home.APP
 MAX_BYTES = 5_000_000
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-8"}
 _Changes = Mapping[tuple[str, ...], object]
 """Values by their path below our entry. None removes."""
 
@@ -47,7 +46,7 @@ class ConfigFile:
             )
         self._syntax = _syntax(client)
         self._raw = self._read()
-        self._mark, self._encoding = next(pair for pair in _MARKS.items() if (self._raw or b"").startswith(pair[0]))
+        self._encoding, self._mark = marked(self._raw or b"") or Encoding("utf-8")
         try:
             self._text = (self._raw or b"")[len(self._mark) :].decode(self._encoding, "surrogateescape")
             self._document = self._syntax.loads(self._text)

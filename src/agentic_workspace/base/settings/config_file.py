@@ -9,13 +9,10 @@ from typing import Any
 
 from agentic_workspace.base.settings import home, values
 from agentic_workspace.base.system import sharing
-from agentic_workspace.base.texts import charsets
 from agentic_workspace.errors import Refusal
 
 FOLDERS = "folders"
 MAX_BYTES = 1_000_000
-_ONCE_ACCEPTED = ("utf-16", "cp1252")
-"""Release 1.0 opened these, which PowerShell and Notepad write. The next change saves the file as UTF-8."""
 
 
 def read(path: Path) -> bytes:
@@ -66,7 +63,7 @@ def _decode(raw: bytes) -> str:
     try:
         text = raw.decode("utf-8-sig")
     except UnicodeDecodeError:
-        text = raw.decode(charsets.guess(raw, _ONCE_ACCEPTED) or "utf-8")
+        text = raw.decode("utf-16" if b"\0" in raw else "cp1252")  # Earlier releases opened these two.
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

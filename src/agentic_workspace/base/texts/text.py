@@ -5,8 +5,6 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from agentic_workspace.base.texts import charsets
-
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -14,9 +12,8 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
-BYTES_A_STRAY_NUL = 200
-SHORTEST_WITH_A_NUL = 20
-_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
+_SAMPLE_BYTES = 32_000
+_LEAD_BYTES = 100
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -45,46 +42,45 @@ class Span(NamedTuple):
     new: str
 
 
+def marked(data: bytes) -> Encoding | None:
+    """The encoding that a byte-order mark names."""
+    return next((Encoding(name, bom) for bom, name in _BOMS if data.startswith(bom)), None)
+
+
 def sniff(data: bytes, *, whole: bool = True) -> Encoding | None:
-    """The encoding of a file, or of its start when not `whole`. None for a binary."""
-    for bom, name in _BOMS:
-        if data.startswith(bom):
-            return Encoding(name, bom)
-    if b"\0" in data[:8192] and not _has_stray_nuls(data[:8192]):
-        wide = charsets.guess(data[:8192]) if _is_padded(data[:8192]) else ""
-        return Encoding(wide) if wide.startswith("utf-16") else None
-    if data.isascii():
-        return Encoding(charsets.declared(data) or "utf-8")
+    """The encoding of a file, or of its start when not `whole`. None for a binary.
+
+    A byte-order mark decides, then UTF-8, and then chardet. A wrong guess garbles what is read and what is added, but
+    never changes a byte outside an edit.
+    """
+    if encoding := marked(data):
+        return encoding
     try:
         codecs.getincrementaldecoder("utf-8")().decode(data, final=whole)
     except UnicodeDecodeError as error:
-        line = data.rfind(b"\n", 0, error.start) + 1  # What comes before it says nothing of the encoding.
-        sample = data[line : line + charsets.SAMPLE_BYTES]
-        name = charsets.declared(data) or ("utf-8" if _is_damaged_utf8(data) else charsets.guess(sample))
-        return Encoding(name) if name else None
-    return Encoding("utf-8")
+        # Much plain ASCII in front would only dilute the evidence. An even offset keeps UTF-16 in step.
+        start = max(0, error.start - _LEAD_BYTES) // 2 * 2
+        return _guess(data[start : start + _SAMPLE_BYTES])
+    if b"\0" not in data[:_SAMPLE_BYTES]:
+        return Encoding("utf-8")
+    # UTF-16 and many binaries are valid UTF-8 too.
+    guess = _guess(data[:_SAMPLE_BYTES])
+    return Encoding("utf-8") if guess and not guess.name.startswith("utf-") else guess
 
 
-def _is_padded(start: bytes) -> bool:
-    """Mostly Latin text in UTF-16 has a zero in nearly every other byte."""
-    return start.count(0) * 3 >= len(start)
+def _guess(sample: bytes) -> Encoding | None:
+    import chardet
+
+    eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
+    # Python's Shift-JIS codec reads a backslash as a yen sign. Without it, chardet answers cp932, which does not.
+    found = chardet.detect(
+        sample, encoding_era=eras, exclude_encodings=["shift_jis_2004"], prefer_superset=True, compat_names=False
+    )
+    return Encoding(codecs.lookup(found["encoding"]).name) if found["encoding"] else None
 
 
-def _is_damaged_utf8(data: bytes) -> bool:
-    """One stray byte must not make us write another encoding into a UTF-8 file."""
-    valid = data.decode("utf-8", "ignore")
-    strays = len(data) - len(valid.encode())
-    return strays * 2 <= len(valid) - len(valid.encode("ascii", "ignore"))
-
-
-def _has_stray_nuls(start: bytes) -> bool:
-    """Source code may hold a NUL in a string. Binary formats have many, or other control bytes beside them."""
-    allowed = max(1, len(start) // BYTES_A_STRAY_NUL) if len(start) >= SHORTEST_WITH_A_NUL else 0
-    return start.count(0) <= allowed and not _CONTROL.search(start)
-
-
-def is_guessed(data: bytes, encoding: Encoding) -> bool:
-    return not (encoding.bom or encoding.name == "utf-8" or charsets.declared(data))
+def is_guessed(encoding: Encoding) -> bool:
+    return not encoding.bom and encoding.name != "utf-8"
 
 
 def decode(data: bytes) -> Text | None:

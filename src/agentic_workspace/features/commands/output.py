@@ -94,7 +94,7 @@ def _decoded(data: bytes) -> str:
 
 def _wide(data: bytes) -> str:
     """UTF-16, which some of Windows' own programs write, or nothing."""
-    encoding = sniff(data, whole=False) if b"\0" in data[:200] else None
+    encoding = sniff(data, whole=False) if data[:200].count(0) > 1 else None
     return encoding.name if encoding and encoding.name.startswith("utf-16") else ""
 
 

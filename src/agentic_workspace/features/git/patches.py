@@ -9,7 +9,6 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from agentic_workspace.base.texts.display import sendable
 from agentic_workspace.base.texts.text import Encoding, sniff
 from agentic_workspace.base.texts.words import count
 from agentic_workspace.features.git.paths import shown
@@ -115,13 +114,9 @@ def _described(repo: Repository, name: str, old: str | None, header: bytes, hunk
 
 
 def readable(data: bytes) -> str:
-    """git gives a file's bytes as they are. The two sides of a diff may differ in encoding, so UTF-8 lines stay so."""
-    lines = data.replace(b"\r\n", b"\n").decode("utf-8", "surrogateescape").split("\n")
-    others = {at: line.encode("utf-8", "surrogateescape") for at, line in enumerate(lines) if sendable(line) != line}
-    encoding = sniff(b"\n".join(others.values())) or Encoding("utf-8")
-    return "\n".join(
-        others[at].decode(encoding.name, "replace") if at in others else line for at, line in enumerate(lines)
-    )
+    """git gives a file's bytes as they are, in whatever encoding the file has."""
+    encoding = sniff(data) or Encoding("utf-8")
+    return data.decode(encoding.name, "replace").replace("\r\n", "\n")
 
 
 def shortened(text: str, most: int) -> str:

@@ -110,7 +110,7 @@ def _decoded(data: bytes) -> Source | None:
 def _decode(data: bytes) -> Source | None:
     if not (decoded := text.decode(data)):
         return None
-    label = f"read as {decoded.encoding.name}, a guess" if text.is_guessed(data, decoded.encoding) else ""
+    label = f"read as {decoded.encoding.name}, a guess" if text.is_guessed(decoded.encoding) else ""
     return _in_memory(decoded.text)._replace(sha256=hashlib.sha256(data).hexdigest(), label=label)
 
 

@@ -274,13 +274,23 @@ class _Move:
         text = gap.join(filter(None, (text[:at].rstrip(), code, text[at:].rstrip()))) + "\n"
         for statement in self._needed_imports(before):
             text = imports.with_import(language, text, statement)
-        if stays:
-            text = imports.with_import(language, text, self._import_of(stays, self.target, self.source))
+        for_types = [name for name in stays if self._is_only_for_types(name)]
+        if at_run_time := [name for name in stays if name not in for_types]:
+            text = imports.with_import(language, text, self._import_of(at_run_time, self.target, self.source))
+        if for_types:
+            text = imports.with_import(language, text, "from typing import TYPE_CHECKING")
+            last = [each for each in items.read(language, text).members if each.kind == "import"][-1]
+            block = f"\n\nif TYPE_CHECKING:\n    {self._import_of(for_types, self.target, self.source)}"
+            text = apply(text, [Span(last.parsed.line_end(last.end), last.parsed.line_end(last.end), block)])
         if self.is_python:
             return text
         return exporting.with_export(
             self.index.after({self.target: text}), self.target, self.name, is_module=self.is_module
         )
+
+    def _is_only_for_types(self, name: str) -> bool:
+        blocks = [each for each in self.file.members if re.match(r"if [\w.]*TYPE_CHECKING:", each.code)]
+        return all(_is_in(node, blocks) for node in Word(self.file.parsed, name).declarations[self.file.node])
 
     def _needed_imports(self, target: Item) -> list[str]:
         resolve = modules.python_file if self.is_python else modules.script_file

@@ -93,6 +93,15 @@ class PythonUses:
                 found.append(node)
         return found + (self._in_strings(name) if self.provides(name) else [])
 
+    def in_docstrings(self, name: str) -> list[int]:
+        """Where a doctest uses the name, which would fail after a rename, or where Sphinx links to it."""
+        parsed, word = self.index.file(name).parsed, re.escape(self.word)
+        links = (match.start(1) for match in re.finditer(rf":\w+:`~?({word})`", parsed.text))
+        examples = re.finditer(r"(?m)^[ \t]+(?:>>>|\.\.\.) .*", parsed.text)
+        use = re.compile(rf"(?<![\w.'\"]){word}(?![\w=])")
+        uses = (match.start() for line in examples for match in use.finditer(parsed.text, *line.span()))
+        return [at for at in (*links, *uses) if parsed.node_at(at, at + 1).type == "string_content"]
+
     def is_another(self, name: str, node: "Node") -> bool:
         """For a node that is not ours: whether it is known to mean something else."""
         holder = node.parent.child_by_field_name("object") if node.parent else None

@@ -99,8 +99,12 @@ def planned(index: Index, symbol: Symbol, new: str) -> Renaming:
         nodes = Word(index.file(name).parsed, symbol.word).nodes if family_of(name) == family_of(symbol.file) else []
         code = {node.start_byte: node for node in nodes}
         for offset in (match.start() for match in occurrences(index.text(name), symbol.word)):
-            if offset not in renamed and not (offset in code and is_another(name, code[offset])):
-                leftovers.append((index.place(name, offset), offset in code))
+            if offset in renamed or (offset in code and is_another(name, code[offset])):
+                continue
+            before, after = index.text(name)[offset - 1 : offset], index.text(name)[offset + len(symbol.word) :][:1]
+            is_whole_string = bool(family_of(name)) and before == after and before in ("'", '"')
+            if before != "/":  # Else it is in the path of a file.
+                leftovers.append((index.place(name, offset), offset in code or is_whole_string))
     moves = {}
     if posixpath.basename(symbol.file) == f"{symbol.word}.java":  # Java requires the file to have its class's name.
         moves[symbol.file] = posixpath.join(posixpath.dirname(symbol.file), f"{new}.java")
@@ -165,6 +169,8 @@ def _edits(index: Index, symbol: Symbol, new: str) -> tuple[Edits, Callable[[str
         return edits, script.is_another
     python = PythonUses(index, symbol.file, word)
     edits = spans({name: python.in_file(name) for name in names})
+    for name in filter(python.provides, names):
+        edits[name] += [Span(start, start + len(word), new) for start in python.in_docstrings(name)]
     for name, strings in in_import_paths(index, list(filter(python.provides, names)), word, new).items():
         edits.setdefault(name, []).extend(strings)
     return edits, python.is_another

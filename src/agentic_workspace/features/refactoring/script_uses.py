@@ -194,7 +194,7 @@ class ScriptUses:
         if parent is None:
             return False
         if parent.type == "export_specifier":
-            local, exported = parent.named_children[0], parent.named_children[-1]
+            local, exported = parent.children[0], parent.children[-1]
             if self._text(name, local) == "default":
                 return self._is_default(self.source(name, node))
             is_ours = (

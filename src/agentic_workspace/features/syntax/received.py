@@ -104,6 +104,11 @@ def with_exports_as_in(file: Item, code: str) -> str:
     if sent[0] in text.split("\n"):
         return code
     names = re.findall(r"\w+", sent[1])
+    is_new_value = code.strip() == sent[0] and sent[1][0] != "{" and not re.search(r"exports(?: = \{|\.)", text)
+    if is_new_value or not all(
+        re.search(rf"\b(?:function|class|const|let|var)\b.*\b{name}\b", text + code) for name in names
+    ):
+        return code
     whole = next((each for each in imports.home(file).members if each.code.startswith("module.exports =")), None)
     if whole and whole.body:
         statements = [f"module.exports = {{ {', '.join(names)} }};"] if sent[1][0] != "{" else [sent[0]]
