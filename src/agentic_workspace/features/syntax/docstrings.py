@@ -16,11 +16,3 @@ def span(lines: list[str]) -> tuple[int, int] | None:
     if statement.type == "expression_statement" and statement.named_children[0].type == "string":
         return statement.start_point[0], statement.end_point[0] + 1
     return colon.start_point[0] + 1, colon.start_point[0] + 1
-
-
-def restored(old: list[str], new: list[str]) -> list[str]:
-    """The definition `new`, with the docstring of `old` if that has one."""
-    before, after = span(old), span(new)
-    if not (before and after) or before[0] == before[1]:
-        return new
-    return [*new[: after[0]], *old[slice(*before)], *new[after[1] :]]

@@ -133,7 +133,7 @@ def _anywhere(sent: Item, file: Item, brief: Brief) -> list[Item]:
     near = sibling(file, brief)
     scopes = {each.parent for each in statements_around(file, brief)[:1]} | {file}
     level = [old for old in namesakes if not old.owner and not old.is_member and _scope_of(old) in scopes]
-    if near in namesakes and near and not brief.after:
+    if near and near in namesakes and brief.shows(*near.lines):
         return [near] if not (level and near.is_member and not is_method(sent) and is_method(near)) else level
     members = [old for old in namesakes if old.is_member or old.owner]
     beside = [old for old in members if near and _class_of(old) in (_class_of(near), near.name)]
