@@ -148,14 +148,6 @@ def test_mistral_models_never_get_a_user_message_after_a_result(model):
     assert [each["role"] for each in model.prompts[-1]["messages"]][-3:] == ["tool", "assistant", "user"]
 
 
-def test_ask_gives_one_answer_and_never_overflows(model):
-    model.replies, settings = ["Four."], Settings(model_url=model.url)
-    assert llm.ask(settings, "2 + 2?", system="Be brief.") == "Four." and "tools" not in model.prompts[0]
-    with pytest.raises(llm.Overflow):
-        llm.ask(settings, "word " * 9000)
-    assert len(model.prompts) == 1
-
-
 @given(st.text(max_size=600), st.integers(20, 200))
 def test_shortened_text_fits(text, most):
     short = tokens.shorten(text, most)

@@ -8,6 +8,7 @@ from agentic_workspace import llm
 from agentic_workspace.base.settings import Settings, home
 from agentic_workspace.llm import health
 from tests.model_servers import puppet
+from tests.model_servers.conftest import free_port, serving
 from tests.support import eventually, needs
 
 pytestmark = [pytest.mark.model_servers, needs("ollama", "llama-server")]
@@ -144,3 +145,42 @@ def test_a_sleeping_llama_is_woken(llama):
     connection = connect(url := llama(DONE, template=PLAIN, flags=["--sleep-idle-seconds", "1"]))
     assert eventually(lambda: connection.server.request("/props")["is_sleeping"])
     assert connect(url).complete(HELLO).text == "It is there."
+
+
+def test_llama_keeps_a_warmed_prefix(llama):
+    connection = connect(llama(DONE, template=PLAIN, flags=["--parallel", "2"]))
+    system = {"role": "system", "content": "1" * 2000}
+    connection.warm([system], tools=TOOLS)
+    usage = connection.complete([system, *HELLO], tools=TOOLS).usage
+    assert usage.cached_tokens > 2000
+    assert 0 < usage.read_tokens < 100
+    assert connection.slots == 2
+
+
+@pytest.mark.parametrize("flags", [[], ["--spec-type", "ngram-simple"]])
+def test_doctor_knows_whether_llama_drafts(llama, flags):
+    tips = [each.cure for each in health.findings(connect(llama(DONE, template=PLAIN, flags=flags)))]
+    assert any("--spec-type" in tip for tip in tips) is not bool(flags)
+
+
+def test_llama_renders_the_reasoning_that_is_sent_back(llama):
+    connection = connect(llama(DONE, template=JINJA.replace("GUARD", "{{ message.reasoning_content or '' }}")))
+    call = llm.Completion(calls=(llm.ToolCall("a", "workspace_edit", "{}"),)).message()
+    result = {"role": "tool", "content": "ok", "tool_call_id": "a"}
+    histories = ([*HELLO, call | extra, result] for extra in ({}, {"reasoning_content": "1" * 500}))
+    without, with_it = (connection.complete(history, tools=TOOLS).usage.prompt_tokens for history in histories)
+    assert with_it - without >= 500
+
+
+def test_llamas_router_says_what_a_models_template_lacks(tmp_path):
+    (folder := tmp_path / "models").mkdir()
+    template = "{% for each in messages %}<|im_start|>{{ each.role }}\n{{ each.content }}<|im_end|>\n{% endfor %}"
+    for name in ("one", "two"):
+        puppet.make(folder / f"{name}.gguf", DONE, template=template)
+    port = free_port()
+    words = ["llama-server", "--models-dir", folder, "--host", "127.0.0.1", "--port", str(port), "-t", "1"]
+    with serving(words, port, tmp_path / "router.log") as url:
+        connection = connect(url, model="two")
+        assert connection.complete(HELLO, tools=TOOLS).text == "It is there."
+        assert not connection.model.takes_tools
+        assert [each.id for each in connection.server.models() if each.loaded] == ["two"]

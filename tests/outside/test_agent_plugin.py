@@ -35,7 +35,8 @@ class Window:
 
     def finish(self, turn):
         self.history.append(text_message("assistant", turn.wait().text()))
-        assert not turn.answers and not turn.statuses()
+        assert not turn.answers
+        assert all(each["text"][0].isdigit() for each in turn.statuses())  # Only numbered steps, and no error.
         return turn
 
     def say(self, text, *answers):

@@ -1,7 +1,7 @@
 """A synchronous client for OpenAI-compatible model servers. It rescues nothing and compacts nothing."""
 
 from agentic_workspace.llm.completion import Completion, ToolCall, Usage, tool_specs
-from agentic_workspace.llm.connection import Connection, ask, connect, reply_cap
+from agentic_workspace.llm.connection import Connection, connect, reply_cap
 from agentic_workspace.llm.failures import Cancelled, Garbled, Overflow, Unreachable
 from agentic_workspace.llm.models import Model, is_small
 from agentic_workspace.llm.server import ModelServer
@@ -17,7 +17,6 @@ __all__ = [
     "ToolCall",
     "Unreachable",
     "Usage",
-    "ask",
     "connect",
     "is_small",
     "reply_cap",

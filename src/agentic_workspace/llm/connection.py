@@ -13,7 +13,7 @@ from agentic_workspace.base.texts import secrets
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import cures, families, thinking, tokens
 from agentic_workspace.llm.completion import Completion, Progress, Request, Usage
-from agentic_workspace.llm.failures import Cancelled, Garbled, Overflow
+from agentic_workspace.llm.failures import Cancelled, Garbled
 from agentic_workspace.llm.models import Model
 from agentic_workspace.llm.protocols import CHAT, OLLAMA, PLUGIN, RESPONSES
 from agentic_workspace.llm.server import LOOKUP_SECONDS, ModelServer
@@ -224,24 +224,3 @@ def connect(settings: Settings, model: str = "", *, seconds: float = LOOKUP_SECO
     """Finds `model`, else the `model` setting, else the loaded one. `UNAVAILABLE` when there is none."""
     server = ModelServer.configured(settings)
     return Connection(server, server.pick(model or settings.model, seconds), settings)
-
-
-def ask(
-    settings: Settings,
-    prompt: str,
-    *,
-    system: str = "",
-    model: str = "",
-    max_tokens: int = 0,
-    schema: Mapping[str, Any] | None = None,
-    cancelled: threading.Event | None = None,
-) -> str:
-    """One answer, without tools. To size a prompt first, see `connect(settings).context` and `tokens.shorten`."""
-    connection = connect(settings, model)
-    size = tokens.estimate(system) + tokens.estimate(prompt) + 32
-    if (room := connection.context - size) < min(max_tokens or 128, 128):
-        raise Overflow(f"about {size:,} tokens of {connection.context:,}", connection.context, size)
-    messages = [{"role": role, "content": text} for role, text in (("system", system), ("user", prompt)) if text]
-    return connection.complete(
-        messages, max_tokens=min(max_tokens or room, room), schema=schema, cancelled=cancelled
-    ).text

@@ -267,8 +267,9 @@ async def test_the_mode_and_the_model_are_config_options(editing, model):
 async def test_a_failure_is_an_error_and_the_chat_goes_on(editing, model):
     model.replies = [Raw({"error": "the weights are gone"}, 400)]
     async with editing("auto") as editor:
-        with pytest.raises(acp.RequestError, match="the weights are gone"):
+        with pytest.raises(acp.RequestError, match="the weights are gone") as raised:
             await editor.say("Hello")
+        assert raised.value.data is not None
         assert await editor.say("Hello") == "end_turn"
 
 

@@ -75,7 +75,7 @@ class Agent:
     async def prompt(self, session_id: str, prompt: Sequence[Any], **_: Any) -> schema.PromptResponse:
         thread = self._thread(session_id)
         if thread.busy.locked() and not thread.cancelled.is_set():
-            raise RequestError(-32600, "This chat is still working. Stop it first.")
+            raise _error(-32600, "This chat is still working. Stop it first.")
         async with thread.busy:
             thread.cancelled.clear()
             return schema.PromptResponse(stop_reason=await _done(lambda: thread.take(prompt)))
@@ -106,7 +106,7 @@ class Agent:
 
     async def _open(self, cwd: str, id: str, servers: Sequence[Any]) -> Thread:
         if len(self._threads) >= MAX_THREADS:
-            raise RequestError(-32600, f"{MAX_THREADS} chats are open. Close one, or restart the agent.")
+            raise _error(-32600, f"{MAX_THREADS} chats are open. Close one, or restart the agent.")
         line = Line(self._client, asyncio.get_running_loop())
         thread = await _done(lambda: Thread(Source(existing_folder(cwd), self._flags), line, id, servers, self._files))
         self._threads[thread.id] = thread
@@ -121,17 +121,21 @@ class Agent:
 
     def _thread(self, id: str) -> Thread:
         if id not in self._threads:
-            raise RequestError(-32002, f"The chat {clip(id)} is not open.")
+            raise _error(-32002, f"The chat {clip(id)} is not open.")
         return self._threads[id]
+
+
+def _error(code: int, message: str) -> RequestError:
+    return RequestError(code, message, data={})  # CodeCompanion crashes on the null that would be sent otherwise.
 
 
 async def _done(work: Callable[[], T]) -> T:
     try:
         return await asyncio.to_thread(work)
     except (Refusal, OSError) as error:
-        raise RequestError(-32602, to_a_person(str(io_refusal(error)))) from None
+        raise _error(-32602, to_a_person(str(io_refusal(error)))) from None
     except Failed as failure:
-        raise RequestError(-32603, clip(str(failure), 500)) from None
+        raise _error(-32603, clip(str(failure), 500)) from None
 
 
 async def serve(flags: Mapping[str, object]) -> None:
