@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentic_workspace.agent import events
-from agentic_workspace.agent.budget import Budget
+from agentic_workspace.agent.budget import Budget, weight
 from agentic_workspace.agent.compaction import SUMMARISE, compact
 from agentic_workspace.agent.conversation import INTERRUPTED, Conversation, Message
 from agentic_workspace.llm import ToolCall, Unreachable
@@ -156,3 +156,12 @@ def test_a_count_that_leaves_out_the_cached_part_calibrates_nothing():
     budget.measured(messages, whole := budget.size(messages))
     budget.measured(messages, whole // 20)
     assert budget.size(messages) == whole
+
+
+def test_reasoning_is_sent_and_budgeted_until_the_next_request():
+    thought = Message("model", "", (ToolCall("a", "workspace_inspect", "{}"),), reasoning="Look for the quince. " * 50)
+    turn = [Message("user", "Look"), thought, Message("tool", "ok", call_id="a"), Message("nudge", "Go on.")]
+    later = [*turn, Message("user", "Thanks")]
+    assert "quince" in str(Conversation("", turn).wire())
+    assert "quince" not in str(Conversation("", later).wire())
+    assert weight(turn) > weight(later) + 200

@@ -80,12 +80,12 @@ def _offer_undo(chat: Chat, view: View, discarded: Sequence[LogLine]) -> None:
     """Only of this chat's own changes, whatever another has done in the folder since."""
     ids = list(dict.fromkeys(entry.ref for entry in discarded if entry.type == "changed"))
     found = filter(None, (transactions.find(chat.store, id) for id in ids))
-    standing = [each for each in found if each.status == "committed" and not set(each.undoes) & set(ids)]
+    standing = [each for each in found if each.is_in_force and not set(each.undoes) & set(ids)]
     paths = clip(", ".join(sorted({change.path for each in standing for change in each.changes})), 300)
     if not standing:
         return
     if not view.confirm(f"The replies that you discarded changed {paths}. Undo that first?"):
         chat.tell(f"Work that is no longer in this conversation changed {paths}. Those changes stay.")
         return
-    for each in reversed(standing):
-        view.say(file_history.undo(chat.workspace, chat.store, chat.settings, each.id).summary)
+    undone = file_history.undo_together(chat.workspace, chat.store, chat.settings, standing, confirm=view.confirm)
+    view.say(undone.summary)
