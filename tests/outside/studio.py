@@ -165,7 +165,9 @@ class Studio:
                 turn.updates.append(given["update"])
             case "processingHandleRequest":
                 turn.questions.append(given["request"])
-                result = turn.answers.pop(0)
+                if not turn.answers:  # Fail now, not when the wait runs out.
+                    turn.ended.put({"type": "error", "unexpected question": given["request"]})
+                result = turn.answers.pop(0) if turn.answers else {"type": "deny"}
                 result = result(turn) if callable(result) else result
                 return {"response": {"type": "confirmToolCall", "result": result}}
             case "processingPullHistory":

@@ -106,11 +106,12 @@ def test_a_denial_gives_its_reason_and_an_edited_request_is_no_yes(studio, proje
 
 def test_the_ceiling_is_the_chats_own_and_a_remembered_yes_cannot_cover_it(studio, project, model):
     delete = ("edit", {"action": "delete", "path": "a.py"})
-    model.replies += [delete, "Refused.", delete]
+    project["b.py"] = "y = 1\n"
+    model.replies += [delete, "Refused.", ("edit", {"action": "delete", "path": "b.py"})]
     (question,) = Window(studio, folder=project.root, mode="auto").say("Delete it", DENY).questions
     assert question["name"] == f"accept_{question['parameters']['id']}" and "a.py" in project
-    Window(studio, "two", folder=project.root, mode="auto", destructive="on").say("Delete it")
-    assert "a.py" not in project
+    Window(studio, "two", folder=project.root, mode="auto", destructive="on").say("Delete the other")
+    assert "b.py" not in project
 
 
 def test_regenerating_forgets_the_reply_and_offers_to_undo_only_its_changes(studio, project, model):
@@ -150,7 +151,7 @@ def test_two_chats_work_at_once_and_a_plan_covers_only_its_own(studio, project, 
     turn = one.start("Set x", ALLOW)
     assert silence.reached.wait(60)
     model.answers["asks_to"] = "answer"
-    two.say("Set x to 9")
+    two.say("Set x to 9", DENY)
     assert project["a.py"] == b"x = 1\n"
     silence.release.set()
     one.finish(turn)
@@ -183,7 +184,8 @@ def test_what_is_missing_is_named(studio, project, model, tmp_path):
 def test_the_panels_settings_hold_for_the_chat_and_lists_add_to_the_config(studio, project, model):
     model.replies += [edit(), ("edit", {"action": "create", "path": ".env", "content": "A=1"})]
     chosen = {"mode": "auto", "vcs_enabled": "off", "protected_patterns": "a.py", "max_output_tokens": "900"}
-    Window(studio, folder=project.root, **chosen).say("Set x")
+    (question,) = Window(studio, folder=project.root, **chosen).say("Set x", DENY).questions
+    assert ".env" in question["parameters"]["title"]
     assert project["a.py"] == b"x = 1\n" and ".env" not in project
     assert "workspace_vcs" not in str(model.prompts[0]["tools"])
     assert model.prompts[0]["max_tokens"] == 900
