@@ -1,6 +1,6 @@
 """The steps of a turn, as the views show them and the log keeps them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,6 +34,10 @@ class Checklist:
 
     def __len__(self) -> int:
         return len(self._steps)
+
+    def worth_telling(self, changed: Sequence[Step]) -> list[Step]:
+        """For a view of plain text. A single step only repeats the request, so only the proof of it is news."""
+        return [step for step in changed if len(self) > 1 or (step.status == "done" and step.evidence)]
 
     def put(self, step: Step) -> None:
         self._steps[step.number] = step

@@ -34,7 +34,8 @@ def test_run_reports_each_change_of_a_step_once(run, two_steps):
 
 
 def test_the_chat_draws_the_steps_and_its_log_keeps_them(chat, project, two_steps):
-    assert "✗ 1. Run the tests: 2 failed\n↷ 2. Commit" in chat("Go").out
+    marks = [line[:4] for line in chat("Go").out.splitlines() if line[2:4] in ("1.", "2.")]
+    assert marks == ["· 1.", "· 2.", "▸ 1.", "✗ 1.", "↷ 2."]
     assert [step.status for step in Log.open(project.store).checklist()] == ["failed", "skipped"]
 
 

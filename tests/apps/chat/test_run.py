@@ -1,3 +1,5 @@
+import signal
+import threading
 import json
 import subprocess
 
@@ -9,7 +11,7 @@ from agentic_workspace.dispatch.approvals import ApprovalStore, decisions
 from agentic_workspace.features import boards
 from tests.apps.chat.calls import PLAN, create, mark
 from tests.scripted import Silence, events
-from tests.support import PROGRAM
+from tests.support import PROGRAM, eventually
 from tests.systems import WINDOWS, windows_lacks
 
 CHECK = "import os; raise SystemExit(0 if os.path.exists('a.txt') else 'no a.txt')"
@@ -54,14 +56,17 @@ def test_wrong_usage_is_64(project, model, words):
 
 
 @pytest.mark.parametrize(
-    ("way", "code"), [pytest.param("terminate", 2, marks=windows_lacks("SIGTERM")), ("kill", 1 if WINDOWS else -9)]
+    ("way", "code"), [pytest.param("terminate", 2, marks=windows_lacks("SIGTERM")), pytest.param("hang up", 2, marks=windows_lacks("SIGHUP")), ("kill", 1 if WINDOWS else -9)]
 )
 def test_a_stopped_run_keeps_its_work_and_resumes(project, model, way, code):
     model.replies = [create("a.txt"), silence := Silence()]
     flags = ["--mode=auto", f"--set=model_url={model.url}"]
     with subprocess.Popen([*PROGRAM, "-C", str(project.root), "run", "The first goal", *flags]) as process:
         assert silence.reached.wait(60)
-        getattr(process, way)()
+        if way == "hang up":
+            process.send_signal(signal.SIGHUP)
+        else:
+            getattr(process, way)()
     assert process.returncode == code and "a.txt" in project
     project.cli("run", "--resume", "And then?", *flags)
     assert "The first goal" in model.said() and "a.txt" in json.dumps(model.prompts[-1]["messages"][-2])
@@ -148,3 +153,19 @@ def test_separate_models_plan_work_and_review(chat, model):
     chat("Go", "/accept", mode="plan", requirements=Requirements(supervise=True), reasoning_effort="low", **names)
     assert [prompt["model"] for prompt in model.prompts] == ["planner", "worker", "worker", "judge"]
     assert {prompt["reasoning_effort"] for prompt in model.prompts} == {"low"}
+
+
+def test_a_run_outlasts_its_sub_agent_and_answers_again(run, model, project):
+    start = ("agent", {"action": "run", "task": "Create a.txt", "kind": "coding"})
+    model.replies = [start, slow := Silence(create("a.txt")), early := Silence("It is made."), "Made.", "Now it is."]
+    early.release.set()
+
+    def let_it_work_late():
+        early.reached.wait(60)
+        eventually(lambda: "It is made." in project.cli("chats", "export").stdout)
+        slow.release.set()
+
+    threading.Thread(target=let_it_work_late, daemon=True).start()
+    done = run("Hello", reply_seconds=3)
+    assert "a.txt" in project
+    assert done.result["text"].endswith("Now it is.")

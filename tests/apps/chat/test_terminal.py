@@ -251,3 +251,21 @@ def test_the_foot_shows_progress_through_the_prompt_and_a_call_as_it_streams(pro
     llm.connect(Settings(model_url=model.url)).complete([{"role": "user", "content": "Hi"}], on_progress=draw)
     assert model.prompts[0]["return_progress"] and "25% of 4,000 tokens" in frames[0]
     assert "Writing a call of edit" in frames[1] and "\n  second" in frames[1]
+
+
+@on_a_terminal
+def test_yes_for_the_task_ends_with_it_and_a_decision_elsewhere_closes_the_question(project, model):
+    model.replies = [create("a.txt"), create("b.txt"), "Both made.", create("c.txt"), "Third made."]
+    with Terminal(project, model, "make two files") as terminal:
+        terminal.expect("+++ b/a.txt", "[t]")
+        terminal.type("t")
+        terminal.expect("Both made.")
+        terminal.send("And a third")
+        terminal.expect("+++ b/c.txt", "[t]")
+        project.cli("accept")
+        terminal.expect("Third made.")
+        terminal.at_the_prompt()
+        terminal.process.terminate()
+        assert terminal.process.wait(60) == 130
+        assert "Traceback" not in terminal.text()
+    assert sorted(project.files()) == ["a.txt", "b.txt", "c.txt"]

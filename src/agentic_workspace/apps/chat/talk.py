@@ -102,8 +102,6 @@ class Talk:
         self.chat.loop()
         with self.screen.working():
             outcome = stoppable(work, self.chat.cancelled)
-        if len(self.chat.checklist) > 1 and outcome.status != "waiting":
-            self.screen.show_steps(self.chat.checklist, list(self.chat.checklist))
         if outcome.status == "waiting" and outcome.waiting == self.chat.left_open:
             self.screen.note(f"{outcome.waiting} still waits: /accept [note] or /deny [reason].")
         elif outcome.status == "waiting":

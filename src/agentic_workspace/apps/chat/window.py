@@ -116,7 +116,8 @@ class Window(ABC):
     def show_steps(self, checklist: Checklist, changed: Sequence[Step]) -> None:
         """As text. A window that has a checklist of its own draws the whole `checklist` there."""
         self._flush()
-        self.say("\n".join(visible_line(step.line()) for step in changed))
+        if steps := checklist.worth_telling(changed):
+            self.say("\n".join(visible_line(step.line()) for step in steps))
 
     def show(self, event: events.Event) -> None:
         if long_wait := self._reading.announcement(event):

@@ -68,7 +68,7 @@ class Activity:
         yield ""
         steps = list(checklist or ())
         place = [f"Step {step.number} of {len(steps)}: {step.title}" for step in steps if step.status == "doing"]
-        for line in filter(None, [*place[-1:], self._note]):
+        for line in filter(None, [place[-1] if place and len(steps) > 1 else "", self._note]):
             yield Text(visible_line(line), no_wrap=True, overflow="ellipsis")
         yield self._spinner
 

@@ -82,10 +82,11 @@ class Batch:
         return chat.ending(lambda: work(chat.news() or GO_ON, "note"))
 
     def show_steps(self, checklist: Checklist, changed: Sequence[Step]) -> None:
-        for step in changed:
-            if self.output == "jsonl":
+        if self.output == "jsonl":
+            for step in changed:
                 _emit({"type": "step", **asdict(step)})
-            else:
+        else:
+            for step in checklist.worth_telling(changed):
                 self.note(step.line())
 
     def show(self, event: events.Event) -> None:

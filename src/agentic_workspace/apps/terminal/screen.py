@@ -166,7 +166,7 @@ class Screen:
     def show_steps(self, checklist: Checklist, changed: Sequence[Step]) -> None:
         with self._drawing:
             self._flush()
-            for step in changed:
+            for step in checklist.worth_telling(changed):
                 self.say(visible_line(step.line()), _STEP_STYLES[step.status])
 
     def request(self, request: Request) -> None:
