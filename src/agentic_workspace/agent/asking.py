@@ -73,12 +73,19 @@ class Asker:
         answered = [(example, json.dumps({name: value})) for example, value in examples]
         turns = _turns(f'{order}\nReply in JSON: {{"{name}": ...}}', answered, about)
         whole = {"type": "object", "properties": {name: schema}, "required": [name]}
-        for held in (whole, None):  # Not every server takes a schema.
+        answer = self._held_to(whole, turns, TYPED_TOKENS)
+        value = (printed.read_object(answer.text[max(0, answer.text.find("{")) :]) or {}).get(name)
+        return value if "enum" not in schema or value in schema["enum"] else None
+
+    def structured(self, prompt: str, system: str, schema: Mapping[str, Any], most: int) -> Completion:
+        """An answer with several fields. The caller must check it, since not every server holds it to `schema`."""
+        return self._held_to(schema, _turns(system, (), prompt), most)
+
+    def _held_to(self, schema: Mapping[str, Any], turns: list[tuple[str, str]], most: int) -> Completion:
+        for held in (schema, None):  # Not every server takes a schema.
             with unless_refused():
-                answer = self._ask(turns, TYPED_TOKENS, schema=held, temperature=0)
-                value = (printed.read_object(answer.text[max(0, answer.text.find("{")) :]) or {}).get(name)
-                return value if "enum" not in schema or value in schema["enum"] else None
-        return None
+                return self._ask(turns, most, schema=held, temperature=0)
+        return Completion()
 
     def _ask(self, turns: list[tuple[str, str]], most: int, **options: Any) -> Completion:
         messages = [{"role": role, "content": text} for role, text in turns if text]

@@ -61,6 +61,10 @@ class Guide:
             return self._work(Journal(loop.turn.request, [])) if self._may_begin() else None
         return self.take_over() if loop.turn.fumbles >= MAX_FUMBLES else None
 
+    def queue(self, request: str, kind: str = "") -> None:
+        """Has the next run take up a request of our own in guided steps, as it would take up paused work."""
+        self.loop.add(Journal(request, [], kind).saved())
+
     def take_over(self, *, fixing: bool = False) -> Outcome | None:
         """For an edit that the tool loop cannot make. With `fixing`, the user's check has failed."""
         loop = self.loop
@@ -84,7 +88,7 @@ class Guide:
         if not isinstance(loop.toolbox, Workbench):
             return None
         awaited = loop.toolbox.approvals().find(journal.waiting) if journal.waiting else None
-        if awaited and awaited.status == "pending":
+        if awaited and awaited.is_undecided:
             return Outcome("waiting", waiting=awaited.id)
         loop.turn.was_guided, journal.waiting = True, ""
         background = Background.of(loop.conversation.messages, loop.rules)

@@ -56,6 +56,7 @@ def test_commit_takes_only_what_is_staged_and_piped_input_is_no_yes(chat, projec
     project.commit_all()
     project["a.py"] = project["b.py"] = "x = 2\n"
     project.git("add", "a.py")
+    model.replies = ["Change a file"]
     assert "Nothing was committed" in chat("/commit", "y").out
     chat("/commit Raise a", mode="plan")
     assert project.git("log", "-1", "--format=%s", "--name-only").split() == ["Raise", "a", "a.py"]

@@ -1,7 +1,7 @@
-import signal
-import threading
 import json
+import signal
 import subprocess
+import threading
 
 import pytest
 
@@ -56,7 +56,12 @@ def test_wrong_usage_is_64(project, model, words):
 
 
 @pytest.mark.parametrize(
-    ("way", "code"), [pytest.param("terminate", 2, marks=windows_lacks("SIGTERM")), pytest.param("hang up", 2, marks=windows_lacks("SIGHUP")), ("kill", 1 if WINDOWS else -9)]
+    ("way", "code"),
+    [
+        pytest.param("terminate", 2, marks=windows_lacks("SIGTERM")),
+        pytest.param("hang up", 2, marks=windows_lacks("SIGHUP")),
+        ("kill", 1 if WINDOWS else -9),
+    ],
 )
 def test_a_stopped_run_keeps_its_work_and_resumes(project, model, way, code):
     model.replies = [create("a.txt"), silence := Silence()]
@@ -169,3 +174,23 @@ def test_a_run_outlasts_its_sub_agent_and_answers_again(run, model, project):
     done = run("Hello", reply_seconds=3)
     assert "a.txt" in project
     assert done.result["text"].endswith("Now it is.")
+
+
+def test_for_hands_a_small_models_board_to_guided_work(run, model, project):
+    project.session()("tasks", "create", title="Work", items=["Create a.txt", "Create b.txt"]).ok()
+    model.answers = {"asks_to": "write", "edit": "new_file", "forbids": "running"}
+    model.replies = ["```\nalpha\n```", "```\nbeta\n```"]
+    done = run("Finish the task board.", seconds=600, guided="on")
+    assert done.code == 0, done.result
+    assert project.files() == {"a.txt": b"alpha\n", "b.txt": b"beta\n"}
+    assert not boards.recent(project.store, 1)[0].open_items()
+
+
+def test_a_reviewers_next_step_goes_to_guided_work(run, model, project):
+    more = '{"verdict": "continue", "reason": "Half.", "next_steps": ["Create b.txt"]}'
+    model.answers = {"asks_to": "write", "edit": "new_file", "forbids": "running"}
+    model.replies = ["```\nalpha\n```", more, "```\nbeta\n```", DONE]
+    done = run("Create a.txt", requirements=Requirements(supervise=True), guided="on")
+    assert done.code == 0, done.result
+    assert project["b.txt"] == b"beta\n"
+    assert not any("tools" in prompt for prompt in model.prompts)

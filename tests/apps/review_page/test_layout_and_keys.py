@@ -68,6 +68,7 @@ def test_a_long_command_leaves_the_buttons_in_view_and_a_word_decides_nothing(pa
     id = project.session("manual")("command", "run", command=f'python -c "{SCRIPT}"').id("approval")
     page.goto(served.link)
     expect(page.locator("[data-key=a]")).to_be_enabled()
+    expect(page.locator("pre")).to_contain_text(f'python -c "{SCRIPT}"')
     for selector in ("[data-key=a]", "[data-key=d]", "[type=checkbox]"):
         expect(page.locator(selector)).to_be_in_viewport(ratio=1)
     assert page.locator("[type=checkbox]").bounding_box()["width"] >= 16
@@ -144,6 +145,17 @@ def test_an_accepted_edit_that_can_no_longer_run_says_so(page, served, project):
     expect(page.locator("#list")).to_contain_text("stale")
     page.keyboard.press("j")
     expect(page.locator(".warning")).to_contain_text("a.txt")
+
+
+def test_the_warning_names_a_deletion_beside_a_move(page, served, project):
+    project["old.txt"], project["gone.txt"] = "moved\n", "deleted\n"
+    moving = {"action": "move", "path": "old.txt", "destination": "new.txt"}
+    project.session()("edit", "apply", operations=[moving, {"action": "delete", "path": "gone.txt"}])
+    page.goto(served.link)
+    expect(page.locator("#list")).to_contain_text("offered")
+    page.keyboard.press("j")
+    expect(page.locator(".warning")).to_contain_text("gone.txt")
+    expect(page.locator(".warning")).to_contain_text("old.txt")
 
 
 def test_a_turn_shows_its_steps_and_is_undone_and_redone_as_one(page, served, project):

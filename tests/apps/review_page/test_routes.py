@@ -93,9 +93,9 @@ def test_history_hides_secrets_and_an_undo_spares_later_work_unless_forced(serve
 
 
 def test_always_keeps_a_rule(served, project):
-    id = project.session("manual")("command", "run", command="python3 -V").id("approval")
+    id = project.session("manual")("command", "run", command="python3 -h").id("approval")
     assert served.send("/api/decide", {"id": id, "accept": True, "always": True}).status == 200
-    assert Source(project.root).settings().approved_commands == ("python3 -V",)
+    assert Source(project.root).settings().approved_commands == ("python3 -h",)
 
 
 def test_looking_makes_no_store(served):

@@ -3,6 +3,7 @@
 import pytest
 
 from agentic_workspace.dispatch.approvals.decisions import Decision
+from tests.systems import install
 
 RUN = ("command", {"action": "run", "command": ["python", "-c", "open('ran', 'a').write('x')"]})
 
@@ -72,6 +73,16 @@ def test_yes_for_the_task_covers_that_kind_and_nothing_destructive(project, atte
     call.send(*RUN).refused("DENIED")
     call.session.questions.end_task()
     call.send(*create("c.txt")).refused("DENIED")
+
+
+def test_a_program_that_is_allowed_for_the_task_is_the_only_one(attended, asked, private_home):
+    for name in ("wanted", "other"):
+        install(private_home / ".local/bin" / name, "")
+    call = attended("auto", Decision("task"), Decision("no"))
+    call("command", "run", command="wanted -a").ok()
+    call("command", "run", command="wanted -b").ok()
+    call("command", "run", command="other").refused("DENIED")
+    assert [request.programs for request in asked] == [["wanted"], ["other"]]
 
 
 def test_a_file_that_is_saved_during_the_question_is_kept(project, attended):

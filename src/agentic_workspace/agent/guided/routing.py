@@ -136,6 +136,8 @@ _QUESTIONS = {
 @recorded
 def choose(work: Work, task: Task, kind: str) -> str:
     """The name of a route. What the request spells out of the project's files outranks the model's choice."""
+    if kind == DO_BOARD:  # `run --for` asks for it by name.
+        return kind
     if kind == "repair":
         return "edit_docs_or_config" if text.is_meant(work, task, tests_too=False) else kind
     question = _QUESTIONS[kind]

@@ -51,7 +51,7 @@ def carry_out(work: Work) -> Outcome | None:
 
 def _all_steps(work: Work) -> Outcome | None:
     request, context = _in_full(work)
-    steps = _split(work, request)
+    steps = _split(work, request, work.journal.kind)
     if not steps or not all(work.has(_tool(step)) for step in steps):
         return None
     may_run = _may_run(work, request, steps)
@@ -62,7 +62,7 @@ def _all_steps(work: Work) -> Outcome | None:
         except Denied as reason:
             if not str(reason):
                 return Outcome("failed", reason="You denied the plan. The files are as they were.")
-            steps = _split(work, f"{request}\n{reason}") or steps
+            steps = _split(work, f"{request}\n{reason}", work.journal.kind) or steps
     work.emit(StepsListed(tuple(clip(step.text, TITLE_CHARS) for step in steps)))
     reports: list[Report] = []
     for number, step in enumerate(steps, 1):
@@ -103,9 +103,9 @@ def _in_full(work: Work) -> tuple[str, str]:
 
 
 @recorded
-def _split(work: Work, request: str) -> list[Step]:
+def _split(work: Work, request: str, kind: str = "") -> list[Step]:
     """Empty if the model cannot say what kind of request it is."""
-    intent = intents.Intent(work.journal.kind) if work.journal.kind else intents.of(work.asker, request)
+    intent = intents.Intent(kind) if kind else intents.of(work.asker, request)
     if not intent.kind:
         return []
     is_short = tokens.estimate(request) <= MAX_REQUEST_TOKENS

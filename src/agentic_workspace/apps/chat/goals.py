@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 
 from agentic_workspace.actions import Reply, Toolbox
 from agentic_workspace.agent import prompt
+from agentic_workspace.agent.asking import Asker
 from agentic_workspace.agent.check import TOOL, Check
 from agentic_workspace.agent.conversation import Origin
-from agentic_workspace.agent.events import Listener, Outcome
+from agentic_workspace.agent.events import Event, Listener, Outcome, Used
+from agentic_workspace.agent.guide import Guide, leads_from_the_start
+from agentic_workspace.agent.guided.routing import DO_BOARD
 from agentic_workspace.apps.chat import own, reviewer
 from agentic_workspace.apps.chat.engine import Chat
 from agentic_workspace.apps.chat.reviewer import Verdict
@@ -21,6 +24,7 @@ from agentic_workspace.llm import Cancelled
 from agentic_workspace.store import evidence, transactions
 
 MAX_IDLE_TURNS = 3
+NEXT_ITEMS = "Work through the open items of the task board."
 UNATTENDED = (
     "Nobody is here to answer questions. Work through the task board; if it has no open items for this task, "
     "first create one with workspace_tasks. Mark each item done when it is verified, or blocked with a note."
@@ -48,14 +52,14 @@ def vet_check(chat: Chat, command: str) -> None:
 def pursue(chat: Chat, text: str, origin: Origin) -> Outcome:
     if origin == "user":
         chat.uncommitted = own.uncommitted(chat)
-    outcome = _until_agreed(chat, text, origin)
+    outcome = _until_agreed(chat, _work(chat, text, origin, checked=True))
     with suppress(Cancelled):
         own.commit_if_verified(chat, outcome)
     return outcome
 
 
-def _until_agreed(chat: Chat, text: str, origin: Origin) -> Outcome:
-    outcome = _work(chat, text, origin, checked=True)
+def _until_agreed(chat: Chat, outcome: Outcome) -> Outcome:
+    """With `--supervise`, sends the reviewer's next steps back until it finds the task done."""
     for left in range(chat.requirements.repairs, -1, -1):
         if outcome.status != "done" or not chat.requirements.supervise:
             break
@@ -70,7 +74,10 @@ def _until_agreed(chat: Chat, text: str, origin: Origin) -> Outcome:
             break
         if verdict.verdict == "blocked" or not left:
             return Outcome("failed", outcome.text, verdict.feedback())
-        outcome = _work(chat, verdict.feedback(), "note", checked=True)
+        if _is_guided(chat):
+            outcome = _work_guided(chat, verdict.feedback(), "note", verdict.request())
+        else:
+            outcome = _work(chat, verdict.feedback(), "note", checked=True)
     return outcome
 
 
@@ -86,7 +93,10 @@ def work_through(chat: Chat, text: str, origin: Origin, seconds: float) -> Outco
     timer.daemon = True
     timer.start()
     try:
-        outcome = _work_items(chat, f"{text}\n\n{UNATTENDED}", origin)
+        if _is_guided(chat):
+            outcome = _work_items_guided(chat, text, origin)
+        else:
+            outcome = _work_items(chat, f"{text}\n\n{UNATTENDED}", origin)
     finally:
         timer.cancel()
     if late.is_set() and outcome.status == "cancelled":
@@ -107,13 +117,50 @@ def _work_items(chat: Chat, text: str, origin: Origin) -> Outcome:
             return pursue(chat, "Verify the whole task, then report.", "note")
         if not (item := board.next_item()):
             return Outcome("failed", outcome.text, f"Blocked. {board.line()}")
-        progress = (sum(each.status in ("done", "blocked") for each in board.items), transactions.marker(chat.store))
+        progress = _progress(chat, board)
         idle, best = (idle + 1 if progress == best else 0), progress
         if idle >= MAX_IDLE_TURNS:
             return Outcome("stalled", outcome.text, f"{count(idle, 'turn')} brought no progress. {board.line()}")
         chat.interface.note(board.line())
         done = hint("tasks", "update", item_id=item.number, status="done")
         text, origin = f"Now do this item of {board.id}: {item.line(500)}\nWhen it is verified: {done}", "note"
+
+
+def _work_items_guided(chat: Chat, text: str, origin: Origin) -> Outcome:
+    """Guided work holds the board itself, and marks each item by its evidence. With no board, it splits the task."""
+    board = _board(chat)
+    if origin == "user" and board and board.next_item():
+        outcome = _work_guided(chat, text, origin, text, DO_BOARD)
+    else:
+        outcome = _work(chat, text, origin, checked=True)
+    before = None
+    while outcome.status in ("done", "out_of_rounds") and (board := _board(chat)) and board.open_items():
+        if not board.next_item():
+            return Outcome("failed", outcome.text, f"Blocked. {board.line()}")
+        if _progress(chat, board) == before:
+            return Outcome("stalled", outcome.text, f"A turn brought no progress. {board.line()}")
+        before = _progress(chat, board)
+        if outcome.status == "done":
+            outcome = _work_guided(chat, NEXT_ITEMS, "note", NEXT_ITEMS, DO_BOARD)
+        else:
+            outcome = _work(chat, "", "note", checked=True)
+    return _until_agreed(chat, outcome)
+
+
+def _progress(chat: Chat, board: Board) -> tuple[int, int]:
+    return sum(each.status in ("done", "blocked") for each in board.items), transactions.marker(chat.store)
+
+
+def _is_guided(chat: Chat) -> bool:
+    return leads_from_the_start(chat.loop().asker)
+
+
+def _work_guided(chat: Chat, text: str, origin: Origin, request: str, kind: str = "") -> Outcome:
+    """Adds `text` to the conversation, and has guided work carry out `request`."""
+    loop = chat.loop()
+    loop.begin(text, origin)
+    Guide(loop).queue(request, kind)
+    return _work(chat, "", "note", checked=True)
 
 
 def _work(chat: Chat, text: str, origin: Origin, *, checked: bool) -> Outcome:
@@ -160,9 +207,12 @@ def _judge(chat: Chat, outcome: Outcome) -> Verdict:
     }
     model = chat.model_named(chat.settings.review_model)
     chat.interface.note("Asking the reviewer…")
-    answer = reviewer.ask(model, facts, chat.cancelled)
-    chat.spent(model, answer.usage)
-    return reviewer.read(answer)
+
+    def count_tokens(event: Event) -> None:
+        if isinstance(event, Used):
+            chat.spent(model, event.usage)
+
+    return reviewer.judge(Asker(model, count_tokens, chat.cancelled), facts)
 
 
 def _board(chat: Chat) -> Board | None:

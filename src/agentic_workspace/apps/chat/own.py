@@ -11,6 +11,7 @@ from typing import Any
 from agentic_workspace.actions import Call, Reply
 from agentic_workspace.agent.check import Check
 from agentic_workspace.agent.events import Called, Outcome, Replied
+from agentic_workspace.agent.guided.procedures.git import draft_message
 from agentic_workspace.apps.chat import texts
 from agentic_workspace.apps.chat.engine import Chat
 from agentic_workspace.apps.chat.interrupts import stoppable
@@ -31,9 +32,6 @@ GUIDE = "AGENTS.md"
 MESSAGE_TOKENS = 200
 TREE_CHARS = 800
 _UNLIMITED = {"allowed_executables": (ANY,), "allow_destructive": True}
-_DRAFT = (
-    "{diff}\n\nWrite the commit message for this diff: one imperative line of under 60 characters, and nothing else."
-)
 _DESCRIBE = "{facts}\n\nSay in two plain sentences what this project is and does. Write nothing else."
 
 
@@ -138,12 +136,9 @@ def _preview(chat: Chat, paths: Sequence[str]) -> str:
 
 
 def _drafted(chat: Chat, diff: str) -> str:
-    asker = chat.loop().asker
-    prompt = _DRAFT.format(diff=fenced(tokens.shorten(diff, asker.model.context // 4)))
-    lines = (line.strip("`\"'* ") for line in asker.text(prompt, most=MESSAGE_TOKENS).text.splitlines())
-    if not (message := next((line for line in lines if line and not line.endswith(":")), "")):
+    if not (message := draft_message(chat.loop().asker, diff)):
         raise Refusal("UNAVAILABLE", "The model wrote no message. Give one: /commit MESSAGE")
-    return clip(message, 100)
+    return message
 
 
 def _shown(chat: Chat, screen: Surface, own: ChatToolbox, tool: str, fields: dict[str, Any]) -> Reply:

@@ -1,18 +1,17 @@
 """A reviewer that judges a goal against evidence. It shares no context with the worker, and has no tools."""
 
 import json
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from agentic_workspace.agent.asking import Asker
 from agentic_workspace.agent.conversation import Message
 from agentic_workspace.base.texts import fitting
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
-from agentic_workspace.llm import Completion, Connection, tokens
-from agentic_workspace.llm.failures import unless_refused
+from agentic_workspace.llm import Completion, tokens
 from agentic_workspace.store import records
 
 SYSTEM = (
@@ -40,6 +39,10 @@ class Verdict:
     reason: str = ""
     next_steps: tuple[str, ...] = ()
 
+    def request(self) -> str:
+        """What remains, as the user would ask for it."""
+        return "\n".join(clip(step, 300) for step in self.next_steps[:MAX_STEPS]) or clip(self.reason, 500)
+
     def feedback(self) -> str:
         steps = "".join(f"\n- {clip(step, 300)}" for step in self.next_steps[:MAX_STEPS])
         return f"A reviewer finds the task not done. {clip(self.reason, 500)}{steps}"
@@ -53,20 +56,17 @@ def calls_since_request(messages: Sequence[Message]) -> str:
     return "\n".join(f"- {line}" for line in lines)
 
 
-def ask(reviewer: Connection, evidence: dict[str, str], cancelled: threading.Event) -> Completion:
-    room = reviewer.context - min(reviewer.reply_cap, reviewer.context // 4) - 300
+def judge(asker: Asker, evidence: dict[str, str]) -> Verdict:
+    most = min(asker.model.reply_cap, asker.model.context // 4)
+    room = asker.model.context - most - 300
     texts = [text or "(none)" for text in evidence.values()]
     shares = fitting.shares(room - HEADING_TOKENS * len(texts), list(map(tokens.estimate, texts)))
     kept = map(tokens.shorten, texts, shares)
     text = "\n\n".join(f"## {title}\n{part}" for title, part in zip(evidence, kept, strict=True))
-    messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": text}]
-    most = reviewer.context // 4
-    with unless_refused():  # Not every server takes a schema.
-        return reviewer.complete(messages, max_tokens=most, schema=SCHEMA, cancelled=cancelled)
-    return reviewer.complete(messages, max_tokens=most, cancelled=cancelled)
+    return _read(asker.structured(text, SYSTEM, SCHEMA, most))
 
 
-def read(answer: Completion) -> Verdict:
+def _read(answer: Completion) -> Verdict:
     """Exactly one object, with or without words around it. Anything less clear is refused."""
     text = answer.text
     with suppress(ValueError, RecursionError):

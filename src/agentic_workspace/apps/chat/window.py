@@ -30,7 +30,7 @@ class Window(ABC):
         self._question: Request | None = None
         self._running: events.Called | None = None
         self._reading = ReadingClock()
-        self._current = self._accepted = ""
+        self._current = ""
         self._held, self._is_printed_call, self._has_begun = "", False, False
 
     @abstractmethod
@@ -89,7 +89,7 @@ class Window(ABC):
         self._question = request
 
     def ask(self, request: Request) -> Decision | None:
-        """Asks at the call that is running, which waits for the answer."""
+        """Asks at the call that is running, which waits for the answer. Between calls, it asks at a new one."""
         self._flush()
         running = self._running
         id, decision = self._ask(request, self._current if running else "")
@@ -109,9 +109,6 @@ class Window(ABC):
             yield
         finally:
             self._flush()
-            if unmade := self._accepted:
-                self._accepted = ""
-                self._close_call(unmade, "failed")
 
     def show_steps(self, checklist: Checklist, changed: Sequence[Step]) -> None:
         """As text. A window that has a checklist of its own draws the whole `checklist` there."""
@@ -132,7 +129,7 @@ class Window(ABC):
             self._flush()
         elif isinstance(event, events.Called):
             self._flush()
-            self._current, self._accepted = self._begin_call(event, self._accepted), ""
+            self._current = self._begin_call(event, "")
             self._running = event
         elif isinstance(event, events.Replied):
             self._running = None
@@ -149,7 +146,7 @@ class Window(ABC):
         talk.handle(typed, attached)
         while not self.chat.cancelled.is_set() and (request := self._question):
             self._question = None
-            self._settle(talk, request, self._put(request))
+            self._settle(talk, request, self.ask(request))
 
     def _preview(self, request: Request) -> None:
         """Whole, however long: it is what the user decides on."""
@@ -158,17 +155,6 @@ class Window(ABC):
             self.say(request.grants())
         if request.destructive:
             self.say(f"DESTRUCTIVE: it would {request.destructive}.")
-
-    def _put(self, request: Request) -> Decision | None:
-        id, decision = self._ask(request, "")
-        self.seen.add(request.id)
-        if not decision or decision.answer == "no":
-            self._close_call(id, "failed")
-        elif request.is_plan:
-            self._close_call(id, "completed")
-        else:
-            self._accepted = id
-        return decision
 
     def _settle(self, talk: Talk, request: Request, decision: Decision | None) -> None:
         if not decision:

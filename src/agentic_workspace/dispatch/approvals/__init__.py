@@ -1,6 +1,4 @@
 from agentic_workspace.dispatch.approvals.request import Request
 from agentic_workspace.dispatch.approvals.store import ApprovalStore
 
-Book = ApprovalStore
-
-__all__ = ["ApprovalStore", "Book", "Request"]
+__all__ = ["ApprovalStore", "Request"]
