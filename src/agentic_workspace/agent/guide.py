@@ -13,7 +13,7 @@ from agentic_workspace.agent.guided.background import Background
 from agentic_workspace.agent.guided.journal import Journal, paused
 from agentic_workspace.agent.guided.work import Paused, Work
 from agentic_workspace.agent.turn import Turn
-from agentic_workspace.llm import ToolCall, is_small
+from agentic_workspace.llm import ToolCall
 
 MAX_FUMBLES = 2
 
@@ -41,7 +41,7 @@ class Host(Protocol):
 
 def leads_from_the_start(asker: Asker) -> bool:
     guided = asker.model.settings.guided
-    return guided == "on" or (guided == "auto" and is_small(asker.model.model))
+    return guided == "on" or (guided == "auto" and asker.model.model.needs_guidance(asker.model.settings))
 
 
 @dataclass(frozen=True)
