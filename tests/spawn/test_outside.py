@@ -137,6 +137,13 @@ def test_a_failure_names_the_sandbox_or_the_variable(project, private_home, monk
     assert cure in project.session()("command", "run", command=f"touch ran; {line}").text
 
 
+def test_a_write_at_the_top_of_a_monorepo_names_that_folder(project):
+    project["package.json"] = "{}"
+    call = Project(project.root / "web").session()
+    answer = call("command", "run", command=f"mkdir {project.root}/node_modules")
+    assert f"{project.root} read-only" in answer.text
+
+
 def test_an_ordinary_failure_blames_nothing_and_a_named_variable_is_passed(project, monkeypatch):
     monkeypatch.setenv("SHOP_URL", "http://localhost")
     call = project.session(inherited_variables="SHOP_URL")

@@ -8,7 +8,7 @@ from pathlib import Path
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import setting_cure
-from agentic_workspace.spawn import outside, sandbox
+from agentic_workspace.spawn import neighbours, outside, sandbox
 from agentic_workspace.spawn.environment import LOADER_PATHS, environment
 
 MAX_PATHS = 200
@@ -29,7 +29,9 @@ def explain(root: Path, settings: Settings, line: str, output: str, confined: bo
     """The likely causes of a failure, each with its cure. `output` is what the command printed."""
     causes = [_hidden_variable(root, settings, line, output)]
     if confined:
-        causes += [_hidden_path(root, settings, line, output), _read_only(line, output), _no_network(settings, output)]
+        causes.append(_hidden_path(root, settings, line, output))
+        causes.append(_enclosing_project(root, output) or _read_only(line, output))
+        causes.append(_no_network(settings, output))
     return list(filter(None, causes))
 
 
@@ -65,6 +67,16 @@ def _hidden_path(root: Path, settings: Settings, line: str, output: str) -> str:
             folder = path if path.is_dir() else path.parent
             cure = setting_cure("readable_folders", str(folder), add=True)
             return f"{clip(str(path), 200)} exists, but the sandbox hides it. {cure}"
+    return ""
+
+
+def _enclosing_project(root: Path, output: str) -> str:
+    """A package manager installs at the top of a monorepo, and npm reports that failed write as a missing file."""
+    failures = [line for line in output.splitlines() if "mkdir" in line or _READ_ONLY.search(line)]
+    paths = [Path(path) for line in failures for path in _PATH.findall(line)]
+    for top in neighbours.enclosing(root) if paths else []:
+        if any(path.is_relative_to(top) and not path.is_relative_to(root) for path in paths):
+            return f"The sandbox keeps {top} read-only. Ask the user to open that folder as the workspace instead."
     return ""
 
 
