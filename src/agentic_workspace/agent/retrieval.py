@@ -14,6 +14,7 @@ from agentic_workspace.agent import clues
 from agentic_workspace.agent.suspects.ranking import Spot, spot_of
 from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.texts.ranking import STOP_WORDS, rarity, saturated, terms
+from agentic_workspace.base.texts.words import nearest
 from agentic_workspace.features.search import kinds
 from agentic_workspace.features.syntax.definitions import Definition
 from agentic_workspace.features.syntax.languages import language_of
@@ -28,15 +29,19 @@ WRAPPER_LINES = 60
 """A longer function that holds others is a module in all but name, so its inner functions are ranked singly."""
 CALLERS_FOLLOWED = 6
 MAX_NAMESAKES = 4
+MIN_NEAR_CHARS = 4
 
 # What each clue is worth, where the best match by words alone scores 1.
 NAME_IN_WORDS = 0.5
 NAMED_AS_CODE = 1.2
+USES_NAME = 0.5
 IN_NAMED_FILE = 0.4
 IN_FRAME = 2.5
 CALLED = 0.3
 KIND_WEIGHTS = {kinds.SOURCE: 1.0, kinds.OTHER: 0.6, kinds.DOCUMENT: 0.45, kinds.TEST: 0.35}
 BETWEEN_DEFINITIONS = 0.7
+_OPERATORS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+_VERSION = re.compile(r"(?<![\w.])v?\d+\.\d+\.\d+(?![\w.]\d)")
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
 _HISTORY = re.compile(r"(?i)(?:^|/)(?:change(?:s|log)|history|news|releases?|licen[cs]e|copying|authors|pkg-info)\b")
 
@@ -55,12 +60,12 @@ class _Passage:
 def retrieve(sources: Sources, request: str) -> list[Spot]:
     """The likeliest first. Each spot's `hot` lines are those that match the request best."""
     request = request[:MAX_REQUEST_CHARS]
-    wanted = list(dict.fromkeys(terms(request)))[:MAX_TERMS]
+    wanted = list(dict.fromkeys([*terms(request), *_implied(request)]))[:MAX_TERMS]
     frames, named_files = clues.frames(sources, request), sources.named_in(request)
     files = dict.fromkeys([*(file for file, _ in frames), *named_files, *_likely_files(sources, wanted)])
     passages = [passage for file in files for passage in _passages(sources, file)]
     counted = [Counter(terms(passage.text)) for passage in passages]
-    weights = {term: rarity(sum(term in counts for counts in counted), len(counted)) for term in wanted}
+    weights = _weights(wanted, counted)
 
     scores = _by_words(passages, counted, weights)
     _add_callees(scores)
@@ -80,6 +85,23 @@ def share_known(sources: Sources, request: str) -> float:
     files = _likely_files(sources, sorted(wanted)[:MAX_TERMS])
     known = {term for file in files for term in terms(sources.text(file))}
     return len(wanted & known) / len(wanted) if wanted else 1.0
+
+
+def _implied(request: str) -> list[str]:
+    """The words that code has for what a request writes as a symbol."""
+    names = [_OPERATORS[sign] for sign in re.findall(r"(?<=\s)[<>=!]=?(?=\s)", request) if sign in _OPERATORS]
+    return [*names, *(terms("version") if _VERSION.search(request) else ())]
+
+
+def _weights(wanted: list[str], counted: list[Counter[str]]) -> dict[str, float]:
+    """A word that the project lacks may be misspelled or foreign. The project's nearest word stands in, for less."""
+    having = Counter(term for counts in counted for term in counts)
+    weights = {term: rarity(having[term], len(counted)) for term in wanted if having[term]}
+    for term in (term for term in wanted if not having[term] and len(term) >= MIN_NEAR_CHARS):
+        alike = [each for each in having if each[:2] == term[:2]]
+        for near in nearest(term, alike, cutoff=0.8):
+            weights.setdefault(near, rarity(having[near], len(counted)) / 2)
+    return weights
 
 
 def _likely_files(sources: Sources, wanted: list[str]) -> list[str]:
@@ -189,6 +211,13 @@ def _add_clues(scores: dict[_Passage, float], request: str, named_files: list[st
             scores[passage] += NAME_IN_WORDS * share * min(1, 2 * scores[passage])
         if passage.spot.file in named_files:
             scores[passage] += IN_NAMED_FILE
+    for word in as_code:
+        users = [each for each in scores if each.name != word and word in each.text and each.spot.title]
+        users = [
+            each for each in users if kinds.kind(each.spot.file) == kinds.SOURCE and clues.has_word(each.text, word)
+        ]
+        for user in users:
+            scores[user] += USES_NAME / len(users) ** 0.5
 
 
 def _weight(passage: _Passage, named_files: list[str]) -> float:

@@ -1,0 +1,288 @@
+"""Each kind of request, on real files, git and test runs. The model is scripted."""
+
+import json
+
+import pytest
+
+from agentic_workspace.agent import events
+from agentic_workspace.agent.conversation import Conversation
+from agentic_workspace.agent.guided import swaps
+from agentic_workspace.features import boards, notes
+from agentic_workspace.features.commands import jobs
+from tests.agent.calc import CALC, FIXED, PADDING, RIGHT, TESTS, WRONG, block, commands
+from tests.support import needs
+
+TRIPLE = block("def triple(x):\n    return x * 3")
+ONLY_HALF = TESTS.replace("double(5), 10", "half(2), 1")
+
+
+@pytest.fixture
+def repository(project, guided):
+    project["calc.py"], project[".gitignore"] = FIXED, "__pycache__\n"
+    project.commit_all()
+
+
+def split(model, **routes):
+    """Each keyword is a step's text, and gives its kind, its route and its condition."""
+    model.answers["steps"] = [{"do": text, "only_if": only_if} for text, (_, _, only_if) in routes.items()]
+    model.answers["asks_to"] = lambda text: routes[text][0] if text in routes else "write, operate"
+    model.answers |= dict.fromkeys(("edit", "job"), lambda text: routes[text][1])
+
+
+def ended(seen):
+    return [event.status for event in seen if isinstance(event, events.StepEnded)]
+
+
+def test_a_question_is_shown_its_code_and_cited_by_us(guided, model, project):
+    project["calc.py"] = CALC + PADDING
+    outcome = guided("It adds 2.", kind="answer").run("what does double do")
+    assert outcome.text == "It adds 2.\n\nSee calc.py:4 (double)."
+    assert "return x + 2" in model.said()
+    assert "tools" not in model.prompts[0]
+
+
+@pytest.mark.parametrize("reply", ["It uses `KafkaProducer`.", "See queue.py.", "NOT FOUND"])
+def test_an_answer_that_the_project_does_not_support_is_not_passed_on(guided, seen, reply):
+    outcome = guided(reply, reply, kind="answer").run("which broker does double use")
+    assert outcome.status == "failed"
+    assert not [event for event in seen if isinstance(event, events.Text) and reply in event.text]
+
+
+def test_a_question_about_the_history_runs_only_a_command_that_reads(guided, project, repository):
+    guided(block("git tag v1", "bash"), kind="answer", route="git_history").run("what was the last release")
+    assert not project.git("tag")
+
+
+def test_the_changed_files_are_listed_whatever_the_model_says(guided, project, repository):
+    project["calc.py"] = CALC
+    assert "calc.py" in guided("Nothing.", kind="answer", route="my_changes").run("what did i change").text
+
+
+def test_a_chore_is_retried_with_its_error_and_goes_no_further_than_asked(guided, model, project, repository):
+    replies = block("git switch topic", "bash"), block("git switch -c topic && git push", "bash")
+    outcome = guided(*replies, kind="operate").run("start a branch topic")
+    assert outcome.verified
+    assert project.git("branch", "--show-current").strip() == "topic"
+    assert "invalid reference" in model.said()
+
+
+@pytest.mark.parametrize("command", ["echo deployed", "echo 'x = 1' >> calc.py", "git switch missing"])
+def test_a_chore_that_only_talks_edits_code_or_fails_is_not_done(guided, project, repository, command):
+    assert guided(*[block(command, "bash")] * 2, kind="operate").run("deploy it").status == "failed"
+    assert project["calc.py"] == FIXED
+
+
+def test_a_commit_holds_the_files_that_were_picked_and_a_message_from_their_diff(guided, model, project, repository):
+    project["calc.py"], project["notes.md"] = CALC, "Mine.\n"
+    guided("Add two in double", kind="operate", route="commit", files=["calc.py"]).run("commit just calc")
+    assert project.git("show", "--format=%s", "--name-only").split() == ["Add", "two", "in", "double", "calc.py"]
+    assert "x + 2" in model.said()
+
+
+@pytest.mark.parametrize(("code", "statuses"), [(FIXED + b"# Mine.\n", ["done"] * 2), (CALC, ["failed", "skipped"])])
+def test_a_condition_is_tested_in_code(guided, model, project, repository, seen, code, statuses):
+    project["calc.py"] = code
+    loop = guided("Save the work")
+    split(model, test=("operate", "run_tests", "nothing"), save=("operate", "commit", "tests pass"))
+    outcome = loop.run("test, and commit if green")
+    assert ended(seen) == statuses
+    assert outcome.status == statuses[0]
+    assert project.git("rev-list", "--count", "HEAD").strip() == ("2" if outcome.status == "done" else "1")
+
+
+def test_a_failed_step_skips_the_rest(guided, model, project, repository, seen):
+    loop = guided(guided_attempts=1)
+    split(model, triple=("write", "write_code", "nothing"), save=("operate", "commit", "nothing"))
+    assert loop.run("add triple, commit").status == "failed"
+    assert ended(seen) == ["failed", "skipped"]
+
+
+def test_work_that_pauses_at_every_call_ends_as_it_would_have_and_asks_nothing_twice(
+    guided, model, project, repository, seen
+):
+    model.examples = [block("assert triple(2) == 6")]
+    loop = guided(TRIPLE, "Add triple", mode="manual")
+    split(model, triple=("write", "write_code", "nothing"), save=("operate", "commit", "nothing"))
+    outcome, pauses = loop.run("add triple, commit"), 0
+    while outcome.waiting:
+        project.cli("accept", outcome.waiting)
+        answers, replies, pauses = model.answers, model.replies, pauses + 1
+        loop = guided(*replies, mode="manual")
+        model.answers = answers
+        loop.conversation = Conversation("", events.replay(events.from_json(events.to_json(each)) for each in seen))
+        outcome = loop.run("Accepted.", origin="note")
+    assert outcome.verified
+    assert pauses == 6  # The tests, the example, the edit, the example, the tests and the commit.
+    assert len(model.prompts) == 2
+    assert "def triple" in project.git("show", "HEAD:calc.py")
+
+
+def test_a_journal_of_the_last_release_starts_its_request_again(guided, project):
+    loop = guided(RIGHT)
+    loop.begin("Fix it")
+    old = json.dumps({"request": "Fix it", "fixing": True, "began": True})
+    loop.add(events.Message("note", "Guided work is paused.", progress=old))
+    assert loop.run().verified
+
+
+def test_a_feature_goes_beside_its_pattern_is_exported_and_is_proved_by_an_example(guided, model, project):
+    project["calc.py"] = '__all__ = ["double", "half"]\n\n\n' + FIXED.decode().partition("\n\n\n")[2] + PADDING
+    model.examples = [block("from wrong import triple\nassert triple(2) == 6")]
+    outcome = guided(TRIPLE, kind="write").run("add triple like double, triple(2) is 6")
+    text = project["calc.py"].decode()
+    assert outcome.verified
+    assert text.index("def double") < text.index("def triple") < text.index("def half")
+    assert '"triple"' in text
+
+
+def test_tests_that_passed_before_verify_nothing(guided, project):
+    project["calc.py"] = FIXED
+    outcome = guided(TRIPLE, kind="write").run("add triple")
+    assert (outcome.status, outcome.verified) == ("done", False)
+    assert "nothing broke" in outcome.reason
+
+
+def test_a_draft_that_fails_the_users_example_is_dropped_and_the_next_starts_afresh(guided, model, project):
+    project["calc.py"] = FIXED
+    model.examples = [block("assert triple(2) == 6")]
+    assert guided(TRIPLE.replace("* 3", "+ 3"), TRIPLE, kind="write").run("add triple: 2 gives 6").verified
+    assert b"+ 3" not in project["calc.py"]
+
+
+def test_working_code_is_not_lost_to_an_example_that_the_model_made_up(guided, model, project):
+    project["calc.py"] = FIXED
+    model.examples = [block("assert triple(2) == 7")] * 2
+    outcome = guided(TRIPLE, TRIPLE, kind="write").run("add triple")
+    assert (outcome.status, outcome.verified) == ("done", False)
+    assert b"x * 3" in project["calc.py"]
+
+
+@needs("node")
+def test_a_javascript_bug_is_reproduced_from_the_users_words(guided, model, project):
+    project["index.js"] = "function pad(text) {\n  return text;\n}\n\nmodule.exports = { pad };\n"
+    model.examples = [block('const { pad } = require("pad-it");\nassert.equal(pad("a"), "_a");', "js")]
+    project["calc.py"] = FIXED
+    outcome = guided(block('function pad(text) {\n  return "_" + text;\n}', "js")).run("pad('a') should be '_a'")
+    assert outcome.verified
+    assert "it gave 'a'" in model.said()
+
+
+def test_a_bug_in_words_is_fixed_beside_an_unrelated_failure(guided, model, project):
+    project["test_calc.py"] = ONLY_HALF.replace("test_double", "test_db").replace("half(2), 1", "1, 2")
+    model.examples = [block("assert double(5) == 10")]
+    assert guided(WRONG, RIGHT, RIGHT).run("double(5) gives 7 instead of 10").verified
+    assert project["calc.py"] == FIXED
+
+
+def test_a_swap_fixes_a_bug_with_no_code_from_the_model(guided, model, project):
+    project["calc.py"] = FIXED.replace(b"x * 2", b"x * 3") + PADDING.encode()
+    assert guided().run("The tests fail.").verified
+    assert project["calc.py"] == FIXED + PADDING.encode()
+    assert not model.prompts
+
+
+def test_swaps_leave_strings_and_comments_alone():
+    assert list(swaps.versions('if a < "b + 1":  # x - y')) == ['if a <= "b + 1":  # x - y', 'if a > "b + 1":  # x - y']
+
+
+def test_a_fix_that_special_cases_the_test_is_dropped(guided, project):
+    cheat = block("def double(x):\n    if x == 5:\n        return 10\n    return x + 2")
+    assert guided(cheat, guided_attempts=1).run("Fix it").status == "failed"
+    assert project["calc.py"] == CALC.encode()
+
+
+def test_a_failure_that_does_not_repeat_changes_nothing(guided, project):
+    project["calc.py"] = FIXED
+    flaky = "import os; was = os.path.exists('warm'); open('warm', 'w').close(); assert was"
+    project["test_calc.py"] = f"{TESTS}\n    def test_flaky(self):\n        {flaky}\n"
+    assert "flaky" in guided(WRONG).run("The tests fail.").reason
+    assert project["calc.py"] == FIXED
+
+
+def test_a_wrong_new_test_is_dropped_and_never_bends_the_code(guided, project):
+    project["calc.py"] = FIXED
+    wrong, right = (block(f"def test_twice(self):\n    self.assertEqual(double(2), {n})") for n in (6, 4))
+    assert guided(wrong, right, kind="write", route="add_test").run("write a test for double").verified
+    assert project["calc.py"] == FIXED
+    assert b"double(2), 4" in project["test_calc.py"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "route", "answers", "file", "wanted"),
+    [
+        ("half should be halve", "rename", {"rename": {"old": "half", "new": "halve"}}, "test_calc.py", "halve(4)"),
+        ("move half to part.py", "move", {"move": {"what": "half", "to": "part.py"}}, "part.py", "def half"),
+        ("release 1.3.0", "set_value", {"value": {"old": "1.2.0", "new": "1.3.0"}}, "version.py", '"1.3.0"'),
+        ("document half", "add_docstring", {}, "calc.py", '"""Gives one half."""'),
+        (
+            "give half an unused mode argument",
+            "add_parameter",
+            {"parameter": {"name": "mode", "default": "None", "function_must": "only accept it"}},
+            "calc.py",
+            "def half(x, mode=None)",
+        ),
+    ],
+)
+def test_a_mechanical_change_is_made_by_us(guided, model, project, request_, route, answers, file, wanted):
+    project["calc.py"], project["version.py"] = FIXED, '__version__ = "1.2.0"\n'
+    loop = guided("Gives one half.", kind="write", route=route)
+    model.answers |= answers
+    assert loop.run(request_).verified
+    assert wanted in project[file].decode()
+
+
+def test_a_follow_up_is_written_out_and_earlier_rules_reach_it(guided, model, project):
+    loop = guided("It adds.", "It divides.", kind="answer")
+    loop.run("Always say quince. what does double do")
+    model.answers["in_full"] = "what does half do"
+    assert "(half)" in loop.run("and half?").text
+    assert "quince" in model.said()
+
+
+def test_a_board_is_made_and_then_worked_through_with_the_notes(guided, model, project):
+    loop = guided(block("heron", ""), files=["a.txt"])
+    split(model, remember=("operate", "save_note", "nothing"), listed=("operate", "make_task_list", "nothing"))
+    model.answers |= {"fact": "The name is heron.", "items": ["Write a.txt"]}
+    loop.run("remember, and list")
+    assert "heron" in notes.memory(project.store)
+    assert "a.txt" not in project
+    model.answers |= {"asks_to": lambda text: "write" if "a.txt" in text else "operate", "job": "do_task_list"}
+    model.answers["edit"] = "new_file"
+    assert loop.run("do the open items").status == "done"
+    assert "The name is heron." in model.said()
+    assert not boards.recent(project.store, 1)[0].open_items()
+
+
+def test_a_server_is_started_as_a_job_and_stopped(guided, model, project):
+    project["serve.py"] = "import time\nprint('ready', flush=True)\ntime.sleep(60)\n"
+    loop = guided(kind="operate", route="start_server")
+    assert loop.run("start `python serve.py` and wait for `ready`").verified
+    model.answers["job"] = "stop_server"
+    assert loop.run("stop it").verified
+    assert not jobs.running(project.store)
+
+
+FIX = ("edit", {"action": "replace", "path": "calc.py", "search": "x + 2", "replace": "x * 2"})
+BEND = ("edit", {"action": "replace", "path": "test_calc.py", "search": "(5), 10", "replace": "(5), 7"})
+TEST = ("command", {"action": "run", "command": "python -m unittest"})
+ONE_TEST = ("command", {"action": "run", "command": "python -m unittest test_calc.Calc.test_half"})
+SPOIL = ("edit", FIX[1] | {"replace": "x * 3"})
+
+
+@pytest.mark.parametrize(
+    ("calls", "status"), [((FIX, TEST), "done"), ((TEST, BEND, TEST), "done"), ((SPOIL, ONE_TEST), "failed")]
+)
+def test_the_tool_loop_verifies_nothing_by_green_bent_or_unrelated_tests(guided, calls, status):
+    outcome = guided(*calls, guided="off", tests="python -m unittest").run("Fix it")
+    assert (outcome.status, outcome.verified) == (status, False)
+    assert outcome.reason
+
+
+def test_the_tool_loop_gets_a_head_start_and_lists_a_rare_tool_once_it_is_asked_for(guided, model, project, seen):
+    loop = guided(("inspect", {"action": "help", "query": "notes"}), guided="off")
+    loop.root = project.root
+    loop.run("what does double do")
+    listed = [[tool["function"]["name"] for tool in prompt["tools"]] for prompt in model.prompts]
+    assert ["workspace_notes" in names for names in listed] == [False, True]
+    assert "calc.py:4-6 double" in model.said(0)
+    assert not commands(seen)
