@@ -32,7 +32,11 @@ def tasks(tmp_path):
 
 def play(scenario, driver, replies, profile="standard"):
     with ScriptedModel(replies) as model:
-        model.answers = {"asks_to": "repair", "forbids": "nothing", "files": ["solution.py"]}
+        model.answers = {
+            "asks_to": lambda request: "write" if "new file" in request else "repair",
+            "edit": "new_file",
+            "forbids": "nothing",
+        }
         return support.play(scenario, model, driver, profile=profile, settings={"guided": "on"}), model
 
 
