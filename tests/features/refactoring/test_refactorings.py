@@ -188,6 +188,14 @@ def test_a_commonjs_definition_moves_with_its_export():
     }
 
 
+def test_a_function_that_is_assigned_to_exports_moves():
+    files = Files({"a.js": "exports.one = function () {};\n\nexports.two = function (x) {};\n"})
+    assert refactoring.move_definition(files, "a.js", "two", "b.js").texts == {
+        "a.js": "exports.one = function () {};\n",
+        "b.js": "function two(x) {}\n\nmodule.exports = { two };\n",
+    }
+
+
 def test_a_move_that_would_make_a_circle_is_refused():
     files = Files({"a.py": "def one():\n    return two()\n\n\ndef two():\n    return three()\n\n\ndef three(): ...\n"})
     with pytest.raises(Refusal, match="import each other"):

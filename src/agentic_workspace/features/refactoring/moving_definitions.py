@@ -39,12 +39,15 @@ def move_definition(project: Project, source: str, name: str, target: str) -> Re
         raise Refusal("UNSUPPORTED", "A definition can be moved only between two Python files, or two scripts.")
     if source == target:
         raise Refusal("INVALID_INPUT", f"{clip(name)} is in {clip(target, 200)} already.")
+    declared = _as_a_declaration(index, source, found[0]) if found[0].owner in script_uses.EXPORTS else {}
+    original, index = index, index.after(declared)
+    found = index.definitions(source, name)
     if any(
         each.parent is not index.file(source) or each.owner or each.code.startswith("export default") for each in found
     ):
         raise Refusal("UNSUPPORTED", f"Only a plain top-level definition can be moved, and {clip(name)} is none.")
     move = _Move(index, source, found[0].name, target)
-    texts = index.checked(move.texts())
+    texts = original.checked(move.texts())
     result = index.after(texts)
     for file in texts:
         if lost := _undefined(result, file, move.needed | {move.name}) - _undefined(
@@ -56,6 +59,21 @@ def move_definition(project: Project, source: str, name: str, target: str) -> Re
     changed = count(len(texts), "file")
     evidence = f"{move.name} is now in {target}, and every name that it involves is defined in the {changed} changed."
     return Refactoring(texts, evidence, leftovers=move.leftovers)
+
+
+def _as_a_declaration(index: Index, source: str, item: Item) -> dict[str, str]:
+    """Turns `exports.total = function () {}` into a function and an export, which can then part."""
+    parsed, function = item.parsed, item.function
+    opening = re.match(r"(?:async )?function\*?(?= ?(?:\w+ ?)?\()", parsed.of(function))
+    if function is None or re.search(r"\b(?:exports|this)\b", parsed.of(function)):
+        return {}
+    parameters = function.child_by_field_name("parameters")
+    if opening and parameters:
+        code = f"{opening[0]} {item.name}{parsed.text[parameters.start_byte : function.end_byte]}"
+    else:
+        code = f"const {item.name} = {parsed.of(function)};"
+    export = f"{item.owner}.{item.name} = {item.name};"
+    return {source: apply(parsed.text, [Span(item.start, item.end, f"{code}\n\n{export}")])}
 
 
 def _undefined(index: Index, file: str, names: set[str]) -> set[str]:
@@ -107,6 +125,8 @@ class _Move:
         self.with_target = index.after({target: index.text(target)})
         self.moved = self._with_helpers()
         inside = {each for item in self.moved for each in item.identifiers} - {item.name for item in self.moved}
+        if inside & ({"__file__"} if self.is_python else {"exports", "__dirname", "__filename"}):
+            raise Refusal("UNSUPPORTED", f"{name} depends on the file that it is in, so it cannot be moved.")
         self.needed = {each for each in inside if any(_is_in(node, self.moved) for node in _uses(self.file, each))}
         """The names from the rest of the source file that the moved code uses."""
         self.leftovers: list[str] = []
@@ -235,6 +255,8 @@ class _Move:
         """Whether the source must go on offering the name: to `source.name`, to a star import, or as an index."""
         if not self.uses.provides(self.source):
             return False
+        if len(re.findall(rf"exports\.{re.escape(self.name)}\b", self.file.code)) > 1:
+            return True  # The source itself calls it that way.
         if self.source.endswith("__init__.py") or (
             not self.is_python and modules.is_script_entry(self.index, self.source)
         ):
@@ -354,7 +376,7 @@ class _Move:
             text = exporting.with_export(
                 self.index.after({self.source: text}), self.source, name, is_module=self.is_module
             )
-        return text.lstrip("\n")
+        return text.strip("\n") + "\n" if text.strip() else ""
 
     def _without_unused_import(self, text: str, name: str) -> str:
         file = items.read(self.file.parsed.language, text)

@@ -36,6 +36,10 @@ class Brief:
         """Whether the request has `name` as a whole word."""
         return bool(name) and bool(re.search(rf"(?<![\w$-]){re.escape(name)}(?![\w$]|-\w)", self.request))
 
+    def names_section(self, name: str) -> bool:
+        """A request for "a script" names the section `scripts`."""
+        return self.names(name) or self.names(re.sub(r"ies$", "y", name).removesuffix("s"))
+
     def names_all_of(self, text: str) -> bool:
         return bool(words(text)) and words(text.lower()) <= words(self.request.lower())
 

@@ -46,7 +46,9 @@ class _Merger:
         is_item = loose[0].name.startswith("- ")
         parents = [each for each in parents if each.children[0].name.startswith("- ") == is_item]
         having = [each for each in parents if {it.name for it in each.children} & {it.name for it in loose}]
-        named = [each for each in having or parents if self.brief.names(re.split(r"[. ]", each.name.strip("[]"))[-1])]
+        named = [
+            each for each in having or parents if self.brief.names_section(re.split(r"[. ]", each.name.strip("[]"))[-1])
+        ]
         around = [
             each for each in having or parents if self._lines(each)[0] <= self.brief.after <= self._lines(each)[1]
         ]
@@ -87,7 +89,8 @@ class _Merger:
         is_swap = len(missing) == len(added) == 1 and likeness(missing[0].name, added[0].name) >= ALIKE
         is_unchanged = all(normal(self._old(old)) == normal(self._new(new)) for new, old in twins.items())
         names = (old.name.strip("[]").rpartition(": ")[2] for old in missing)
-        is_named = all(self.brief.names_all_of(name) for name in names)
+        kept = words(added[0].name) if is_swap else set()
+        is_named = all(self.brief.names_all_of(" ".join(words(name) - kept)) for name in names)
         return missing if is_named and is_unchanged and (twins or is_swap) and len(added) in (0, len(missing)) else []
 
     def _revise(self, old: Key, new: Key) -> None:

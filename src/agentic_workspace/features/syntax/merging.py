@@ -10,6 +10,7 @@ from dataclasses import replace
 from agentic_workspace.base.texts.text import indent_of
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.features.syntax import (
+    demonstrations,
     fences,
     fragments,
     items,
@@ -60,6 +61,8 @@ def merge(
         raise Unplaceable(
             f"the limits are {MAX_CHARS:,} characters in the file and {MAX_CODE_LINES:,} lines of new code"
         )
+    if target and target[0] == 1 and after >= text.rstrip().count("\n") + 1 and not is_part:
+        after = 0  # The end of a file that was shown whole points to no definition.
     brief, code = Brief(target, request, after, fixing), fences.unwrapped(name, code)
     if not code.strip():
         raise Unplaceable("it is empty")
@@ -128,7 +131,7 @@ def _with_items(name: str, file: Item, code: str, sent: list[Item], brief: Brief
     elif language not in ("c", "cpp") and broken and (error := new_error(name, None, code)):
         raise Unplaceable(f"it has a syntax error: {error.message}")
     base = name.rpartition("/")[2]
-    sent = [each for each in received.without_demonstration(sent, file, brief) if not _is_about(each, base)]
+    sent = [each for each in demonstrations.left_out(sent, file, brief) if not _is_about(each, base)]
     placer = Placer(file, brief, may_remove=not any(map(stubs.is_elision, code.split("\n"))))
     new = placer.placed(sent)
     if placer.removed and set(placer.removed) & items.read(language, new).identifiers:

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from agentic_workspace.base.texts.text import Span, apply
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.features.syntax import imports, lists, positions, revising, shapes, stubs, twins
+from agentic_workspace.features.syntax import imports, items, lists, positions, revising, shapes, stubs, twins
 from agentic_workspace.features.syntax.brief import Ambiguous, Brief, Unplaceable
 from agentic_workspace.features.syntax.items import Item
 from agentic_workspace.features.syntax.languages import SCRIPTS
@@ -42,10 +42,11 @@ class Placer:
             raise Unplaceable("it changes one place in two different ways")
         text = apply(self.file.parsed.text, spans)
         self._check_fields(text, " ".join(span.new for span in spans))
-        needed = {name for each in sent if each.kind != "import" for name in each.identifiers}
-        needed = needed & words(text) if needed else words(text)
-        for each in sent:
-            if each.kind == "import" and (not self.brief.fixing or imports.is_used(each, needed)):
+        # Models import from habit, and often the very package that they are writing.
+        is_for_code = self.brief.fixing or bool(self.brief.focus and len(imported) < len(sent))
+        used = items.read(self.file.parsed.language, text).identifiers if imported else set()
+        for each in imported:
+            if not is_for_code or imports.is_used(each, used | words(self.brief.request)):
                 statement = each.parsed.text[each.start : each.parsed.end_of(each.remark) if each.remark else each.end]
                 is_shown = self.brief.shows(1, 1) or (self.brief.fixing and not spans)
                 text = imports.with_import(self.file.parsed.language, text, statement, replacing=is_shown)
@@ -204,12 +205,8 @@ class Placer:
         """
         repeated = {normal(each.code) for each in imported}
         missing = [each for each in self._missing(pool, found) if normal(each.code) not in repeated]
-        written = normal(" ".join(each.code for each in new))
-        gone = [
-            each for each in missing if not each.is_listed and each.kind != "import" and normal(each.code) in written
-        ]
-        if not any(each.kind == "statement" for each in gone):
-            gone = []
+        gone = _moved(missing, new)
+        self.removed += [each.name for each in gone if each.name.isupper()]
         names = {name for each in missing for name in _labels(each)}
         changed = [old for each, old in found.items() if normal(old.code) != normal(each.code)]
         has_other_purpose = any(not names & words(old.code) for old in changed) or (new and not new[0].is_listed)
@@ -241,6 +238,19 @@ class Placer:
         else:
             following = next((each.top for each in old.siblings if each.start > old.start), old.end)
             self._spans.append(Span(old.top, following, ""))
+
+
+def _moved(missing: list[Item], new: list[Item]) -> list[Item]:
+    """The top-level code that the reply has put inside something new, such as a `main` function."""
+    written = normal(" ".join(each.code for each in new))
+    in_main = [line for each in new if each.name == "main" for line in each.code.split("\n")]
+    loose = (each for each in missing if not each.is_listed and each.kind in ("statement", "value"))
+    found = [
+        each
+        for each in loose
+        if normal(each.code) in written or any(likeness(each.code, line) >= ALIKE for line in in_main)
+    ]
+    return found if any(each.kind == "statement" for each in found) else []
 
 
 def _labels(item: Item) -> list[str]:

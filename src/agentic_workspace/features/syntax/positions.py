@@ -43,7 +43,7 @@ def slot_for(
     if pool[0].is_listed:
         slot = _in_a_list(new, pool, previous, following, near)
     elif is_large(new):
-        if near and not (following and previous):
+        if near and is_large(near) and not (following and previous):
             slot = previous if previous and above in slots and previous.offset > near.end else Slot(near)
         elif previous and above and (is_large(above) or following):
             slot = previous
@@ -169,8 +169,8 @@ def _is_hoisted(item: Item) -> bool:
 
 def _used_at_once(item: Item) -> set[str]:
     """The names that are looked up when the item is defined, rather than when one of its functions is called."""
-    if not is_large(item):
-        return item.identifiers
+    if not is_large(item) or item.parsed.language in ("c", "cpp"):  # C looks them all up as it reads.
+        return item.identifiers - {item.name}
     text = " ".join([*map(item.parsed.of, item.decorators), item.code.partition("\n")[0]])
     return item.identifiers & set(re.findall(r"[\w$]+", text)) - {item.name}
 

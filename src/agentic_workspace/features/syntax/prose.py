@@ -16,6 +16,7 @@ _MIN_ANCHOR_CHARS = 4
 _CLOSELY_ALIKE = 0.75
 _SETTING = re.compile(r"\s*(?:export |readonly |ENV |ARG )?([A-Za-z_]\w*) ?[:?]?=|(FROM|WORKDIR|CMD|ENTRYPOINT) ")
 _BULLET = re.compile(r"\s*(?:[-*+|]|\d+\.) ")
+_COMMENT = re.compile(r"\s*(?:#|//|/?\*|--)")
 _LAST_LINE = re.compile(r"exec |exit\b|main \"|CMD |ENTRYPOINT |\s*</body>")
 
 
@@ -131,11 +132,10 @@ def _anchors(old: list[str], new: list[str]) -> set[str]:
 
 
 def _overlaid(name: str, old: list[str], new: list[str], brief: Brief) -> list[str]:
-    is_partial = any(
-        (stubs.is_elision(line) and line not in old and not line.startswith("# ")) or stubs.says_code_is_omitted(line)
-        for line in new
-    )
-    new = [line for line in new if line in old or not (is_partial and stubs.is_elision(line))]
+    # In Markdown, `# Other tests` is a heading.
+    elisions = [line for line in new if stubs.is_elision(line) and line not in old]
+    elisions = [line for line in elisions if not (is_markdown(name) and line.startswith("#"))]
+    is_partial, new = bool(elisions), [line for line in new if line not in elisions]
     if not any(map(str.strip, new)):
         return old
     anchors = _anchors(old, new)
@@ -147,13 +147,23 @@ def _overlaid(name: str, old: list[str], new: list[str], brief: Brief) -> list[s
     repeated = sum(bool(line.strip()) for kind, start, end, _, _ in steps if kind == "equal" for line in old[start:end])
     is_whole = not is_partial and repeated >= ALIKE * sum(bool(line.strip()) for line in old)
     only_removes = is_whole and all(kind in ("equal", "delete") for kind, *_ in steps)
+    same = [pair for kind, a, b, c, d in steps if kind == "equal" for pair in zip(old[a:b], new[c:d], strict=True)]
+    # If most lines kept their indentation, the others were indented on purpose.
+    reindents = is_whole and not is_prose(name) and 2 * sum(one == other for one, other in same) > len(same)
+    is_program = not is_prose(name) and bool(definitions(name, "\n".join(old)))
     result: list[str] = []
     for number, (kind, start, end, first, last) in enumerate(steps):
         gone, sent = old[start:end], new[first:last]
         if kind == "equal":
-            result += sent if is_whole and not is_prose(name) else gone
+            result += sent if reindents else gone
+            continue
+        if number and not reindents and old[start - 1].strip():
+            sent = shifted(sent, indent_of(new[first - 1]), indent_of(old[start - 1]))
+        is_bounded = is_whole or (not is_partial and 0 < number < len(steps) - 1)
+        is_in_a_body = is_program and is_bounded and all(indent_of(line) for line in gone if line.strip())
+        if is_in_a_body and (sent or brief.fixing):  # A function's new body replaces its old one.
+            result += [*(line for line in gone if _COMMENT.match(line) and line not in sent), *sent]
         elif not (only_removes and _is_named(gone, new, brief)):
-            is_bounded = is_whole or (not is_partial and 0 < number < len(steps) - 1)
             result += _changed(gone, sent, brief, is_bounded, adds_first=number == len(steps) - 1 and len(anchors) > 1)
     return result
 
@@ -165,10 +175,12 @@ def _is_a_new_definition(name: str, old: list[str], new: list[str]) -> bool:
 
 
 def _is_named(gone: list[str], kept: list[str], brief: Brief) -> bool:
+    """Whether the request has the words that tell these lines from the others."""
     own = words(" ".join(gone).lower()) - words(" ".join(kept).lower())
-    return 2 * len(own & words(brief.request.lower())) >= len(own) > 0 or (
-        any(len(word) > 3 and brief.names(word) for word in own) and len(_trimmed(gone)) == 1
-    )
+    named = own & words(brief.request.lower())
+    if len(_trimmed(gone)) == 1 and any(len(word) > 3 for word in named):
+        return True
+    return 2 * len(named) >= len(own) > 0
 
 
 def _setting(line: str) -> str:
@@ -244,7 +256,7 @@ def _appended(name: str, old: list[str], added: list[str]) -> list[str]:
     last = next((at for at in range(end - 1, max(-1, end - 4), -1) if _LAST_LINE.match(old[at])), None)
     if last is None and end and re.match(r"</|[}\]]$|end$", old[end - 1]) and not definitions(name, "\n".join(added)):
         raise Unplaceable("it repeats no line of the file, so its place is unknown")
-    is_function = len(added) > 2 and bool(definitions(name, "\n".join(added)))
+    is_function = not indent_of(added[0]) and any(map(indent_of, added))
     if last is None:
         return [*old[:end], *([""] if is_function else []), *added, *old[end:]]
     return [*old[:last], *added, *([""] if is_function else []), *old[last:]]

@@ -1,19 +1,16 @@
-"""Reads a block of code from a model as items, without what is no part of the change."""
+"""Reads a block of code from a model as items, in the style and the export form of the file."""
 
 import re
 from itertools import product
 
 from agentic_workspace.base.texts.text import Span, apply, indent_of
-from agentic_workspace.features.syntax import imports, items, shapes, stubs, style
-from agentic_workspace.features.syntax.brief import Brief
+from agentic_workspace.features.syntax import imports, items, stubs, style
 from agentic_workspace.features.syntax.items import Item
 from agentic_workspace.features.syntax.languages import SCRIPTS
-from agentic_workspace.features.syntax.likeness import likeness, normal, words
+from agentic_workspace.features.syntax.likeness import words
 from agentic_workspace.features.syntax.parsed import COMMENTS, Parsed, ancestors, outermost
 
-_OUTPUT = re.compile(r"\b(?:p?print|console\.\w+|assert|printf|puts|println|Println|Printf|cout)\b")
 _IMPORT_LINES = re.compile(r"(?:\s*(?:import [^\n(]+|(?:const|let|var) [^=\n]+= require\(.+)\n)*")
-_EXPORTED = re.compile(r"(?:module\.)?exports\b|export\b|__all__")
 
 
 def tidied(code: str, like: Parsed) -> str:
@@ -60,43 +57,11 @@ def read(code: str, file: Item) -> list[Item]:
     return plain.members
 
 
-def without_demonstration(sent: list[Item], file: Item, brief: Brief) -> list[Item]:
-    """Small models like to end with an example of how the code is used, and import what that needs."""
-    known = {normal(each.code) for each in imports.home(file).members}
-    defining = [
-        each for each in sent if each.kind in ("function", "type") and not _is_example_main(each, sent, file, brief)
-    ]
-    if not defining:
-        return sent
-    trailing = [
-        each for each in sent if each.start > defining[-1].start or (each.name == "main" and each not in defining)
-    ]
-    defined = {each.name for each in defining}
-    is_script = any(each.kind == "statement" and normal(each.code) in known for each in sent)
-    may_print = is_script or (brief.names("print") and not any(_OUTPUT.search(each.code) for each in defining))
-    shown: list[Item] = []
-    for each in reversed(trailing):
-        if (
-            normal(each.code) in known
-            or _EXPORTED.match(each.code)
-            or _is_known(each, {it.code for it in sent}, file, brief)
-        ):
-            continue
-        feeds = any(each.identifiers & later.identifiers & _variables(trailing) for later in shown)
-        if feeds or (_is_example(each, defined, brief) and not (may_print and each.kind == "statement")):
-            shown.append(each)
-    if shown:
-        shown += [each for each in trailing if each.kind == "comment"]
-    kept = [each for each in sent if each not in shown]
-    for_example = {name for each in shown for name in each.identifiers}
-    for_example -= {name for each in kept if each.kind != "import" for name in each.identifiers}
-    unused = [each for each in kept if each.kind == "import" and imports.bindings(each)]
-    return [each for each in kept if each not in unused or not imports.is_used(each, for_example)]
-
-
 def with_exports_as_in(file: Item, code: str) -> str:
     """A model ends with `module.exports = ...` whatever the file does, which would undo the other exports."""
     text = file.parsed.text
+    if any(each.name == "__all__" and each.body for each in file.members):
+        return re.sub(r"(?m)^__all__(?:\.append\((.+)\)|\.extend\(\[(.+)\]\)| \+= \[(.+)\])$", _as_all(text), code)
     if file.parsed.language not in SCRIPTS or not (
         sent := re.search(r"(?m)^module\.exports = (\{[\w\s,]*\}|\w+);?$", code)
     ):
@@ -105,9 +70,7 @@ def with_exports_as_in(file: Item, code: str) -> str:
         return code
     names = re.findall(r"\w+", sent[1])
     is_new_value = code.strip() == sent[0] and sent[1][0] != "{" and not re.search(r"exports(?: = \{|\.)", text)
-    if is_new_value or not all(
-        re.search(rf"\b(?:function|class|const|let|var)\b.*\b{name}\b", text + code) for name in names
-    ):
+    if is_new_value or any(name[0].isdigit() for name in names):
         return code
     whole = next((each for each in imports.home(file).members if each.code.startswith("module.exports =")), None)
     if whole and whole.body:
@@ -122,6 +85,11 @@ def with_exports_as_in(file: Item, code: str) -> str:
     else:
         return code
     return code.replace(sent[0], "\n".join(statements))
+
+
+def _as_all(text: str) -> str:
+    """The template of an `__all__` that has the added names, in the file's kind of brackets."""
+    return r"__all__ = (\1\2\3,)" if re.search(r"(?m)^__all__[^=\n]*= \(", text) else r"__all__ = [\1\2\3]"
 
 
 def _restore_first_indent(lines: list[str]) -> None:
@@ -146,38 +114,3 @@ def _without_outer_elisions(parsed: Parsed, file: Item) -> str:
 
 def _is_control_flow(member: Item) -> bool:
     return member.name in ("if", "for", "while", "switch", "catch", "return")
-
-
-def _is_example_main(item: Item, sent: list[Item], file: Item, brief: Brief) -> bool:
-    has_others = any(each.kind in ("function", "type") and each is not item for each in sent)
-    is_wanted = brief.names("main") or any(file.named("main")) or not any(each.is_definition for each in file.members)
-    is_compiled = item.parsed.language not in ("python", *SCRIPTS)
-    return item.name == "main" and is_compiled and has_others and not is_wanted
-
-
-def _is_known(item: Item, sent_again: set[str], file: Item, brief: Brief) -> bool:
-    """Whether it is a new version of something that the model was shown."""
-    shown = [old for old in imports.home(file).members if brief.target and brief.shows(*old.lines)]
-    if item.name:
-        return any(old.name == item.name for old in shown)
-    statements = (old.code for old in shown if old.kind == "statement")
-    return any(likeness(old, item.code) > 0.8 for old in statements if old not in sent_again)
-
-
-def _variables(trailing: list[Item]) -> set[str]:
-    return {each.name for each in trailing if each.kind == "value" and not each.name.isupper()}
-
-
-def _is_example(item: Item, defined: set[str], brief: Brief) -> bool:
-    if item.kind == "function":
-        return item.name == "main"
-    if item.kind == "value":
-        is_introduced = any(re.search(r"(?i)example|usage|test", item.parsed.of(each)) for each in item.comments)
-        return is_introduced and not brief.names(item.name)
-    if item.kind != "statement" or item.function or "__main__" in set(brief.request.split()) & words(item.code):
-        return False
-    if _OUTPUT.search(item.code):
-        return not brief.names(shapes.callee(item.parsed, item.node).replace("print", ""))
-    if "main" in item.identifiers:
-        return False
-    return shapes.callee(item.parsed, item.node) in defined or "__main__" in item.code

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from agentic_workspace.base.texts.text import Span
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.features.syntax import shapes, stubs, twins
+from agentic_workspace.features.syntax import shapes, signatures, stubs, twins
 from agentic_workspace.features.syntax.brief import Brief, Unplaceable
 from agentic_workspace.features.syntax.items import Item
 from agentic_workspace.features.syntax.languages import SCRIPTS
@@ -32,7 +32,7 @@ def code(old: Item, sent: Item, brief: Brief) -> list[Span]:
         return [] if is_kept else [Span(old.start, old.end, moved(sent.parsed, sent.start, sent.end, old.indent))]
     if re.search(r"[=:] ?(?:\.\.\.|[\[{(] ?\.\.\. ?[\]})]);?$", sent.code) and normal(old.code) != normal(sent.code):
         raise OnlyAStub
-    new = _with_keywords(old, recast(sent, old, is_twin=True))
+    new = signatures.restored(old, sent, _with_keywords(old, recast(sent, old, is_twin=True)))
     if sent.function and stubs.is_stub(sent.parsed, sent.function):
         new = _for_a_stub(old, sent, new)
     if old.parsed.language in SCRIPTS and not old.is_listed and old.function is None:

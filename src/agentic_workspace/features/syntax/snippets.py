@@ -60,7 +60,7 @@ def _inner_object(old: Item, new: Item, brief: Brief, is_bare: bool) -> Item | N
     )
     having = [each for each in having if each.body and each.body.type == "object"]
     objects = [each for each in old.members if each.body and each.body.type == "object" and each.members]
-    named = [each for each in having or objects if brief.names(each.name)]
+    named = [each for each in having or objects if brief.names_section(each.name)]
     if not is_bare and any(each.body for each in new.members) and not named:
         return None
     if len(named or having) > 1:
