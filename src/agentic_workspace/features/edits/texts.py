@@ -11,9 +11,9 @@ from agentic_workspace.features.edits.endings import Endings
 from agentic_workspace.features.edits.hunks import Placer
 from agentic_workspace.features.edits.notebooks import Notebook, is_notebook
 from agentic_workspace.features.syntax import fences, merging
-from agentic_workspace.features.syntax.brief import Ambiguous, Unplaceable
 from agentic_workspace.features.syntax.languages import language_of
 from agentic_workspace.features.syntax.likeness import normal
+from agentic_workspace.features.syntax.merging import Ambiguous, Unplaceable
 from agentic_workspace.files import diffs
 
 SHRINKS_FROM_LINES = 20

@@ -5,18 +5,16 @@ from typing import TYPE_CHECKING
 
 from agentic_workspace.base.texts.text import Span, apply
 from agentic_workspace.base.texts.words import some
-from agentic_workspace.features.refactoring import modules, python_uses, script_uses
+from agentic_workspace.features.refactoring import entries, modules, python_uses, script_uses
 from agentic_workspace.features.refactoring.project import Index, Project, Refactoring, family_of, is_top_level
 from agentic_workspace.features.refactoring.python_uses import PythonUses
 from agentic_workspace.features.refactoring.scopes import Word
 from agentic_workspace.features.refactoring.script_uses import ScriptUses
-from agentic_workspace.features.syntax import imports, lists, shapes
+from agentic_workspace.features.syntax import imports, shapes
 from agentic_workspace.features.syntax.parsed import Parsed, ancestors, code_in, outermost
 
 if TYPE_CHECKING:
     from tree_sitter import Node
-
-_LISTS = ("list", "tuple", "object", "export_clause", "named_imports", "object_pattern")
 
 
 def export_like(project: Project, file: str, name: str, sibling: str, sibling_file: str = "") -> Refactoring:
@@ -46,33 +44,6 @@ def export_like(project: Project, file: str, name: str, sibling: str, sibling_fi
     return Refactoring(texts, f"{new.name} is now exported like {old.name} in {some(texts)}, which still parse.")
 
 
-def _entry_around(node: "Node") -> "Node | None":
-    """The entry of a list that `node` is, or is a part of."""
-    for each in (node, *ancestors(node)):
-        if each.parent is None or each.type.endswith(("_statement", "_declaration")):
-            break
-        if each.parent.type in _LISTS:
-            return each
-    return None
-
-
-def _beside(parsed: Parsed, entry: "Node", spelled: str) -> list[Span]:
-    """A list that is sorted stays sorted."""
-    entries = code_in(entry.parent) if entry.parent else [entry]
-    texts = [parsed.of(each) for each in entries]
-    if len(texts) > 2 and texts == sorted(texts):
-        if spelled < texts[0]:
-            return lists.inserted_before(parsed, entries[0].start_byte, [spelled])
-        entry = [each for each in entries if parsed.of(each) < spelled][-1]
-    return lists.inserted_after(parsed, entry.start_byte, entry.end_byte, [spelled])
-
-
-def _below(parsed: Parsed, statement: "Node", spelled: str, after: int = 0) -> list[Span]:
-    end = parsed.line_end(max(statement.end_byte, after))
-    gap = "\n\n" if after > statement.end_byte else "\n"
-    return [Span(end, end, f"{gap}{parsed.indent_at(statement.start_byte)}{spelled}")]
-
-
 class _Job:
     def __init__(self, index: Index, file: str, new: str, sibling_file: str, old: str) -> None:
         self.index, self.file, self.new, self.sibling_file, self.old = index, file, new, sibling_file, old
@@ -89,8 +60,12 @@ class _Python(_Job):
         nodes = uses.in_file(name)
         listed = [node for node in nodes if node.type == "string_content" and _is_in_all(parsed, node)]
         is_listed = any(_is_in_all(parsed, node) for node in PythonUses(self.index, name, self.new).in_file(name))
-        entry = _entry_around(listed[0]) if listed and not is_listed else None
-        text = apply(parsed.text, _beside(parsed, entry, self._copied(parsed.of(entry)))) if entry else parsed.text
+        entry = entries.entry_around(listed[0]) if listed and not is_listed else None
+        text = (
+            apply(parsed.text, entries.added_beside(parsed, entry, self._copied(parsed.of(entry))))
+            if entry
+            else parsed.text
+        )
         statement = next(filter(None, map(python_uses.import_around, nodes)), None)
         if name == self.file or not (listed or name.endswith("__init__.py")):
             return text
@@ -142,33 +117,35 @@ class _Script(_Job):
         if re.search(rf"module\.exports = (?:function |class )?{old}\b|export default (?:\w+ )*{old}\b", pattern):
             line = f"module.exports = {self.new};" if "module.exports" in pattern else f"export default {self.new};"
             return f"{text.rstrip()}\n\n{line}\n"
-        return with_export(self.index, self.file, self.new, is_module=is_es_module(pattern))
+        return with_export(self.index, self.file, self.new, is_module=modules.is_es_module(pattern))
 
     def _at_home(self, parsed: Parsed, site: "Node") -> list[Span]:
         new = self.index.definitions(self.file, self.new)[0]
-        entry, statement = _entry_around(site), script_uses.statement_around(site)
+        entry, statement = entries.entry_around(site), entries.statement_around(site)
         if entry:
             is_plain = len(parsed.of(entry)) <= 2 * len(self.old) + 4
-            return _beside(parsed, entry, self._copied(parsed.of(entry)) if is_plain else self.new)
+            return entries.added_beside(parsed, entry, self._copied(parsed.of(entry)) if is_plain else self.new)
         if statement.type != "expression_statement":
             return [Span(new.start, new.start, "export ")]
         line = f"{parsed.of(site.parent).rpartition('.')[0]}.{self.new} = {self.new}"
         is_hoisted = new.function is not None and new.function.type == "function_declaration"
         is_a_list = parsed.of(statement).rstrip(";").endswith(f"= {self.old}")
         after = 0 if is_hoisted and is_a_list else new.end
-        return _below(parsed, statement, line + (";" if parsed.of(statement).endswith(";") else ""), after)
+        return [
+            entries.added_below(parsed, statement, line + (";" if parsed.of(statement).endswith(";") else ""), after)
+        ]
 
     def _copy(self, name: str, parsed: Parsed, node: "Node") -> list[Span]:
         """Repeats the entry or the statement that `node` is in, for the new name."""
-        entry, statement = _entry_around(node), script_uses.statement_around(node)
+        entry, statement = entries.entry_around(node), entries.statement_around(node)
         source = self._source_in(name, parsed, statement)
         is_in_entry = entry is not None and self._source_in(name, parsed, entry) is not None
         if entry and (self.file == self.sibling_file or not source or is_in_entry):
-            return _beside(parsed, entry, self._with_source(name, parsed, entry))
+            return entries.added_beside(parsed, entry, self._with_source(name, parsed, entry))
         code = self._with_source(name, parsed, statement)
         if entry and entry.parent:
             code = code.replace(self._copied(parsed.of(entry.parent)), f"{{ {self._copied(parsed.of(entry))} }}", 1)
-        return _below(parsed, statement, code)
+        return [entries.added_below(parsed, statement, code)]
 
     def _source_in(self, name: str, parsed: Parsed, node: "Node") -> str | None:
         said = (shapes.unquoted(parsed.of(each)) for each in outermost(node, ("string",)))
@@ -177,10 +154,6 @@ class _Script(_Job):
     def _with_source(self, name: str, parsed: Parsed, node: "Node") -> str:
         code, source = self._copied(parsed.of(node)), self._source_in(name, parsed, node)
         return code.replace(source, modules.script_spelling(name, self.file, source)) if source else code
-
-
-def is_es_module(text: str) -> bool:
-    return bool(re.search(r"(?m)^(?:export |import [\w{*'\"])", text))
 
 
 def with_export(index: Index, file: str, name: str, *, is_module: bool) -> str:
@@ -194,7 +167,7 @@ def with_export(index: Index, file: str, name: str, *, is_module: bool) -> str:
     whole = next((each for each in root.members if each.code.startswith("module.exports =")), None)
     definition = index.definitions(file, name)[0]
     if whole and whole.body and whole.members and whole.start > definition.start:
-        return apply(text, _beside(root.parsed, code_in(whole.body)[-1], name))
+        return apply(text, entries.added_beside(root.parsed, code_in(whole.body)[-1], name))
     has_exports = whole or re.search(r"(?m)^(?:module\.)?exports\.", text)
     line = f"module.exports.{name} = {name};" if has_exports else f"module.exports = {{ {name} }};"
     return f"{text.rstrip()}\n\n{line}\n"

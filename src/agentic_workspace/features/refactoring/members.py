@@ -14,7 +14,6 @@ from agentic_workspace.errors import Refusal
 from agentic_workspace.features.refactoring import modules, python_uses
 from agentic_workspace.features.refactoring.project import Index, family_of, owner_of
 from agentic_workspace.features.refactoring.scopes import Word, field_of
-from agentic_workspace.features.syntax import twins
 from agentic_workspace.features.syntax.items import Item
 from agentic_workspace.features.syntax.likeness import words
 
@@ -149,8 +148,8 @@ def _related(index: Index, family: str, owner: str) -> set[str]:
     while waiting:
         current = waiting.pop()
         for name in (name for name in index.mentioning(current) if family_of(name) == family) if current else ():
-            for each in (each for each in _classes(index.file(name)) if current in words(twins.header(each))):
-                bases = words(twins.header(each).partition(each.name)[2]) if each.name == current else set()
+            for each in (each for each in _classes(index.file(name)) if current in words(each.header)):
+                bases = words(each.header.partition(each.name)[2]) if each.name == current else set()
                 found = {each.name, *(base for base in bases if _is_a_class(index, family, base))} - related
                 related |= found
                 waiting += found

@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from agentic_workspace.features.refactoring.project import Index
-from agentic_workspace.features.syntax.parsed import Parsed, code_in
+from agentic_workspace.features.syntax.parsed import Parsed, code_in, outermost
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -118,6 +118,21 @@ def required(parsed: Parsed, node: "Node | None") -> "Node | None":
         return None
     arguments = node.child_by_field_name("arguments")
     return next((each for each in code_in(arguments)[:1] if each.type == "string"), None) if arguments else None
+
+
+def specifiers(parsed: Parsed) -> list["Node"]:
+    """The strings that name a module, or a header in quotes."""
+    strings = outermost(parsed.root, ("string", "string_literal"))
+    direct = ("import_statement", "export_statement", "import_require_clause", "preproc_include")
+    return [
+        each
+        for each in strings
+        if each.parent and (each.parent.type in direct or required(parsed, each.parent.parent) == each)
+    ]
+
+
+def is_es_module(text: str) -> bool:
+    return bool(re.search(r"(?m)^(?:export |import [\w{*'\"])", text))
 
 
 def _script_at(index: Index, path: str) -> str | None:

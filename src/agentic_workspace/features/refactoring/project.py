@@ -1,5 +1,6 @@
 """What every refactoring starts from and ends with."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -136,6 +137,13 @@ def family_of(name: str) -> str | None:
     """The file's language, with those that import each other counted as one."""
     language = language_of(name)
     return "javascript" if language in SCRIPTS else "c" if language == "cpp" else language
+
+
+def checked_path(path: str) -> str:
+    normal = posixpath.normpath(path.strip().replace("\\", "/"))
+    if normal.startswith(("/", "../")) or normal == ".." or ":" in normal:
+        raise Refusal("OUTSIDE_WORKSPACE", f"{clip(path, 200)} is outside the project.")
+    return normal
 
 
 def is_record(name: str) -> bool:

@@ -4,31 +4,27 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from agentic_workspace.features.refactoring.project import occurrences
-from agentic_workspace.features.syntax.parsed import Parsed, ancestors
+from agentic_workspace.features.syntax.parsed import Parsed, ancestors, types
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 
-def _set(names: str) -> frozenset[str]:
-    return frozenset(names.split())
-
-
-_PYTHON_SCOPES = _set(
+_PYTHON_SCOPES = types(
     "function_definition lambda class_definition list_comprehension set_comprehension dictionary_comprehension"
     " generator_expression"
 )
-_FUNCTIONS = _set(
+_FUNCTIONS = types(
     "function_declaration function_expression generator_function generator_function_declaration arrow_function"
     " method_definition function_signature method_signature function_type"
 )
-_BLOCKS = _FUNCTIONS | _set("statement_block for_statement for_in_statement catch_clause switch_body")
-_VARIABLES = _set("identifier type_identifier shorthand_property_identifier shorthand_property_identifier_pattern")
-_PATTERNS = _set(
+_BLOCKS = _FUNCTIONS | types("statement_block for_statement for_in_statement catch_clause switch_body")
+_VARIABLES = types("identifier type_identifier shorthand_property_identifier shorthand_property_identifier_pattern")
+_PATTERNS = types(
     "pattern_list tuple_pattern list_pattern list_splat_pattern dictionary_splat_pattern as_pattern_target"
     " object_pattern array_pattern rest_pattern"
 )
-_PARAMETERS = _set("parameters lambda_parameters formal_parameters")
+_PARAMETERS = types("parameters lambda_parameters formal_parameters")
 _PATTERN_FIELDS = {
     "default_parameter": "name",
     "typed_default_parameter": "name",
@@ -50,7 +46,7 @@ _TARGET_FIELDS = {
     "catch_clause": "parameter",
     "arrow_function": "parameter",
 }
-_DECLARATIONS = _set(
+_DECLARATIONS = types(
     "function_definition class_definition function_declaration generator_function_declaration class_declaration"
     " abstract_class_declaration interface_declaration type_alias_declaration enum_declaration function_signature"
     " internal_module"

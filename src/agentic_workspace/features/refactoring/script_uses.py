@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from agentic_workspace.features.refactoring import modules
+from agentic_workspace.features.refactoring.entries import statement_around
 from agentic_workspace.features.refactoring.project import Index, family_of, is_top_level
 from agentic_workspace.features.refactoring.scopes import Word, field_of
 from agentic_workspace.features.syntax.parsed import ancestors
@@ -17,12 +18,6 @@ EXPORTS = ("module.exports", "exports")
 _EVERYTHING_FROM = re.compile(
     r"""(?:export \* from |(?:module\.exports = |\.\.\.|Object\.assign\((?:module\.)?exports, )require\()['"]([^'"]+)"""
 )
-
-
-def statement_around(node: "Node") -> "Node":
-    return next(
-        each for each in ancestors(node) if each.type.endswith(("_statement", "_declaration", "program", "ERROR"))
-    )
 
 
 class ScriptUses:

@@ -1,11 +1,14 @@
 """A file as a tree of items: its definitions, imports and statements, and the members and entries inside them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from agentic_workspace.base.texts.text import Span
 from agentic_workspace.features.syntax import shapes
+from agentic_workspace.features.syntax.likeness import normal
 from agentic_workspace.features.syntax.parsed import COMMENTS, STRINGS, Parsed, descendants, outermost
 from agentic_workspace.features.syntax.shapes import Kind
 
@@ -54,6 +57,14 @@ class Item:
     @property
     def indent(self) -> str:
         return self.parsed.indent_at(self.start)
+
+    @property
+    def header(self) -> str:
+        """Its code up to its body, in normal spelling and without comments."""
+        body = self.function.child_by_field_name("body") if self.function else self.body
+        if body is None:
+            return normal(self.code)
+        return normal(re.sub(r"(?m)(?:^|\s)(?:#|//) .*", "", self.parsed.text[self.start : body.start_byte]))
 
     @property
     def decorators(self) -> list["Node"]:
@@ -119,6 +130,14 @@ def read(language: str, text: str) -> Item:
     """The item that stands for the whole file."""
     parsed = Parsed(language, text)
     return Item(parsed, parsed.root, "scope", "", 0, len(text), body=parsed.root)
+
+
+def removal(item: Item, gone: list[Item]) -> Span:
+    """Takes out an item that has lines of its own, and the blank lines on one side. `gone` are all that go with it."""
+    parsed = item.parsed
+    if any(each.start < item.start and each not in gone for each in item.siblings):
+        return Span(len(parsed.text[: item.top].rstrip()), parsed.line_end(item.end), "")
+    return Span(item.top, next((each.top for each in item.siblings if each.start > item.start), item.end), "")
 
 
 def _children(parsed: Parsed, container: "Node") -> Iterator["Node"]:

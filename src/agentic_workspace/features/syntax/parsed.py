@@ -67,6 +67,11 @@ class Parsed:
         return string is not None and string.start_byte < offset and not is_docstring(string.parent)
 
 
+def types(names: str) -> frozenset[str]:
+    """A set of node types, from their names with spaces between."""
+    return frozenset(names.split())
+
+
 def ancestors(node: "Node") -> Iterator["Node"]:
     """From the nearest outwards."""
     parent = node.parent

@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from agentic_workspace.features.syntax.likeness import normal
-from agentic_workspace.features.syntax.parsed import STRINGS, Parsed, code_in, is_docstring, outermost
+from agentic_workspace.features.syntax.parsed import STRINGS, Parsed, code_in, is_docstring, outermost, types
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -13,41 +13,37 @@ Kind = Literal["function", "type", "scope", "value", "import", "statement", "doc
 """A scope only holds other items: a file, a namespace, a wrapper function or a `describe` call."""
 
 
-def _set(names: str) -> frozenset[str]:
-    return frozenset(names.split())
-
-
-LAMBDAS = _set("arrow_function function_expression generator_function")
-COLLECTIONS = _set("object array dictionary list set tuple export_clause")
-_FUNCTIONS = _set(
+LAMBDAS = types("arrow_function function_expression generator_function")
+COLLECTIONS = types("object array dictionary list set tuple export_clause")
+_FUNCTIONS = types(
     "function_definition function_declaration generator_function_declaration method_definition function_signature"
     " method_signature abstract_method_signature method_declaration constructor_declaration method_elem function_item"
     " function_signature_item macro_definition preproc_function_def"
 )
-_TYPES = _set(
+_TYPES = types(
     "class_definition class_declaration class abstract_class_declaration interface_declaration enum_declaration"
     " record_declaration annotation_type_declaration struct_item enum_item union_item trait_item type_spec"
     " struct_specifier union_specifier enum_specifier class_specifier"
 )
-_NAMESPACES = _set("internal_module mod_item namespace_definition")
-_IMPORTS = _set(
+_NAMESPACES = types("internal_module mod_item namespace_definition")
+_IMPORTS = types(
     "import_statement import_from_statement future_import_statement import_declaration use_declaration preproc_include"
 )
-_NAMED_VALUES = _set(
+_NAMED_VALUES = types(
     "variable_declarator assignment assignment_expression pair field_definition public_field_definition"
     " property_signature enum_assignment type_alias_declaration type_alias_statement type_alias type_item const_item"
     " static_item const_spec var_spec field_declaration enum_variant enum_constant enumerator preproc_def"
     " alias_declaration type_definition declaration local_variable_declaration constant_declaration"
 )
-_WRAPPERS = _set(
+_WRAPPERS = types(
     "expression_statement lexical_declaration variable_declaration type_declaration const_declaration var_declaration"
     " ambient_declaration parenthesized_expression"
 )
-_MEMBER_LISTS = _set(
+_MEMBER_LISTS = types(
     "class_body interface_body object_type enum_body field_declaration_list enum_variant_list enumerator_list"
     " interface_type"
 )
-_BLOCKS = _MEMBER_LISTS | _set("block statement_block object declaration_list compound_statement")
+_BLOCKS = _MEMBER_LISTS | types("block statement_block object declaration_list compound_statement")
 _TEST_GROUPS = ("describe", "context", "suite")
 _EXPORTS = ("module.exports", "exports")
 

@@ -9,8 +9,8 @@ from difflib import SequenceMatcher
 
 from agentic_workspace.base.texts.text import indent_of
 from agentic_workspace.features.syntax import stubs
-from agentic_workspace.features.syntax.brief import Unplaceable
 from agentic_workspace.features.syntax.likeness import ALIKE, likeness, normal, pairs, words
+from agentic_workspace.features.syntax.merging.brief import Unplaceable
 from agentic_workspace.features.syntax.parsed import COMMENTS, Parsed, code_in, descendants, is_docstring
 
 

@@ -1,6 +1,10 @@
 """From a block of a model's reply to the file's new text. All texts have LF line ends.
 
 Whatever the block leaves out stays, and whatever it adds is written. If that cannot be done safely, it is refused.
+
+A program is read as a tree of items. `twins` pairs each item of the reply with the one that it is a new version of,
+`revising` edits those, `positions` places the others, and `placer` drives them. `fragments` handles a few loose lines,
+`patching` a diff, and `snippets` the files that we have no grammar for.
 """
 
 import re
@@ -9,28 +13,25 @@ from dataclasses import replace
 
 from agentic_workspace.base.texts.text import indent_of
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.features.syntax import (
-    demonstrations,
-    fences,
-    fragments,
-    items,
-    patching,
-    prose,
-    received,
-    snippets,
-    stubs,
-    style,
-    twins,
-)
-from agentic_workspace.features.syntax.brief import Brief, Unplaceable
+from agentic_workspace.features.syntax import fences, items, stubs, style
 from agentic_workspace.features.syntax.check import new_error
 from agentic_workspace.features.syntax.items import Item
 from agentic_workspace.features.syntax.languages import language_of
 from agentic_workspace.features.syntax.likeness import ALIKE, likeness, normal
+from agentic_workspace.features.syntax.merging import (
+    demonstrations,
+    fragments,
+    patching,
+    prose,
+    received,
+    snippets,
+    twins,
+)
+from agentic_workspace.features.syntax.merging.brief import Ambiguous, Brief, Unplaceable
+from agentic_workspace.features.syntax.merging.placer import Placer
 from agentic_workspace.features.syntax.parsed import descendants
-from agentic_workspace.features.syntax.placer import Placer
 
-__all__ = ["Unplaceable", "merge", "merge_definitions"]
+__all__ = ["Ambiguous", "Unplaceable", "merge", "merge_definitions"]
 
 MAX_CHARS = 1_000_000
 MAX_CODE_LINES = 5_000
@@ -134,9 +135,14 @@ def _with_items(name: str, file: Item, code: str, sent: list[Item], brief: Brief
     sent = [each for each in demonstrations.left_out(sent, file, brief) if not _is_about(each, base)]
     placer = Placer(file, brief, may_remove=not any(map(stubs.is_elision, code.split("\n"))))
     new = placer.placed(sent)
-    if placer.removed and set(placer.removed) & items.read(language, new).identifiers:
+    if placer.removed and set(placer.removed) & _names_in(items.read(language, new)):
         return Placer(file, brief, may_remove=False).placed(sent)  # It is still in use, so it was not meant to go.
     return new
+
+
+def _names_in(file: Item) -> set[str]:
+    """A string may name a definition too, as in `__all__`."""
+    return file.identifiers | set(items.strings_in(file))
 
 
 def _is_about(item: Item, file_name: str) -> bool:

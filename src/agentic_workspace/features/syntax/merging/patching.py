@@ -6,9 +6,9 @@ from typing import NamedTuple
 from agentic_workspace.base.texts.text import indent_of
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.features.syntax import stubs
-from agentic_workspace.features.syntax.brief import Ambiguous, Brief, Unplaceable
 from agentic_workspace.features.syntax.languages import extension_of
 from agentic_workspace.features.syntax.likeness import normal
+from agentic_workspace.features.syntax.merging.brief import Ambiguous, Brief, Unplaceable
 from agentic_workspace.features.syntax.style import shifted
 
 _MARKER = re.compile(r"(?m)^[ \t]*(?:<{5,9} ?SEARCH|>{5,9} ?REPLACE)\b")

@@ -5,10 +5,11 @@ from typing import Any
 
 from agentic_workspace.base.texts.text import Span, apply, indent_of
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.features.syntax import outlines, stubs, style
-from agentic_workspace.features.syntax.brief import Ambiguous, Brief, Unplaceable
+from agentic_workspace.features.syntax import stubs, style
 from agentic_workspace.features.syntax.likeness import ALIKE, likeness, normal, words
-from agentic_workspace.features.syntax.outlines import Key, Reader
+from agentic_workspace.features.syntax.merging import outlines
+from agentic_workspace.features.syntax.merging.brief import Ambiguous, Brief, Unplaceable
+from agentic_workspace.features.syntax.merging.outlines import Key, Reader
 
 
 def merged(read: Reader, text: str, code: str, brief: Brief) -> str:
@@ -46,12 +47,9 @@ class _Merger:
         is_item = loose[0].name.startswith("- ")
         parents = [each for each in parents if each.children[0].name.startswith("- ") == is_item]
         having = [each for each in parents if {it.name for it in each.children} & {it.name for it in loose}]
-        named = [
-            each for each in having or parents if self.brief.names_section(re.split(r"[. ]", each.name.strip("[]"))[-1])
-        ]
-        around = [
-            each for each in having or parents if self._lines(each)[0] <= self.brief.after <= self._lines(each)[1]
-        ]
+        titles = {each: re.split(r"[. ]", each.name.strip("[]"))[-1] for each in having or parents}
+        named = [each for each, title in titles.items() if self.brief.names_section(title)]
+        around = [each for each in titles if self._lines(each)[0] <= self.brief.after <= self._lines(each)[1]]
         if around or len(named or having) == 1:
             return around[-1] if around else (named or having)[0]
         top = self.old.children

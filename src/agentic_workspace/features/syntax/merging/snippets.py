@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from agentic_workspace.base.texts.text import Span, apply
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.features.syntax import configs, items, outlines, prose, received
-from agentic_workspace.features.syntax.brief import Ambiguous, Brief, Unplaceable
+from agentic_workspace.features.syntax import items
 from agentic_workspace.features.syntax.items import Item
 from agentic_workspace.features.syntax.languages import extension_of, is_markdown
+from agentic_workspace.features.syntax.merging import configs, outlines, prose, received
+from agentic_workspace.features.syntax.merging.brief import Ambiguous, Brief, Unplaceable
+from agentic_workspace.features.syntax.merging.placer import Placer
 from agentic_workspace.features.syntax.parsed import COMMENTS, Parsed, outermost
-from agentic_workspace.features.syntax.placer import Placer
 
 _ASSIGNED = "_ = "
 """In front of JSON, this makes it JavaScript, whose objects we can merge without losing their layout."""

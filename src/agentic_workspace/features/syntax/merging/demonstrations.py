@@ -3,10 +3,10 @@
 import re
 
 from agentic_workspace.features.syntax import imports, shapes
-from agentic_workspace.features.syntax.brief import Brief
 from agentic_workspace.features.syntax.items import Item
 from agentic_workspace.features.syntax.languages import SCRIPTS
 from agentic_workspace.features.syntax.likeness import likeness, normal
+from agentic_workspace.features.syntax.merging.brief import Brief
 
 _OUTPUT = re.compile(r"\b(?:p?print|console\.\w+|assert)\b")
 _EXPORT = re.compile(r"(?:module\.)?exports\b|export\b|__all__")
@@ -35,7 +35,8 @@ def _is_example_function(item: Item, file: Item, brief: Brief) -> bool:
         return False
     if item.name == "main":
         return item.parsed.language not in ("python", *SCRIPTS) and any(each.is_definition for each in file.members)
-    return item.name.startswith("test_") and bool(brief.request) and "test" not in (brief.request + file.code).lower()
+    is_about_tests = not brief.request or "test" in brief.request.lower() or re.search(r"\btest_\w+\(", file.code)
+    return item.name.startswith("test_") and not is_about_tests
 
 
 def _belongs(item: Item, sent: list[Item], file: Item, brief: Brief) -> bool:

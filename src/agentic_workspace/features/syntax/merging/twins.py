@@ -4,10 +4,10 @@ import re
 
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.features.syntax import imports, shapes
-from agentic_workspace.features.syntax.brief import Ambiguous, Brief
 from agentic_workspace.features.syntax.items import Item
 from agentic_workspace.features.syntax.languages import SCRIPTS
 from agentic_workspace.features.syntax.likeness import ALIKE, likeness, normal, only_adds, words
+from agentic_workspace.features.syntax.merging.brief import Ambiguous, Brief
 
 Twins = dict[Item, Item]
 """From an item of the reply to an item of the file."""
@@ -36,7 +36,7 @@ def find(sent: list[Item], holder: Item | None, file: Item, brief: Brief) -> Twi
                 namesakes = _anywhere(each, file, brief)
             free = [old for old in namesakes if old not in twins.values() and _variant(old) == _variant(each)]
             if must_match_header:
-                free = [old for old in free if header(old) == header(each)]
+                free = [old for old in free if old.header == each.header]
             elif each.parsed.language in _HAVE_OVERLOADS and each.kind == "function":
                 free = [old for old in free if brief.shows(*old.lines) or _arity(old) == _arity(each)]
             if free:
@@ -89,13 +89,6 @@ def statements_around(file: Item, brief: Brief) -> list[Item]:
     return found.siblings if found and found.name != "(wrapper)" else imports.home(file).members
 
 
-def header(item: Item) -> str:
-    body = item.function.child_by_field_name("body") if item.function else item.body
-    if body is None:
-        return normal(item.code)
-    return normal(re.sub(r"(?m)(?:^|\s)(?:#|//) .*", "", item.parsed.text[item.start : body.start_byte]))
-
-
 def _wraps_a_module(function: Item) -> bool:
     inner = [each for each in function.members if each.kind == "function"]
     return len(inner) > 2 and 2 * len(function.code) > len(function.parsed.text) and function.parsed.language in SCRIPTS
@@ -113,7 +106,7 @@ def _variant(item: Item) -> tuple[bool, bool, list[str]]:
 
 
 def _arity(function: Item) -> int:
-    parameters = header(function).partition("(")[2].strip()
+    parameters = function.header.partition("(")[2].strip()
     return 0 if parameters.startswith(")") else parameters.count(",") + 1
 
 
@@ -154,7 +147,7 @@ def _anywhere(sent: Item, file: Item, brief: Brief) -> list[Item]:
 
 def _takes_self(old: Item) -> bool:
     return old.parsed.language in ("python", "rust") and bool(
-        re.search(r"\( (?:& )?(?:mut )?(?:self|cls)\b", header(old))
+        re.search(r"\( (?:& )?(?:mut )?(?:self|cls)\b", old.header)
     )
 
 

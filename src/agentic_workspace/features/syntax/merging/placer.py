@@ -1,7 +1,7 @@
 """Merges the items of a reply into a file.
 
 An item with a twin in the file revises that twin, and a class or a collection does so member by member. Any other item
-is added. Nothing else in the file is touched, with one exception: see `_removals`.
+is added. Nothing else in the file is touched, except as `removals` decides.
 """
 
 import re
@@ -9,12 +9,13 @@ from itertools import pairwise
 
 from agentic_workspace.base.texts.text import Span, apply
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.features.syntax import imports, items, lists, positions, revising, shapes, stubs, twins
-from agentic_workspace.features.syntax.brief import Ambiguous, Brief, Unplaceable
+from agentic_workspace.features.syntax import imports, items, lists, stubs
 from agentic_workspace.features.syntax.items import Item
 from agentic_workspace.features.syntax.languages import SCRIPTS
 from agentic_workspace.features.syntax.likeness import ALIKE, likeness, normal, only_adds, words
-from agentic_workspace.features.syntax.positions import Entry, Slot
+from agentic_workspace.features.syntax.merging import positions, removals, revising, twins
+from agentic_workspace.features.syntax.merging.brief import Ambiguous, Brief, Unplaceable
+from agentic_workspace.features.syntax.merging.positions import Entry, Slot
 from agentic_workspace.features.syntax.style import moved
 
 _EXPORT_LISTS = ("__all__", "module.exports", "exports", "export", "export default")
@@ -44,7 +45,7 @@ class Placer:
         self._check_fields(text, " ".join(span.new for span in spans))
         # Models import from habit, and often the very package that they are writing.
         is_for_code = self.brief.fixing or bool(self.brief.focus and len(imported) < len(sent))
-        used = items.read(self.file.parsed.language, text).identifiers if imported else set()
+        used = words(" ".join(span.new for span in spans) if spans and not self.brief.fixing else text)
         for each in imported:
             if not is_for_code or imports.is_used(each, used | words(self.brief.request)):
                 statement = each.parsed.text[each.start : each.parsed.end_of(each.remark) if each.remark else each.end]
@@ -58,7 +59,10 @@ class Placer:
         sent = _without_repeats([each for each in sent if not self._is_filler(each)])
         found = twins.find(sent, holder, self.file, self.brief)
         pool = holder.members if holder else twins.statements_around(self.file, self.brief)
-        found = twins.with_edited_statements(sent, pool, found | self._renames(sent, pool, found), self.brief)
+        missing = removals.left_out(pool, found, imported, self.brief) if self.may_remove else []
+        renames = removals.renames(missing, [each for each in sent if each not in found], self.brief)
+        self.removed += [old.name for old in renames.values()]
+        found = twins.with_edited_statements(sent, pool, found | renames, self.brief)
         edits_before = len(self._spans) + len(self._additions)
         for each, twin in sorted(found.items(), key=lambda pair: pair[0].kind == "statement"):
             has_changes = len(self._spans) + len(self._additions) > edits_before
@@ -68,7 +72,9 @@ class Placer:
         slots: dict[Item, Slot] = {}
         for each in sorted(new, key=lambda each: each.kind == "comment"):
             self._add(each, sent, holder, found, slots)
-        self._removals(pool, found, new, imported)
+        gone = removals.meant_to_go([each for each in missing if each not in found.values()], found, new, self.brief)
+        for each in gone:
+            self._remove(each, gone)
 
     def _is_filler(self, sent: Item) -> bool:
         is_known_comment = sent.kind == "comment" and normal(sent.code) in normal(self.file.parsed.text)
@@ -178,94 +184,24 @@ class Placer:
             raise Unplaceable("it holds a method, and the file has no class for it")
         return (named or classes or [scope])[0]
 
-    def _missing(self, pool: list[Item], found: twins.Twins) -> list[Item]:
-        """What the model was shown and left out."""
-        if not self.may_remove or self.brief.fixing or self.brief.target is None:
-            return []
-        first, last = self.brief.target
-        shown = (each for each in pool if first <= each.parsed.line_at(each.start) and each.lines[1] <= last)
-        return [each for each in shown if each not in found.values() and each.kind not in ("comment", "docstring")]
-
-    def _renames(self, sent: list[Item], pool: list[Item], found: twins.Twins) -> twins.Twins:
-        renames: twins.Twins = {}
-        for old in (old for old in self._missing(pool, found) if old.kind == "function" and self.brief.names(old.name)):
-            for new in (
-                new for new in sent if new not in found and new.kind == "function" and self.brief.names(new.name)
-            ):
-                if normal(re.sub(rf"\b{re.escape(old.name)}\b", new.name, old.code)) == normal(new.code):
-                    renames[new] = old
-                    self.removed.append(old.name)
-                    break
-        return renames
-
-    def _removals(self, pool: list[Item], found: twins.Twins, new: list[Item], imported: list[Item]) -> None:
-        """Removes what the reply moved into other code, and what it left out on purpose.
-
-        On purpose means that the request names it, and that the reply repeats everything else that was shown.
-        """
-        repeated = {normal(each.code) for each in imported}
-        missing = [each for each in self._missing(pool, found) if normal(each.code) not in repeated]
-        gone = _moved(missing, new)
-        self.removed += [each.name for each in gone if each.name.isupper()]
-        names = {name for each in missing for name in _labels(each)}
-        changed = [old for each, old in found.items() if normal(old.code) != normal(each.code)]
-        has_other_purpose = any(not names & words(old.code) for old in changed) or (new and not new[0].is_listed)
-        is_named = all(any(map(self.brief.names, _labels(each))) for each in missing)
-        is_swap = len(missing) == len(new) == 1 and likeness(missing[0].code, new[0].code) >= ALIKE
-        if (
-            (found or is_swap)
-            and is_named
-            and not has_other_purpose
-            and not any(each.kind == "import" for each in missing if imported)
-        ):
-            gone = missing
-            self.removed += [
-                name for each in gone if not each.is_listed and each.kind != "statement" for name in _labels(each)
-            ]
-        for each in gone:
-            self._remove(each, gone)
-
     def _remove(self, old: Item, gone: list[Item]) -> None:
-        parsed = old.parsed
+        has_moved = old.kind == "value" and not old.name.isupper() and any(each.kind == "statement" for each in gone)
+        if not (old.is_listed or old.kind == "statement" or has_moved):
+            self.removed += removals.labels(old)
         slot = next((slot for slot in self._additions if slot.anchor is old), None)
-        is_first = all(each in gone for each in old.siblings if each.start < old.start)
-        if slot and (old.is_listed or slot.is_before or is_first):  # What was to go beside it takes its place.
+        span = items.removal(old, gone)
+        if slot and (old.is_listed or slot.is_before or span.start == old.top):
+            # What was to go beside it takes its place.
             self._spans.append(Span(old.top, old.end, positions.joined(old, self._additions.pop(slot))))
-        elif old.is_listed:
-            self._spans += lists.removed(parsed, old.top, old.end)
-        elif not is_first:
-            self._spans.append(Span(len(parsed.text[: old.top].rstrip()), parsed.line_end(old.end), ""))
         else:
-            following = next((each.top for each in old.siblings if each.start > old.start), old.end)
-            self._spans.append(Span(old.top, following, ""))
-
-
-def _moved(missing: list[Item], new: list[Item]) -> list[Item]:
-    """The top-level code that the reply has put inside something new, such as a `main` function."""
-    written = normal(" ".join(each.code for each in new))
-    in_main = [line for each in new if each.name == "main" for line in each.code.split("\n")]
-    loose = (each for each in missing if not each.is_listed and each.kind in ("statement", "value"))
-    found = [
-        each
-        for each in loose
-        if normal(each.code) in written or any(likeness(each.code, line) >= ALIKE for line in in_main)
-    ]
-    return found if any(each.kind == "statement" for each in found) else []
-
-
-def _labels(item: Item) -> list[str]:
-    """The words by which a request may name the item."""
-    if item.kind == "import":
-        return [binding.name for binding in imports.bindings(item)]
-    called = shapes.callee(item.parsed, item.node)
-    return [item.name if item.is_definition else called or item.code]
+            self._spans += lists.removed(old.parsed, old.top, old.end) if old.is_listed else [span]
 
 
 def _without_repeats(sent: list[Item]) -> list[Item]:
     """Of a function that was sent twice, the second version is the corrected one."""
 
     def key(item: Item) -> object:
-        return (twins.header(item), *map(item.parsed.of, item.decorators)) if item.kind == "function" else item
+        return (item.header, *map(item.parsed.of, item.decorators)) if item.kind == "function" else item
 
     return sorted({key(each): each for each in sent}.values(), key=sent.index)
 

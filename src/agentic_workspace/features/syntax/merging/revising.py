@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 from agentic_workspace.base.texts.text import Span
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.features.syntax import shapes, signatures, stubs, twins
-from agentic_workspace.features.syntax.brief import Brief, Unplaceable
+from agentic_workspace.features.syntax import shapes, stubs
 from agentic_workspace.features.syntax.items import Item
 from agentic_workspace.features.syntax.languages import SCRIPTS
 from agentic_workspace.features.syntax.likeness import normal, only_adds, words
-from agentic_workspace.features.syntax.rewriting import is_abridged, rewritten
+from agentic_workspace.features.syntax.merging import signatures
+from agentic_workspace.features.syntax.merging.brief import Brief, Unplaceable
+from agentic_workspace.features.syntax.merging.rewriting import is_abridged, rewritten
 from agentic_workspace.features.syntax.style import moved
 
 if TYPE_CHECKING:
@@ -143,7 +144,7 @@ def _for_a_stub(old: Item, sent: Item, new: str) -> str:
     if old.function is None or stubs.is_stub(old.parsed, old.function):
         return new
     is_documented = any(member.kind == "docstring" for member in sent.members)
-    if not is_documented and only_adds(twins.header(sent), twins.header(old)):
+    if not is_documented and only_adds(sent.header, old.header):
         raise OnlyAStub
     if is_documented:
         new = re.sub(r"\bpass\Z", "...", new)

@@ -6,10 +6,10 @@ from difflib import SequenceMatcher
 
 from agentic_workspace.base.texts.text import Span, apply, indent_of
 from agentic_workspace.features.syntax import stubs
-from agentic_workspace.features.syntax.brief import Brief, Unplaceable
 from agentic_workspace.features.syntax.definitions import Definition, definitions
 from agentic_workspace.features.syntax.languages import extension_of, is_markdown
 from agentic_workspace.features.syntax.likeness import ALIKE, likeness, pairs, words
+from agentic_workspace.features.syntax.merging.brief import Brief, Unplaceable
 from agentic_workspace.features.syntax.style import shifted
 
 _MIN_ANCHOR_CHARS = 4

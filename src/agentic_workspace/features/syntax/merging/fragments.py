@@ -6,10 +6,10 @@ from itertools import count
 
 from agentic_workspace.base.texts.text import indent_of
 from agentic_workspace.features.syntax import stubs
-from agentic_workspace.features.syntax.brief import Brief, Unplaceable
 from agentic_workspace.features.syntax.check import new_error
 from agentic_workspace.features.syntax.likeness import ALIKE, likeness, normal
-from agentic_workspace.features.syntax.rewriting import rewritten
+from agentic_workspace.features.syntax.merging.brief import Brief, Unplaceable
+from agentic_workspace.features.syntax.merging.rewriting import rewritten
 from agentic_workspace.features.syntax.style import shifted
 
 MIN_ANCHOR_CHARS = 5

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agentic_workspace.base.texts.text import Span
 from agentic_workspace.features.syntax import imports, lists, shapes
 from agentic_workspace.features.syntax.items import Item
-from agentic_workspace.features.syntax.twins import Twins
+from agentic_workspace.features.syntax.merging.twins import Twins
 
 _ENDING = re.compile(r"if __name__|module\.exports\b|exports\.|export (?:default \w+;?$|\{|=)|return\b|main\(")
 
@@ -43,6 +43,7 @@ def slot_for(
     if pool[0].is_listed:
         slot = _in_a_list(new, pool, previous, following, near)
     elif is_large(new):
+        following = following if following and is_large(following.anchor) else None
         if near and is_large(near) and not (following and previous):
             slot = previous if previous and above in slots and previous.offset > near.end else Slot(near)
         elif previous and above and (is_large(above) or following):
