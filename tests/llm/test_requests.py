@@ -8,6 +8,7 @@ from agentic_workspace import llm
 from agentic_workspace.base.settings import Settings, Source, home
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import families
+from agentic_workspace.llm.protocols import PLUGIN
 from tests.scripted import Raw, Reasoning, ScriptedModel, events
 
 HELLO = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello"}]
@@ -274,8 +275,9 @@ def failing_after(text, error):
     ("error", "is_garbled"),
     [("a wording that nobody has seen yet", True), ("no tool named x", True), ("CUDA error: out of memory", False)],
 )
-def test_an_error_while_the_model_may_be_calling_is_blamed_on_the_call(model, error, is_garbled):
-    model.replies = [failing_after("So.", error)]
+@pytest.mark.parametrize("text", ["So.", ""])
+def test_an_error_while_the_model_may_be_calling_is_blamed_on_the_call(model, text, error, is_garbled):
+    model.replies = [failing_after(text, error)]
     with pytest.raises(Refusal) as raised:
         connect(model).complete(HELLO, tools=TOOLS)
     assert isinstance(raised.value, llm.Garbled) is is_garbled
@@ -297,3 +299,8 @@ def test_the_reply_cap_grows_with_the_context_unless_the_user_set_one(model, set
     model.context = context
     connect(model, max_output_tokens=setting).complete(HELLO)
     assert model.prompts[-1]["max_tokens"] == cap
+
+
+def test_lm_studios_plugin_can_force_a_call_and_keep_the_tools():
+    options = PLUGIN.body({"messages": HELLO, "tools": TOOLS, "tool_choice": "required"})["options"]
+    assert options["rawTools"] == {"type": "toolArray", "tools": TOOLS, "force": True}

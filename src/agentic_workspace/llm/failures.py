@@ -28,7 +28,8 @@ _GARBLED = re.compile(
 _UNFINISHED = re.compile(r"unexpected (end of|EOF)|EOF while|unterminated|missing closing quote", re.I)
 _BREAKDOWN = re.compile(
     r"memory|alloc|cuda|metal|vulkan|compute error|decode|crash|terminated|exit (status|code)|runner|unloaded"
-    r"|ended the reply|connection|timed? ?out|overloaded|rate limit|quota|shutting down|internal (server )?error",
+    r"|ended the reply|connection|timed? ?out|overloaded|rate limit|quota|shutting down|internal (server )?error"
+    r"|template|jinja|\bload|no models?\b|model.* not found",
     re.I,
 )
 
@@ -65,6 +66,17 @@ class Garbled(Refusal):
         """The server's parser ran out of text, so the call was cut off."""
 
 
+class Unexplained(Refusal):
+    """An error inside a reply that describes no breakdown of the server.
+
+    Each of a server's parsers words its errors in its own way. So if the model had tools, we blame its call.
+    """
+
+    def __init__(self, url: str, said: str) -> None:
+        super().__init__("UNAVAILABLE", f"The model server at {url} failed: {said}")
+        self.said = said
+
+
 class NeedsToken(Refusal):
     """The server wants a token, or another one."""
 
@@ -94,19 +106,17 @@ def turned_away(provider: Provider, status: int, body: str) -> Refusal:
     return refusal(url, status, body.replace(provider.token, "***") if provider.token else body)
 
 
-def refusal(url: str, status: int, body: str, *, while_calling: bool = False) -> Refusal:
-    """What an error from the server means. It may come under status 200, inside the stream.
-
-    `while_calling` says that the model had tools and had begun to write. Each of a server's parsers words its errors
-    in its own way, so we then blame the call for any error that does not describe a breakdown of the server.
-    """
+def refusal(url: str, status: int, body: str) -> Refusal:
+    """What an error from the server means. It may come under status 200, inside the stream."""
     said = _message(body)
     # A template's own complaint comes last, after a quotation of its source.
     said = clip(said.rpartition("Jinja Exception: ")[2], 300) or "no reason given"
     if status == 413 or (status != 429 and _OVERFLOW.search(body) and "failed to load" not in body.lower()):
         return Overflow(said, _figure(_CONTEXT, body), _figure(_PROMPT, body))
-    if _GARBLED.search(body) or (while_calling and not _BREAKDOWN.search(said)):
+    if _GARBLED.search(body):
         return Garbled(url, said)
+    if status == 200 and not _BREAKDOWN.search(said):
+        return Unexplained(url, said)
     kind = Passing if status in (408, 429, 500, 502, 503, 504) else Refusal
     return kind("UNAVAILABLE", f"The model server at {url} failed (HTTP {status}): {said}")
 

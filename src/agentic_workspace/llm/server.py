@@ -17,7 +17,16 @@ from agentic_workspace.base.texts.words import clip, nearest
 from agentic_workspace.errors import Refusal, setting_cure
 from agentic_workspace.llm import cures, providers
 from agentic_workspace.llm.completion import Completion, Progress
-from agentic_workspace.llm.failures import Cancelled, Garbled, Overflow, Passing, Silent, Unreachable, refusal
+from agentic_workspace.llm.failures import (
+    Cancelled,
+    Garbled,
+    Overflow,
+    Passing,
+    Silent,
+    Unexplained,
+    Unreachable,
+    refusal,
+)
 from agentic_workspace.llm.models import Model, ServerKind, discover, llama_path
 from agentic_workspace.llm.protocols import CHAT, OLLAMA, PLUGIN, PROTOCOLS, Protocol
 from agentic_workspace.llm.providers import Provider
@@ -177,23 +186,20 @@ class ModelServer:
             body = protocol.body(cures.applied(request, needed))
             assembly = Assembly(self.url, on_text, on_thinking, enough, thinking_budget)
             assembly.on_progress = on_progress or assembly.on_progress
-            assembly.has_tools = "tools" in request
             exchange = Exchange(protocol.url(self._base), self.provider, body, SILENCE_SECONDS)
             try:
                 with closing(exchange.chunks(cancelled)) as chunks:
                     return assembly.read(chunks, protocol)
-            except Garbled as garbled:
-                if garbled.is_unfinished or assembly.has_filled(fields.get("max_tokens", 0)):
-                    return assembly.cut_off()
-                raise
             except Overflow:
                 raise
+            except Garbled as garbled:
+                return _if_cut_off(garbled, assembly, request)
             except Refusal as failure:
-                if assembly.shown:
-                    raise
-                if found := cures.found(failure.message, request, needed):
+                if not assembly.shown and (found := cures.found(failure.message, request, needed)):
                     needed |= found
-                elif not isinstance(failure, Passing) or not pauses:
+                elif isinstance(failure, Unexplained) and "tools" in request:
+                    return _if_cut_off(Garbled(self.url, failure.said), assembly, request)
+                elif assembly.shown or not isinstance(failure, Passing) or not pauses:
                     raise
                 elif (cancelled or threading.Event()).wait(pauses.pop(0)):
                     raise Cancelled from None
@@ -216,6 +222,13 @@ class ModelServer:
     def _text(self, url: str, body: object, seconds: float, cancelled: threading.Event | None = None) -> str:
         exchange = Exchange(url, self.provider, body, seconds)
         return b"".join(exchange.chunks(cancelled, seconds)).decode(errors="replace")
+
+
+def _if_cut_off(garbled: Garbled, assembly: Assembly, request: Mapping[str, Any]) -> Completion:
+    """Asking again for a call that the cap has cut would only cut it at the same place."""
+    if garbled.is_unfinished or assembly.has_filled(request.get("max_tokens", 0)):
+        return assembly.cut_off()
+    raise garbled
 
 
 def _parsed(text: str) -> object:

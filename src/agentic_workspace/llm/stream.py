@@ -30,7 +30,6 @@ class Assembly:
         """With a `budget`, the reply is stopped once it has thought for that many tokens."""
         self.url = url
         self.on_progress: Progress = lambda step: None
-        self.has_tools = False
         self._budget, self._thought = budget, 0
         self._enough, self._watch = enough, Watch()
         self._satisfied = self._looped = False
@@ -93,7 +92,7 @@ class Assembly:
 
     def _take(self, event: Event) -> None:
         if event.get("error") or event.get("object") == "error" or ("message" in event and "choices" not in event):
-            raise refusal(self.url, 200, json.dumps(event), while_calling=self.has_tools and bool(self._first))
+            raise refusal(self.url, 200, json.dumps(event))
         self._counts |= _counts(event)
         if read := event.get("prompt_progress"):
             self.on_progress(Reading(int(read["processed"]), int(read["total"])))
