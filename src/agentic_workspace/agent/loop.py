@@ -23,6 +23,8 @@ from agentic_workspace.agent.events import (
     CALL_LIMIT,
     Added,
     Called,
+    Compacted,
+    Event,
     Listener,
     Nudged,
     Outcome,
@@ -145,7 +147,12 @@ class Loop:
 
     def _requester(self) -> Requester:
         forms = self.toolbox.forms() if isinstance(self.toolbox, Workbench) else []
-        return Requester(self.model, self.on_event, self.cancelled, self.budget, forms)
+        return Requester(self.model, self._on_request_event, self.cancelled, self.budget, forms)
+
+    def _on_request_event(self, event: Event) -> None:
+        if isinstance(event, Compacted) and isinstance(self.toolbox, Workbench):
+            self.toolbox.keep_reads_shown_in([message.text for message in event.messages])
+        self.on_event(event)
 
     def _make_accepted_call(self) -> Outcome | None:
         call, self.accepted = self.accepted, None

@@ -10,7 +10,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agentic_workspace.actions import Call, Effect, Form, Reply, Result, Scope, Tool, Toolbox
 from agentic_workspace.base.settings import Settings, Source
@@ -33,6 +33,9 @@ from agentic_workspace.store import Store, journal
 from agentic_workspace.store.authors import Author, this_process
 from agentic_workspace.store.catalog import new_id
 from agentic_workspace.store.opening import workspace_at
+
+if TYPE_CHECKING:
+    from agentic_workspace.features.commands.undo.attempts import Attempt
 
 _ID = re.compile(r"(?:tx|plan|approval|job|todo|research|source|run)_[a-z0-9]{5}")
 _DEFAULTS = Settings()
@@ -157,6 +160,19 @@ class Session:
         if not (state.store and self._is_simple(state.settings)) or state.settings.result_format == "envelope":
             return reply
         return reply._replace(text=flat.respelled(reply.text, hints))
+
+    def set_attempt(self, id: str) -> None:
+        """Later changes belong to this attempt, or with no id to none."""
+        self.author = replace(self.author, attempt=id)
+
+    def drop_attempt(self, attempt: "Attempt") -> Reply:
+        """It passes no gate, since it only restores what the attempt changed and must work with nobody there."""
+        from agentic_workspace.features.commands.undo.attempts import drop
+
+        state = _CallState("edit.rollback", event="mutation", mutating=True)
+        return self._answer(
+            state, {"arguments": {}}, lambda store, sent: drop(store, state.settings, attempt, self._reads)
+        )
 
     def perform(self, tool: str, arguments: Mapping[str, Any], effect: Effect) -> Reply:
         """Gates, runs, journals and renders an effect that no action of ours prepared: another server's tool."""

@@ -12,13 +12,13 @@ from pathlib import Path
 from agentic_workspace.files import ignores
 
 _FOLDERS = frozenset(
-    {*ignores.USUAL, "dist", "obj", "_build", ".build", ".output", "DerivedData", "zig-out", "dist-newstyle"}
+    {*ignores.BUILDS, "dist", "_build", ".build", ".output", "DerivedData", "zig-out", "dist-newstyle"}
     | {"vendor", "Pods", "deps", "jspm_packages", "elm-stuff", ".yarn", ".pnpm-store", ".bundle", ".pixi", ".eggs"}
     | {".cache", ".dart_tool", ".angular", ".expo", ".docusaurus", ".astro", ".vite", ".zig-cache", ".stack-work"}
     | {"coverage", "htmlcov", ".nyc_output", "_site", "storybook-static", ".idea", ".vs", ".direnv"}
 )
 _FOLDER_FORMS = re.compile(r"cmake-build-.*|.*\.egg-info")
-_MARKS = (*ignores.MARKS, "pyvenv.cfg", "conda-meta")
+_MARKS = (*ignores.MARKS, "pyvenv.cfg", "conda-meta", "project.assets.json")
 """A folder that holds one of these belongs to a tool, whatever its name."""
 _FILES = re.compile(
     r".*\.(?:py[co]|o|class|tsbuildinfo|sw[op])|\.coverage(?:\..*)?|\.eslintcache|\.DS_Store|Thumbs\.db", re.DOTALL
@@ -31,15 +31,21 @@ _MAY_HOLD_WORK = frozenset({"vendor", "deps", "site-packages", ".idea", ".vs", "
 def is_disposable(root: Path, name: str) -> bool:
     """Whether deleting the path, which is relative to `root`, loses nothing."""
     above = accumulate(name.split("/"), lambda parent, child: f"{parent}/{child}")
-    return name != "." and any(_is_generated(root / each) and _is_ignored(root, each) for each in above)
+    is_in_data = False
+    for each in () if name == "." else above:
+        is_ignored = _is_ignored(root, each)
+        if (is_ignored or is_in_data) and _is_generated(root / each, is_in_data):
+            return True
+        is_in_data = is_in_data or is_ignored
+    return False
 
 
-def _is_generated(path: Path) -> bool:
+def _is_generated(path: Path, is_in_data: bool) -> bool:
     if not path.is_dir():
         return bool(_BINARIES.fullmatch(path.name)) or (is_file(path.name) and not path.suffix.startswith(".sw"))
     if path.name in ("venv", ".venv"):
         return os.path.isfile(path / "pyvenv.cfg")
-    return path.name not in _MAY_HOLD_WORK and is_folder(str(path))
+    return path.name not in _MAY_HOLD_WORK and is_folder(str(path), is_in_data=is_in_data)
 
 
 def _is_ignored(root: Path, name: str) -> bool:
@@ -49,9 +55,12 @@ def _is_ignored(root: Path, name: str) -> bool:
     return rules._replace(own=()).hides(parent + slash, last, (root / name).is_dir())
 
 
-def is_folder(path: str) -> bool:
+def is_folder(path: str, *, is_in_data: bool = False) -> bool:
+    """Inside an ignored folder of the user's own, `vendor` or `coverage` is as likely to be the name of some data."""
     parent, name = os.path.split(path)
-    if name in _FOLDERS or _FOLDER_FORMS.fullmatch(name):
+    if name in ignores.DEPENDENCIES or name in ignores.CACHES:
+        return True
+    if not is_in_data and (name in _FOLDERS or _FOLDER_FORMS.fullmatch(name)):
         return True
     if name == "bin":  # .NET builds into bin and obj. Elsewhere bin holds scripts.
         return os.path.isfile(os.path.join(parent, "obj", "project.assets.json"))

@@ -7,8 +7,7 @@ import pytest
 
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.features.commands import jobs
-from agentic_workspace.features.commands.undo.attempts import Attempt, Lease
-from agentic_workspace.store.authors import Author
+from agentic_workspace.features.commands.undo.attempts import Attempt, Lease, drop
 from tests.features.commands.helpers import gated, release
 from tests.support import eventually
 
@@ -36,7 +35,7 @@ def attempt(project):
 def try_an_edit(project, attempt):
     """Returns while its tests wait to be released."""
     call = project.session(reply_seconds=1)
-    call.session.author = Author(attempt=attempt.id)
+    call.session.set_attempt(attempt.id)
     call("edit", "replace", path="calc.py", search="= 1", replace="= -1").ok()
     job = call("command", "check", command="python -u test_calc.py").id("job")
     assert eventually(lambda: "waiting" in jobs.tail(project.store, job, 100))
@@ -45,35 +44,35 @@ def try_an_edit(project, attempt):
 def finish_the_tests(project):
     release(project)
     assert eventually(lambda: "report.txt" in project)
+    (project.root / "go.log").unlink()
+
+
+def left_over(project, attempt):
+    return drop(project.store, Settings(), attempt).data.get("leftOver")
 
 
 def test_a_dropped_attempt_leaves_nothing_behind(project, attempt):
     before = project.files()
-    lease = Lease.take(project.store, Settings(), attempt)
     try_an_edit(project, attempt)
     finish_the_tests(project)
-    assert lease.drop().is_clean
+    assert not left_over(project, attempt)
     assert project.files() == before
 
 
 def test_a_save_during_the_tests_stays_and_the_drop_is_not_called_clean(project, attempt):
-    lease = Lease.take(project.store, Settings(), attempt)
     try_an_edit(project, attempt)
     project["calc.py"] += b"mine = True\n"
     finish_the_tests(project)
-    dropped = lease.drop()
+    assert "calc.py" in left_over(project, attempt)
     assert project["calc.py"].decode() == CODE + "mine = True\n"
     assert "data/orders.csv" in project
-    assert not dropped.is_clean
-    assert "calc.py" in dropped.text
 
 
 def test_a_save_on_the_attempts_own_line_stays_and_the_rest_is_taken_back(project, attempt):
-    lease = Lease.take(project.store, Settings(), attempt)
     try_an_edit(project, attempt)
     project["calc.py"] = mine = CODE.replace("= 1", "= 'mine'")
     finish_the_tests(project)
-    assert not lease.drop().is_clean
+    assert left_over(project, attempt)
     assert project["calc.py"].decode() == mine
     assert "data/orders.csv" in project
 
@@ -94,10 +93,20 @@ def test_the_next_call_drops_an_attempt_only_once_its_process_is_dead(project, c
 
 def test_an_attempt_that_waits_for_the_user_stays_and_can_be_dropped_later(project, call, attempt):
     lease = Lease.take(project.store, Settings(), attempt)
-    call.session.author = Author(attempt=attempt.id)
+    call.session.set_attempt(attempt.id)
     call("edit", "replace", path="calc.py", search="= 1", replace="= -1").ok()
     lease.release()
     project.session()("inspect", "list").ok()
     assert b"= -1" in project["calc.py"]
-    assert Lease.take(project.store, Settings(), attempt).drop().is_clean
+    assert not left_over(project, attempt)
     assert project["calc.py"].decode() == CODE
+
+
+def test_an_attempt_that_was_kept_inside_another_goes_with_it(project, call, attempt):
+    before = project.files()
+    inner = Attempt.new(project.store, within=attempt.id)
+    for each, name in ((attempt, "outer.py"), (inner, "inner.py")):
+        call.session.set_attempt(each.id)
+        call("edit", "create", path=name, content="x = 1").ok()
+    assert not left_over(project, attempt)
+    assert project.files() == before

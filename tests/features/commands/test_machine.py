@@ -6,7 +6,6 @@ vanishes was taken by our own undo or recovery. Only the person's undo, or one t
 
 import shlex
 from contextlib import suppress
-from dataclasses import replace
 from itertools import count
 
 import psutil
@@ -67,13 +66,15 @@ class Work(RuleBasedStateMachine):
     def an_attempt_fails(self, name, victim, fate):
         """Its tests delete a file, and it must leave no trace."""
         store, session, before = self.project.store, self.call.session, self.project.files()
-        lease = attempts.Lease.take(store, Settings(), attempts.Attempt.new(store))
-        session.author = replace(session.author, attempt=lease.attempt.id)
+        attempt = attempts.Attempt.new(store)
+        lease = attempts.Lease.take(store, Settings(), attempt)
+        session.set_attempt(attempt.id)
         self.the_model_edits(name)
         self.wait_for(self.call("command", "check", command=f"rm -f {victim}").data.get("jobId"))
-        session.author = replace(session.author, attempt="")
+        session.set_attempt("")
         if fate == "dropped":
-            assert lease.drop().is_clean
+            assert "leftOver" not in session.drop_attempt(attempt).data
+            lease.release()
         else:
             lease._lock.release()  # As the kernel does for a process that dies.
             self.call("inspect", "list")

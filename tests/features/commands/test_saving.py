@@ -23,7 +23,7 @@ def undo(project, **options):
 
 def test_ignored_data_of_any_size_comes_back_and_builds_are_not_saved(project, call):
     project[".gitignore"] = "data/\ndist/\n"
-    project["data/deep/large.bin"], project["data/small.csv"] = os.urandom(300_000), "1,2\n"
+    project["data/vendor/large.bin"], project["data/small.csv"] = os.urandom(300_000), "1,2\n"
     before = project.files()
     project["dist/app.js"] = "built"
     script(call, "import shutil; shutil.rmtree('data'); shutil.rmtree('dist')").ok()

@@ -68,6 +68,9 @@ def test_a_models_rollback_means_its_own_newest_edit(project):
     create(theirs, "c")
     ours("edit", "rollback").ok()
     assert sorted(project.files()) == ["a", "c"]
+    create(ours, "d")
+    in_turn(project, "chat_a", "next")("edit", "rollback", whole_turn=True).ok()
+    assert sorted(project.files()) == ["c"]
     in_turn(project, "chat_c", "three")("edit", "rollback").refused("NOT_FOUND")
 
 

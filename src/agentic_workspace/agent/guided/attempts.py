@@ -5,10 +5,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentic_workspace.agent.guided.work import Denied, Paused, Unusable, Work
-from agentic_workspace.base.texts.words import clip
-from agentic_workspace.errors import Refusal
+from agentic_workspace.agent.events import Called, Replied
+from agentic_workspace.agent.guided.work import Paused, Unusable, Work, recorded
+from agentic_workspace.base.texts.words import clip, some
+from agentic_workspace.errors import TOOL_PREFIX, Refusal
+from agentic_workspace.features.commands.undo import attempts as undo
+from agentic_workspace.llm import ToolCall
+from agentic_workspace.store import transactions
 
+MAX_LEFT_OVER = 3
 Operation = dict[str, Any]
 """A step of `workspace_edit apply`."""
 _ONLY_THE_USER_CAN_LIFT = ("APPROVAL_REQUIRED", "NOT_ALLOWED", "DESTRUCTIVE_DISABLED", "IO_ERROR", "INTERNAL")
@@ -44,46 +49,103 @@ class Attempt:
 
 @contextmanager
 def trying(work: Work, edit: Edit) -> Iterator[Attempt]:
-    """Applies an edit, and takes it back at the end unless it was kept. Attempts that were kept inside go with it.
+    """Applies an edit. Unless it is kept, it is taken back at the end, with all that its tests changed.
 
-    Raises `Unusable` if the edit is refused. A pause leaves the edit in place, since the replay will judge it.
+    Attempts that were kept inside go with it. Raises `Unusable` if the edit is refused. A pause leaves the edit in
+    place, since the replay will judge it.
     """
     work.mind_limits()
-    attempt, outer = _apply(work, edit), len(work.kept)
-    work.kept.append(attempt)
-    try:
-        yield attempt
-    except Paused:
-        raise
-    except BaseException:
-        # The user may not be there to approve a rollback. What stays is then named in the outcome.
-        if work.settings.permission_mode != "manual":
-            with suppress(Refusal, Paused, Denied):
-                take_back(work, outer)
-        raise
-    if not attempt.is_kept:
-        take_back(work, outer)
-
-
-def take_back(work: Work, keeping: int) -> None:
-    """Rolls back all but the first `keeping` of the attempts that stand."""
-    while len(work.kept) > keeping:
-        transaction = work.kept[-1].transaction
-        reply = work.call("edit", action="rollback", transaction_id=transaction)
-        if not reply.ok:
-            raise Refusal(reply.refusal.code, f"{transaction} could not be rolled back. {reply.refusal.message}")
-        work.kept.pop()
+    with _under_way(work) as stored:
+        attempt, outer = _apply(work, edit), len(work.kept)
+        work.kept.append(attempt)
+        try:
+            yield attempt
+        except Paused:
+            raise
+        except BaseException:
+            with suppress(Refusal):  # What stays is named in the outcome.
+                _drop(work, stored, outer)
+            raise
+        if not attempt.is_kept:
+            _drop(work, stored, outer)
+        elif not _is_in_force(work, attempt.transaction):
+            del work.kept[outer:]
+            raise Refusal("STALE", f"{attempt.transaction} was undone before its tests had been judged.")
 
 
 def changes(work: Work, since: int = 0) -> str:
-    """A sentence on the attempts that stand, from the one numbered `since`."""
+    """A sentence on the attempts that stand, from the one numbered `since`, and on what the dropped ones left."""
     standing: list[Attempt] = work.kept[since:]
     kept = [f"{each.edit.label} ({each.transaction})" for each in standing if each.is_kept]
     sentences = [f"Changed {'; '.join(kept)}."] if kept else []
     for each in standing:
         if not each.is_kept:
             sentences.append(f"{each.transaction} is still applied, and not known to help. To take it back: /undo")
-    return " ".join(sentences) or "The files are as they were."
+    sentences += list(dict.fromkeys(work.left_over))[-MAX_LEFT_OVER:]
+    return " ".join(sentences) or _without_edits(work)
+
+
+def _without_edits(work: Work) -> str:
+    """The tests also run before any attempt, and may have written files then."""
+    made = transactions.committed_since(work.store, work.journal.marker)
+    runs = [each for each in made if each.is_in_force and each.origin == "command" and not each.author.attempt]
+    paths = dict.fromkeys(name for each in runs for name in each.paths)
+    return f"No edit was kept. These changed while commands ran: {some(paths)}." if paths else undo.AS_THEY_WERE
+
+
+@contextmanager
+def _under_way(work: Work) -> Iterator[undo.Attempt]:
+    """Labels the changes as the attempt's. If this process dies meanwhile, the next call drops the outermost one."""
+    is_new, outer = not work.is_replaying, work.attempt
+    stored = _begin(work)
+    is_unjudged = is_new or stored.id == work.journal.parked
+    lease = undo.Lease.take(work.store, work.settings, stored) if is_unjudged and not outer else None
+    work.attempt = stored.id
+    work.bench.set_attempt(stored.id)
+    try:
+        yield stored
+    except Paused:
+        work.journal.parked = stored.id
+        raise
+    finally:
+        work.attempt = outer
+        work.bench.set_attempt(outer)
+        if lease:
+            lease.release()
+
+
+@recorded
+def _begin(work: Work) -> undo.Attempt:
+    return undo.Attempt.new(work.store, within=work.attempt)
+
+
+def _drop(work: Work, stored: undo.Attempt, keeping: int) -> None:
+    """`keeping` is how many attempts stood before this one."""
+    transaction = work.kept[keeping].transaction
+    left_over = _take_back(work, stored, transaction)
+    if _is_in_force(work, transaction):
+        raise Refusal("STALE", f"{transaction} could not be rolled back. {left_over}")
+    del work.kept[keeping:]
+    if left_over:
+        work.note(left_over)
+        work.left_over.append(left_over)
+
+
+@recorded
+def _take_back(work: Work, stored: undo.Attempt, transaction: str) -> str:
+    """Says what is not as it was, if anything. It is shown like a call, so that an editor reloads the files."""
+    call = ToolCall.of(f"{TOOL_PREFIX}edit", {"action": "rollback", "transaction_id": transaction})
+    work.emit(Called(call))
+    reply = work.bench.drop_attempt(stored)
+    work.emit(Replied(call, reply.text, reply.envelope))
+    work.on_call(call, reply)
+    return str(reply.data.get("leftOver", "")) if reply.ok else reply.refusal.message
+
+
+@recorded
+def _is_in_force(work: Work, transaction: str) -> bool:
+    found = transactions.find(work.store, transaction)
+    return bool(found and found.is_in_force)
 
 
 def _apply(work: Work, edit: Edit) -> Attempt:

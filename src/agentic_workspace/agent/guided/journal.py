@@ -33,6 +33,10 @@ class Journal:
     """The id of the plan or approval that the work waits for."""
     plan: str = ""
     """The id of the plan that this work proposed."""
+    marker: int = 0
+    """Where the history of the files stood when the work began."""
+    parked: str = ""
+    """The id of the attempt that was under way when the work paused."""
 
     def saved(self) -> Message:
         return Message("note", "Guided work is paused.", progress=records.dumps(self).decode())

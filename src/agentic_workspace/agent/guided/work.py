@@ -25,7 +25,7 @@ from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.errors import TOOL_PREFIX, Refusal
 from agentic_workspace.llm import Cancelled, ToolCall
-from agentic_workspace.store import Store, records
+from agentic_workspace.store import Store, records, transactions
 
 CALLS_AN_ATTEMPT = 4
 P = ParamSpec("P")
@@ -63,10 +63,18 @@ class Work:
     """Gives what the user has said since it was last called."""
     kept: list[Any] = field(default_factory=list)
     """The attempts that stand, oldest first."""
+    attempt: str = ""
+    """The id of the innermost attempt that is under way."""
+    left_over: list[str] = field(default_factory=list)
+    """What the dropped attempts could not take back."""
     denial: str | None = None
     """The user's reason, if they denied the call that the work was waiting for."""
     _position: int = 0
     _depth: int = 0
+
+    def __post_init__(self) -> None:
+        if not self.journal.records:
+            self.journal.marker = transactions.marker(self.store)
 
     @property
     def settings(self) -> Settings:
@@ -81,6 +89,10 @@ class Work:
         """For words that reach the user only in the report, once they have been checked."""
         return replace(self.asker, is_quiet=True)
 
+    @property
+    def is_replaying(self) -> bool:
+        return self._position < len(self.journal.records)
+
     def has(self, tool: str) -> bool:
         return any(form.tool == tool for form in self.bench.forms())
 
@@ -90,7 +102,7 @@ class Work:
 
     def emit(self, event: Event) -> None:
         """A replay is silent, since the user has seen it all before."""
-        if self._position >= len(self.journal.records):
+        if not self.is_replaying:
             self.asker.emit(event)
 
     def note(self, text: str) -> None:
@@ -111,6 +123,7 @@ class Work:
         entry = self.journal.records[self._position]
         if entry.digest != digest:
             self.journal.records.clear()
+            self._position = 0
             raise Refusal("STALE", "The paused work cannot go on, because the settings or the program have changed.")
         self._position += 1
         if entry.ending == "unusable":
@@ -142,7 +155,7 @@ class Work:
             self._mind_denial()
             call = ToolCall.of(TOOL_PREFIX + tool, arguments)
             self.asker.emit(Called(call))
-            # An edit is quick, and may be the rollback that a cancellation needs.
+            # An edit is quick, and half of one is of no use.
             cancelled = threading.Event() if tool in ("edit", "plan") else self.asker.cancelled
             reply = self.bench.call(call.name, arguments, cancelled=cancelled)
             self.asker.emit(Replied(call, reply.text, reply.envelope))
@@ -166,7 +179,7 @@ class Work:
 
     def mind_limits(self) -> None:
         """Limits bind only between edits, so that none is left untested."""
-        if self._position < len(self.journal.records):
+        if self.is_replaying:
             return
         if self.asker.cancelled.is_set():
             raise Cancelled

@@ -353,7 +353,6 @@ class Chat:
             self.log.add_message(event.message)
         elif isinstance(event, Compacted):
             self.log.add(LogLine("compacted", messages=event.messages))
-            self.session.keep_reads_shown_in([message.text for message in event.messages])
         elif isinstance(event, Used) and self._loop:
             self.usage = event.usage
             self.spent(self._loop.model, event.usage)

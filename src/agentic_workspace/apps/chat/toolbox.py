@@ -25,6 +25,8 @@ class ChatToolbox:
     def __init__(self, session: Session, extras: Extras | None = None) -> None:
         self.session, self.extras = session, extras or Extras()
         self.workspace, self.approvals, self.forms = session.workspace, session.approvals, session.forms
+        self.set_attempt, self.drop_attempt = session.set_attempt, session.drop_attempt
+        self.keep_reads_shown_in = session.keep_reads_shown_in
         session.around_children = ChatToolbox  # Or starting a sub-agent would be a way round a before-hook.
 
     def listing(self) -> list[dict[str, Any]]:

@@ -101,10 +101,10 @@ def redo(workspace: Workspace, store: Store, settings: Settings, *, force: bool 
     raise Refusal("NOT_FOUND", "There is nothing to redo.")
 
 
-def newest_edit(store: Store) -> Turn:
+def newest_edit(store: Store, *, whole_turn: bool = False) -> Turn:
     """What a model means by a rollback without an id: its own newest edit or command, with the test runs after it."""
     is_own = _own(store, store.author.caller)
-    found = _collect(store, 1, is_own or (lambda each: each.author.has_left()), by_message=False)
+    found = _collect(store, 1, is_own or (lambda each: each.author.has_left()), by_message=whole_turn)
     if found:
         return found[0]
     if _collect(store, 1, lambda each: True, by_message=False):

@@ -29,6 +29,9 @@ class Rollback(Which):
     path: Annotated[str, Unpublished(), Aliases("file_path", "file")] = Field(
         "", description="Without transaction_id: refuse unless the newest edit changed this path."
     )
+    whole_turn: Annotated[bool, Unpublished()] = Field(
+        False, description="Without transaction_id: roll back all that the user's last such message led to."
+    )
 
 
 @tool.action(
@@ -46,7 +49,7 @@ def rollback(args: Rollback, workspace: Workspace, store: Store, settings: Setti
     if args.transaction_id:
         targets, sparing = [history.choose(store, args.transaction_id, args.force)], []
     else:
-        newest = turns.newest_edit(store).transactions
+        newest = turns.newest_edit(store, whole_turn=args.whole_turn).transactions
         # If all of it may be the user's work, the user is asked. Otherwise that part stays.
         targets = [each for each in newest if not each.needs_consent] or newest
         sparing = [each for each in newest if each not in targets]

@@ -65,8 +65,10 @@ def commit(work: Work, task: Task) -> Report:
 
 
 def undo(work: Work, task: Task) -> Report:
-    reply = work.call("edit", action="rollback")
-    return verified("", reply.envelope["summary"]) if reply.ok else failed(reply.refusal.message)
+    reply = work.call("edit", action="rollback", whole_turn=True)
+    if not reply.ok:
+        return failed(reply.refusal.message)
+    return verified(" ".join(reply.data.get("partial", ())), reply.envelope["summary"])
 
 
 def draft_message(asker: Asker, diff: str) -> str:

@@ -8,11 +8,11 @@ judge the attempt, so the next call drops it. An attempt that waits for the user
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from pathlib import Path
 
 from filelock import BaseFileLock
 
-from agentic_workspace.actions import Call
+from agentic_workspace.actions import Call, Result
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.words import some
 from agentic_workspace.errors import Changed, Refusal, user_command
@@ -21,6 +21,7 @@ from agentic_workspace.features.commands.undo import baselines, preparing, recor
 from agentic_workspace.features.commands.undo.tickets import ATTEMPT, UndoSettings
 from agentic_workspace.features.edits import history
 from agentic_workspace.files.disk import Disk
+from agentic_workspace.files.reads import Reads
 from agentic_workspace.store import Store, evidence, journal, locking, records, transactions
 from agentic_workspace.store.authors import Author
 from agentic_workspace.store.catalog import new_id
@@ -45,20 +46,18 @@ class Attempt:
     """The evidence's count of changes that the history does not hold, at that time."""
 
     @classmethod
-    def new(cls, store: Store) -> "Attempt":
-        return cls(new_id("attempt"), transactions.marker(store), evidence.current(store).other_changes)
+    def new(cls, store: Store, within: str = "") -> "Attempt":
+        """One that is made `within` another, such as a repair of it, is dropped when that one is."""
+        id = new_id(within or "attempt")
+        return cls(id, transactions.marker(store), evidence.current(store).other_changes)
+
+    def covers(self, author: Author) -> bool:
+        return f"{author.attempt}_".startswith(f"{self.id}_")
 
     def transactions(self, store: Store) -> list[Transaction]:
         """Oldest first, whether they are in force or not."""
         made = transactions.committed_since(store, self.marker)
-        return [each for each in made if each.author.attempt == self.id and each.origin != "undo"]
-
-
-class Dropped(NamedTuple):
-    is_clean: bool
-    """Every path that the attempt touched was looked at afterwards, and is as it was before."""
-    text: str
-    """`AS_THEY_WERE`, or else what differs and why."""
+        return [each for each in made if self.covers(each.author) and each.origin != "undo"]
 
 
 @dataclass(frozen=True)
@@ -68,93 +67,57 @@ class _Record:
 
 
 class Lease:
-    """This process's hold on an attempt. Take it before the edit, and end it with `release` or `drop`."""
+    """This process's hold on an attempt, from before its edit until it is kept, dropped or waits for the user."""
 
-    def __init__(self, store: Store, settings: Settings, attempt: Attempt, lock: BaseFileLock) -> None:
-        self.store, self.settings, self.attempt, self._lock = store, settings, attempt, lock
+    def __init__(self, record: Path, lock: BaseFileLock) -> None:
+        self._record, self._lock = record, lock
 
     @classmethod
     def take(cls, store: Store, settings: Settings, attempt: Attempt) -> "Lease":
-        folder = baselines.made(store.root)
-        lock = locking.claim(folder / f"{attempt.id}.lock", LOCK_SECONDS)
+        record = baselines.made(store.root) / (attempt.id + ATTEMPT)
+        lock = locking.claim(record.with_suffix(".lock"), LOCK_SECONDS)
         if not lock:
             raise Refusal("BUSY", "Another process is working on the same attempt.")
-        lease = cls(store, settings, attempt, lock)
+        lease = cls(record, lock)
         try:
-            Disk().replace(folder / (attempt.id + ATTEMPT), records.dumps(_Record(attempt, UndoSettings.of(settings))))
+            Disk().replace(record, records.dumps(_Record(attempt, UndoSettings.of(settings))))
         except OSError:
             lease.release()
             raise
         return lease
 
     def release(self) -> None:
-        """Leaves the attempt in place, because it was judged good or because it waits for the user."""
-        record = tickets.folder_of(self.store.root) / (self.attempt.id + ATTEMPT)
         with suppress(FileNotFoundError):
-            Disk().remove(record)
-            Disk().sync(record.parent)  # Or a power cut could have a kept attempt dropped.
+            Disk().remove(self._record)
+            Disk().sync(self._record.parent)  # Or a power cut could have a kept attempt dropped.
         self._lock.release()
         with suppress(OSError):
-            record.with_suffix(".lock").unlink()
+            self._record.with_suffix(".lock").unlink()
 
-    def drop(self) -> Dropped:
-        """Stops its tests and takes all of it back, except for what the user may have saved meanwhile."""
-        self._end_jobs()
-        made = self.attempt.transactions(self.store)
-        try:
-            reasons = self._take_back(made)
-        except (OSError, Refusal) as error:
-            way = user_command("undo", "--since", made[0].id, folder=self.store.root)
-            reasons = [f"It could not be taken back: {preparing.cause(error)}. The user can try: {way}"]
-        self.release()
-        differing = _differing(self.store, made)
-        if differing:
-            return Dropped(False, " ".join([f"Not as before the attempt: {some(differing, 8)}.", *reasons]))
-        if self._has_unrecorded_changes(made):
-            return Dropped(False, "The edit was taken back, but not all that its tests changed could be recorded.")
-        return Dropped(True, AS_THEY_WERE)
 
-    def _own_jobs(self) -> list[str]:
-        """Those that are not recorded yet."""
-        found = (tickets.find(self.store.root, id) for id in tickets.ids(self.store.root))
-        return [ticket.job.id for ticket in found if ticket and ticket.author.attempt == self.attempt.id]
+def drop(store: Store, settings: Settings, attempt: Attempt, reads: Reads | None = None) -> Result:
+    """Stops its tests and takes all of it back, except for what the user may have saved meanwhile.
 
-    def _end_jobs(self) -> None:
-        for id in self._own_jobs():
-            job = jobs.find(self.store, id)
-            if job:
-                jobs.stop(self.store, job)
-                waiting.wait(self.store, job, Call(deadline=time.monotonic() + STOP_SECONDS))
-            if not job or jobs.refreshed(self.store, job).status != "running":
-                recording.settle(self.store, id)
-
-    def _take_back(self, made: list[Transaction]) -> list[str]:
-        """Returns a sentence on each thing that stays."""
-        store = self.store
+    Each path that it touched is then looked at. If any is not as it was, `data["leftOver"]` says which, and why.
+    """
+    _end_jobs(store, attempt)
+    result, reasons = Result("Nothing of the attempt was left to take back."), list[str]()
+    with store.lock():
+        made = attempt.transactions(store)
         targets = [each for each in made if each.is_in_force and not each.needs_consent]
-        sparing = [each for each in made if each.is_in_force and each.needs_consent]
-        reasons = [history.spared(store, each) for each in sparing]
-        if not targets:
-            return reasons
-        with store.lock():
-            try:
-                return [*self._reverse(targets), *reasons]
-            except Changed:  # The user saved a file at that very moment.
-                return [*self._reverse(targets), *reasons]
-
-    def _reverse(self, targets: list[Transaction]) -> list[str]:
-        store, workspace = self.store, workspace_at(self.store.root, self.settings)
-        reversal = history.reversal(workspace, store, self.settings, targets, "leave")
-        reversal.transaction = replace(reversal.transaction, author=Author(self.attempt.id))
-        if reversal.transaction.changes or reversal.statuses:
-            result = reversal.run()
-            journal.add(store, "mutation", "attempt.drop", result.summary, ids=[result.data["transactionId"]])
-        return reversal.notes
-
-    def _has_unrecorded_changes(self, made: list[Transaction]) -> bool:
-        if self._own_jobs() or any(each.unrecorded for each in made):
-            return True
-        return evidence.current(self.store).other_changes != self.attempt.other_changes
+        try:
+            if targets:
+                result, reasons = _take_back(store, settings, attempt, targets, reads or Reads())
+        except (OSError, Refusal) as error:
+            way = user_command("undo", targets[0].id, folder=store.root)
+            result = Result(f"{targets[0].id} could not be taken back: {preparing.cause(error)}.")
+            reasons = [result.summary, f"The user can try: {way}"]
+    reasons += [history.spared(store, each) for each in made if each.is_in_force and each.needs_consent]
+    if differing := _differing(store, made):
+        result.data["leftOver"] = " ".join([f"Not as before the attempt: {some(differing, 8)}.", *reasons])
+    elif _has_unrecorded_changes(store, attempt, made):
+        result.data["leftOver"] = "The edit was taken back, but not all that its tests changed could be recorded."
+    return result
 
 
 def drop_if_abandoned(store: Store, id: str) -> None:
@@ -163,18 +126,60 @@ def drop_if_abandoned(store: Store, id: str) -> None:
     if not lock:
         return
     try:
-        found = records.loads(_Record, record.read_bytes())
-    except (FileNotFoundError, ValueError):  # It has just been judged, or is damaged.
-        record.unlink(missing_ok=True)
-        return lock.release()
-    try:
-        dropped = Lease(store, found.settings.whole(), found.attempt, lock).drop()
+        with suppress(FileNotFoundError, ValueError):  # It has just been judged, or its record is damaged.
+            _drop_recorded(store, records.loads(_Record, record.read_bytes()))
+        Lease(record, lock).release()
     finally:
-        lock.release()
-    made = found.attempt.transactions(store)
-    if made:
-        store.notices.append(f"{made[0].id} was interrupted before it was tested, so it was taken back. {dropped.text}")
-    return None
+        lock.release()  # After a failure the record stays, and the next call tries again.
+
+
+def _drop_recorded(store: Store, record: _Record) -> None:
+    result = drop(store, record.settings.whole(), record.attempt)
+    for first in record.attempt.transactions(store)[:1]:
+        notice = f"{first.id} was interrupted before it had been tested, so it was dropped."
+        notice += f" {result.data.get('leftOver', AS_THEY_WERE)}"
+        store.notices.append(notice)
+        journal.add(store, "recovery", "recover", notice, ids=[first.id])
+
+
+def _unrecorded_jobs(store: Store, attempt: Attempt) -> list[str]:
+    found = (tickets.find(store.root, id) for id in tickets.ids(store.root))
+    return [ticket.job.id for ticket in found if ticket and attempt.covers(ticket.author)]
+
+
+def _end_jobs(store: Store, attempt: Attempt) -> None:
+    for id in _unrecorded_jobs(store, attempt):
+        job = jobs.find(store, id)
+        if job:
+            jobs.stop(store, job)
+            waiting.wait(store, job, Call(deadline=time.monotonic() + STOP_SECONDS))
+        if not job or jobs.refreshed(store, job).status != "running":
+            recording.settle(store, id)
+
+
+def _take_back(
+    store: Store, settings: Settings, attempt: Attempt, targets: list[Transaction], reads: Reads
+) -> tuple[Result, list[str]]:
+    """Returns the receipt, and a sentence on each thing that stays."""
+
+    def reverse() -> tuple[Result, list[str]]:
+        reversal = history.reversal(workspace_at(store.root, settings), store, settings, targets, "leave")
+        reversal.transaction = replace(reversal.transaction, author=Author(attempt.id))
+        reversal.reads = reads
+        if not (reversal.transaction.changes or reversal.statuses):
+            return Result(f"{targets[0].id} stays, since its lines have been changed again."), reversal.notes
+        return reversal.run(), reversal.notes
+
+    try:
+        return reverse()
+    except Changed:  # The user saved a file at that very moment.
+        return reverse()
+
+
+def _has_unrecorded_changes(store: Store, attempt: Attempt, made: list[Transaction]) -> bool:
+    if _unrecorded_jobs(store, attempt) or any(each.unrecorded for each in made):
+        return True
+    return evidence.current(store).other_changes != attempt.other_changes
 
 
 def _differing(store: Store, made: list[Transaction]) -> list[str]:

@@ -76,7 +76,7 @@ class _Lister:
         return ignored
 
     def add_ignored(self, top: str) -> None:
-        found = [top] if self._is_worth_saving(top) else []
+        found = [top] if self._is_worth_saving(top, is_in_data=False) else []
         for name in found:
             if len(found) > self.ignored_names_left:
                 return self._give_up(top.removesuffix("/"))
@@ -95,9 +95,12 @@ class _Lister:
             return False
         return True
 
-    def _is_worth_saving(self, name: str) -> bool:
+    def _is_worth_saving(self, name: str, is_in_data: bool = True) -> bool:
         bare = name.removesuffix("/")
-        is_tools_own = disposable.is_folder(self.root + bare) if name.endswith("/") else disposable.is_file(name)
+        if name.endswith("/"):
+            is_tools_own = disposable.is_folder(self.root + bare, is_in_data=is_in_data)
+        else:
+            is_tools_own = disposable.is_file(name)
         if is_tools_own or bare.rpartition("/")[2] in ignores.NEVER or bare in self.workspace.private_names:
             self.made.left_out.add(bare)
             return False
