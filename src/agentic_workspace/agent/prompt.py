@@ -5,7 +5,6 @@ from pathlib import Path
 
 from agentic_workspace.actions import Toolbox
 from agentic_workspace.agent.conversation import Message
-from agentic_workspace.errors import command_line
 from agentic_workspace.features.commands.checks import detection
 from agentic_workspace.llm import tokens
 
@@ -29,9 +28,10 @@ def for_run(kind: str, tools: Collection[str], *, held: bool) -> str:
     return " ".join(filter(None, (_ROLE.format("coding"), _READ, after, _END)))
 
 
-def test_command(root: Path) -> str:
-    """For `Loop.tests`: how this project runs its tests, or nothing."""
-    return next(map(command_line, detection.test_commands(root)), "")
+def test_command(root: Path, stated: str = "") -> str:
+    """For `Loop.tests`: how this project runs its tests, or nothing. `stated` is the user's own command."""
+    tested = (suite for suite in detection.nearby(root, root) if suite.tests)
+    return stated or next(map(detection.test_line, tested), "")
 
 
 def overview(toolbox: Toolbox, context: int, *, with_notes: bool = True) -> Message | None:

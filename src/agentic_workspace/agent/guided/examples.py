@@ -15,9 +15,10 @@ from agentic_workspace.agent.guided.testing import TestRun
 from agentic_workspace.agent.guided.work import Work, recorded
 from agentic_workspace.agent.suspects.failure import Failure
 from agentic_workspace.agent.suspects.ranking import Spot
-from agentic_workspace.agent.suspects.sources import Sources, is_test
+from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.texts import display
 from agentic_workspace.features.commands.checks import runners
+from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.features.syntax.languages import language_of
 from agentic_workspace.store import records
 

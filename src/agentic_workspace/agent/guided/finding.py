@@ -9,7 +9,8 @@ from agentic_workspace.agent.guided.intents import MAX_REQUEST_TOKENS, TEXT
 from agentic_workspace.agent.guided.tasks import Task
 from agentic_workspace.agent.guided.work import Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot
-from agentic_workspace.agent.suspects.sources import Sources, is_test
+from agentic_workspace.agent.suspects.sources import Sources
+from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.llm import tokens
 
 MIN_SHARE_KNOWN = 0.35

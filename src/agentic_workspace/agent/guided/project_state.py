@@ -62,7 +62,11 @@ def read(work: Work) -> State:
 
     workspace = work.bench.workspace()
     layout = "\n".join(overview.tree(overview.survey(workspace).folders, TREE_CHARS))
-    plain = layout, prompt.test_command(workspace.root), _scripts(work.sources().text("package.json"))
+    plain = (
+        layout,
+        prompt.test_command(workspace.root, work.settings.test_command),
+        _scripts(work.sources().text("package.json")),
+    )
     with suppress(Refusal):
         git = Repository(workspace, work.settings, Call(cancelled=work.asker.cancelled))
         found = status.read(git)

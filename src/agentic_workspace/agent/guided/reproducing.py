@@ -8,23 +8,29 @@ from importlib.resources import files
 from pathlib import PurePosixPath
 from typing import Literal
 
-from agentic_workspace.agent import clues
+from agentic_workspace.agent import check, clues
 from agentic_workspace.agent.check import Check
 from agentic_workspace.agent.guided import drafting, showing, testing
 from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Task
 from agentic_workspace.agent.guided.work import Denied, Unusable, Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot
-from agentic_workspace.agent.suspects.sources import Sources, is_test
+from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.texts.words import clip
+from agentic_workspace.features.commands import job_results
+from agentic_workspace.features.commands.checks import detection, toolchains
+from agentic_workspace.features.commands.checks.toolchains import is_test
+from agentic_workspace.features.commands.checks.toolchains.toolchain import EXAMPLE, STARTED, Folder
 from agentic_workspace.features.syntax import replies
 from agentic_workspace.features.syntax.check import new_error
 from agentic_workspace.features.syntax.languages import language_of, parser
 from agentic_workspace.store import records
 
 SECONDS = 15
+BUILD_SECONDS = 90
 EXAMPLE_TOKENS = 160
 MAX_USES = 2
+MAX_MESSAGE_CHARS = 400
 MARK = "example results: "
 ROLE = (
     "Turn the request into one or two assertions that will pass once the request is met. Use the user's own inputs and "
@@ -91,7 +97,7 @@ class Example:
 
 
 def is_possible(work: Work, task: Task, file: str) -> bool:
-    return task.may_run and work.has("command") and language_of(file) in _EXAMPLES and not is_test(file)
+    return task.may_run and work.has("command") and bool(_samples(file)) and not is_test(file)
 
 
 def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tries: int = 2) -> Example | None:
@@ -125,6 +131,8 @@ def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tri
 @recorded
 def run(work: Work, file: str, code: str) -> list[Result] | None:
     """None if the example could not be run, or never ended."""
+    if language_of(file) not in _EXAMPLES:
+        return _build_and_run(work, file, code)
     runners = files("agentic_workspace.agent.guided.runners")
     if language_of(file) == "python":
         command, script = "python -B -", runners.joinpath("example.py").read_text(encoding="utf-8")
@@ -168,16 +176,52 @@ def interface(work: Work, spots: Sequence[Spot], new_text: str = "") -> str:
 def _write(work: Work, task: Task, file: str, interface: str, advice: str) -> str:
     prompt = showing.joined(interface, f"Request: {drafting.request_of(work, task)}", advice)
     work.take_round()
-    examples, enough = _EXAMPLES[language_of(file) or ""], replies.until(file, bool)
+    examples, enough = _samples(file), replies.until(file, bool)
     answer = work.asker.text(prompt, ROLE, EXAMPLE_TOKENS, enough, examples, temperature=None if advice else 0)
     code = next(iter(replies.found(file, answer.text)), "")
-    if not any(word in code for word in ("assert", "raises(")) or new_error(file, None, code):
+    # In a compiled language, bare statements are no whole file. The compiler will judge them.
+    is_broken = language_of(file) in _EXAMPLES and new_error(file, None, code)
+    if not any(word in code for word in ("assert", "raises(")) or is_broken:
         raise Unusable("it holds no assertion that can be run")
     return code
 
 
-def _is_from(check: str, request: str) -> bool:
-    values = [value.strip() for value in clues.literals(check)]
+def _samples(file: str) -> Sequence[tuple[str, str]]:
+    """Requests and their examples, to show the model. None are known for a language in which we cannot run one."""
+    language, toolchain = language_of(file) or "", toolchains.of_file(file)
+    if language in _EXAMPLES or not (toolchain and toolchain.sample_assertion):
+        return _EXAMPLES.get(language, ())
+    request = "initials(name)\n\nRequest: initials of ada king come out as A, should be AK"
+    return [(request, replies.fenced(file, toolchain.sample_assertion))]
+
+
+def _build_and_run(work: Work, file: str, code: str) -> list[Result] | None:
+    """A compiled example is one program, so all its statements end alike."""
+    root, toolchain = work.bench.workspace().root, toolchains.of_file(file)
+    suite = detection.holding(root, file)
+    place = suite.folder.path if suite else root
+    inside = (root / file).relative_to(place).as_posix()
+    if not (toolchain and (example := toolchain.example(Folder.at(root, place), inside, code))):
+        return None
+    cwd = place.relative_to(root).as_posix()
+    reply = work.run(Check(example.command, seconds=BUILD_SECONDS, input=example.script, is_evidence=False, cwd=cwd))
+    if not reply.ok:
+        return None
+    output = testing.printed(work, reply.data["jobId"])
+    before, started, after = f"\n{output}".partition(f"\n{STARTED}\n")
+    if check.passed(reply):
+        return [Result(code, "passed")] if started else None
+    failures = job_results.of_job(work.store, reply.data["jobId"]).failures
+    frames = [frame for each in failures for frame in each.frames]
+    message = clip(after.replace(EXAMPLE, "example"), MAX_MESSAGE_CHARS)
+    if started:
+        return [Result(code, "crashed" if frames else "mismatch", message, frames)]
+    # An error in the project's own files, or from the linker, means that no example can be built this way.
+    return None if failures else [Result(code, "invalid", clip(before, MAX_MESSAGE_CHARS))]
+
+
+def _is_from(assertion: str, request: str) -> bool:
+    values = [value.strip() for value in clues.literals(assertion)]
     return any(values) and all(clues.has_word(request, value) for value in values if value)
 
 

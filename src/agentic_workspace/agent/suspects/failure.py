@@ -1,13 +1,12 @@
 """The first failure of a test run: its words, cut down for a prompt, and the places that it names."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.texts.fitting import without_middle
-from agentic_workspace.features.commands.checks import toolchains
-from agentic_workspace.features.commands.checks.origin import Origin
+from agentic_workspace.features.commands.checks import results
 
 MAX_CHARS = 900
 MAX_LINE_CHARS = 200
@@ -16,9 +15,10 @@ _NOISE = re.compile(
     r"\s*(?:[\^~ ]+|E\s*|E +Use -v.*|E +\?.*|[-=]{5,}|---|\.\.\.|[{}]|# Subtest.*|ok \d+ - .*|\d+\.\.\d+"
     r"|Node\.js v.*|stack: .*"
     r"|(?:duration_ms|type|failureType|code|name|operator|generatedMessage|location|diff|exitCode|signal): .*"
-    r"|[#ℹ] \w+ [\d.]+|Traceback \(most recent call last\):|note: run with .*|.*\bnode:[\w/]+:\d+.*|> .*@.*|Ran \d+ .*)"
+    r"|[#ℹ] \w+ [\d.]+|Traceback \(most recent call last\):|note: run with .*|.*\bnode:[\w/]+:\d+.*|> .*@.*|Ran \d+ .*"
+    r"|goroutine \d+ .*|(?:testing\.|runtime\.|created by |panic\().*|\S+\.go:\d+(?: \+0x\w+)?|make: \*\*\*.*)"
 )
-_ASSERTION = re.compile(r"Assert|^E +assert ")
+_ASSERTION = re.compile(r"Assert|^E +assert |^assertion\b")
 _FRAME_ONLY = re.compile(
     r'\S+\.py:\d+: in \S+|\s*File ".*", line \d+.*|\s*(?:at )?\S*(?: \S+)? ?\(?\S+:\d+:\d+\)?(?: \{)?'
 )
@@ -33,14 +33,15 @@ class Failure:
     is_assertion: bool = False
 
 
-def first(output: str, sources: Sources, root: Path) -> Failure:
-    """Of several failures the one that is told most briefly, since that is usually the simplest case."""
-    found = [each for each in toolchains.read("", output, Origin(root, root)).failures if each.frames][:MAX_COMPARED]
-    if found:
-        chosen = min(found, key=lambda each: sum(map(len, _telling(each.lines))))
-        title, lines, frames = chosen.title, chosen.lines, chosen.frames
-    else:
-        title, lines, frames = "", output.strip().split("\n"), []
+def first(failures: Sequence[results.Failure], output: str, sources: Sources) -> Failure:
+    """Of several failing tests the one that is told most briefly, since that is usually the simplest case."""
+    root = sources.workspace.root
+    placed = [each for each in failures if each.frames]
+    # Of a compiler's errors the first counts, since the later ones often follow from it.
+    candidates = [each for each in placed if each.name][:MAX_COMPARED] or placed[:1] or failures[:1]
+    chosen = min(candidates, key=lambda each: sum(map(len, _telling(each.lines))), default=results.Failure())
+    title, frames = chosen.title, chosen.frames
+    lines = chosen.lines if _telling(chosen.lines) else output.strip().split("\n")
     told = _telling(lines)
     # Node names the failing line without quoting it.
     for name, number in [frame for frame in frames if sources.is_in_test(*frame)][:1]:

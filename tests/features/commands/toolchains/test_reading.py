@@ -84,8 +84,8 @@ def test_counts_and_names(project, text, passed, names):
     assert (results.passed, results.names) == (passed, names)
 
 
-def run(passed, names, is_partial=False):
-    return Results(passed, len(names), [Failure(name) for name in names], is_partial)
+def run(passed, names, **more):
+    return Results(passed, len(names), [Failure(name) for name in names], **more)
 
 
 @pytest.mark.parametrize(
@@ -93,8 +93,9 @@ def run(passed, names, is_partial=False):
     [
         (run(1, "ab"), run(2, "a"), True),
         (run(1, "ab"), run(2, "c"), False),
-        (run(1, "ab"), run(1, "a"), True),
-        (run(1, "ab"), run(1, "a", is_partial=True), False),
+        (run(1, "ab"), run(1, "a"), False),
+        (run(1, "ab"), run(1, "a", counts_programs=True), True),
+        (run(1, "ab"), run(1, "a", counts_programs=True, is_partial=True), False),
         (run(1, "a", is_partial=True), run(2, "b"), True),
         (run(0, "t"), run(5, "ab"), True),
         (run(None, ""), run(5, "ab"), True),

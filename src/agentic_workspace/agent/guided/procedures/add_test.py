@@ -13,8 +13,9 @@ from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Report, Task, failed, unverified, verified
 from agentic_workspace.agent.guided.work import Unusable, Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot
-from agentic_workspace.agent.suspects.sources import Sources, file_names, is_test
+from agentic_workspace.agent.suspects.sources import Sources, file_names
 from agentic_workspace.base.texts.display import fenced
+from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.features.syntax import merging, replies
 from agentic_workspace.features.syntax.languages import language_of
 
@@ -47,8 +48,8 @@ def add_test(work: Work, task: Task) -> Report:
     if not search.until_kept((drafts() for _ in count()), judge):
         last = f"\n{fenced(proof.feedback)}" if proof.feedback else ""
         return failed(f"{search.gave_up()}: {search.last_fault}. {attempts.changes(work, since)}{last}")
-    passed_before = (proof.before and proof.before.tally.passed) or 0
-    if proof.after and (proof.after.tally.passed or 0) > passed_before:
+    passed_before = (proof.before and proof.before.results.passed) or 0
+    if proof.after and (proof.after.results.passed or 0) > passed_before:
         evidence = f"The new test of {subject.title or subject.file} ran and passed: {proof.after.words()}."
         return verified(attempts.changes(work, since), evidence)
     return unverified(attempts.changes(work, since), "the new test was not seen to run.")

@@ -82,7 +82,7 @@ def run_tests(work: Work, task: Task) -> Report:
         return failed("No tests were found that can run here.")
     if run.green:
         return verified("", f"{run.words()}.")
-    names = "".join(f"\n- {name}" for name in run.tally.names[:10])
+    names = "".join(f"\n- {name}" for name in run.results.names[:10])
     return failed(f"{run.words()}.{names}\n{fenced(testing.first_failure(work, run).text)}")
 
 

@@ -17,10 +17,11 @@ from agentic_workspace.agent.guided.tasks import Report, Task, failed, unverifie
 from agentic_workspace.agent.guided.testing import TestRun
 from agentic_workspace.agent.guided.work import Unusable, Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot
-from agentic_workspace.agent.suspects.sources import PROSE, Sources, file_names, is_test
+from agentic_workspace.agent.suspects.sources import PROSE, Sources, file_names
 from agentic_workspace.base.texts.display import fenced
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.commands.checks import runners
+from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.features.search import kinds
 from agentic_workspace.features.syntax import merging
 from agentic_workspace.features.syntax.languages import extension_of, language_of
@@ -75,12 +76,12 @@ def create(work: Work, task: Task) -> Report:
 
     if not search.until_kept((drafts() for _ in count()), judge):
         return failed(f"{search.gave_up()}: {search.last_fault}. {attempts.changes(work, since)}")
-    changes, passed_before = attempts.changes(work, since), (proof.before and proof.before.tally.passed) or 0
+    changes, passed_before = attempts.changes(work, since), (proof.before and proof.before.results.passed) or 0
     if (
         proof.after
         and proof.after.green
         and any(map(is_test, files))
-        and (proof.after.tally.passed or 0) > passed_before
+        and (proof.after.results.passed or 0) > passed_before
     ):
         return verified(changes, f"The new tests pass: {proof.after.words()}.")
     if not has_code:
@@ -111,7 +112,7 @@ def _mend(work: Work, task: Task, files: Sequence[str], fixed: Sequence[str], be
 
 def _standing(work: Work, run: TestRun) -> tuple[int, bool]:
     """A first draft may pass a test by luck. And a test that no longer crashes can show what the code gets wrong."""
-    return run.tally.passed or 0, testing.first_failure(work, run).is_assertion
+    return run.results.passed or 0, testing.first_failure(work, run).is_assertion
 
 
 @recorded

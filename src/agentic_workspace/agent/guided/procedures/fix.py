@@ -18,8 +18,9 @@ from agentic_workspace.agent.guided.work import Work, recorded
 from agentic_workspace.agent.suspects import ranking
 from agentic_workspace.agent.suspects.failure import Failure
 from agentic_workspace.agent.suspects.ranking import Spot
-from agentic_workspace.agent.suspects.sources import Sources, is_test
+from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.features.commands.checks import runners
+from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.llm import tokens
 
 HUNG = "The tests never end. A loop is probably endless."
@@ -41,7 +42,7 @@ _ABOUT = Question(
 def fix(work: Work, task: Task) -> Report:
     spots = finding.spots(work, task)
     named = _named(work, task, spots)
-    first = testing.first_run(work, task, [spot.file for spot in named])
+    first = testing.first_run(work, task, [spot.file for spot in named or spots[:3]], and_nearby=not named)
     if work.check and not first:
         return failed(f"The check `{work.check.command}` could not run. The files are as they were.")
     if work.check and first and not first.green:
@@ -56,7 +57,11 @@ def fix(work: Work, task: Task) -> Report:
     if not _is_about(work, first, subjects):
         work.note(f"{first.words()}, which is set aside as unrelated.")
         return bug.fix(work, task, spots, first)
-    if not (first.hung or work.asks_singly()) and (second := testing.again(work, first)) and second.green:
+    if (
+        not (first.hung or work.asks_singly())
+        and (second := testing.again(work, first, must_improve=True))
+        and second.green
+    ):
         flaky = f"{first.words()}, but passed when it was run again, so that failure is flaky."
         return bug.fix(work, task, spots, second) if subjects else failed(f"{flaky} Nothing was changed.")
     return make_pass(work, task, first, subjects)
@@ -73,7 +78,7 @@ class _Judge:
     """The edits whose tests ran out of time."""
 
     def __call__(self, attempt: Attempt) -> str:
-        run = testing.again(self.work, self.best, self.seconds)
+        run = testing.again(self.work, self.best, self.seconds, must_improve=True)
         if run and run.improves_on(self.best):
             self.work.note(f"The edit is kept: {run.words()}.")
             self.best = run
@@ -111,7 +116,7 @@ def make_pass(work: Work, task: Task, first: TestRun, subjects: Sequence[Spot]) 
 @recorded
 def diagnose(work: Work, task: Task, run: TestRun) -> Case:
     sources, failure = work.sources(), testing.first_failure(work, run)
-    scripts = sources.named_in(" ".join(runners.split(run.command)))
+    scripts = sources.named_in(" ".join(runners.split(run.command.line)))
     code = [name for name in sources.code if name not in scripts]
     is_tiny = len(code) == 1 and len(sources.lines(code[0])) <= WHOLE_FILE_LINES
     ranked = ranking.rank(sources, failure, task.text, {} if is_tiny else testing.trace(work, run))
@@ -142,7 +147,7 @@ def _is_about(work: Work, run: TestRun, subjects: Sequence[Spot]) -> bool:
     if not subjects or run.hung:
         return True
     sources, failure = work.sources(), testing.first_failure(work, run)
-    said = "\n".join([failure.text, *run.tally.names, *_test_code(sources, failure)]).replace("test_", " ")
+    said = "\n".join([failure.text, *run.results.names, *_test_code(sources, failure)]).replace("test_", " ")
     if any(clues.has_word(said, spot.title.rpartition(".")[2]) for spot in subjects):
         return True
     scores = testing.trace(work, run)

@@ -16,7 +16,8 @@ from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Report, Task, failed, unverified
 from agentic_workspace.agent.guided.work import Unusable, Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot
-from agentic_workspace.agent.suspects.sources import PROSE, Sources, is_test
+from agentic_workspace.agent.suspects.sources import PROSE, Sources
+from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.features.search import kinds
 from agentic_workspace.features.syntax import merging
 from agentic_workspace.features.syntax.languages import language_of

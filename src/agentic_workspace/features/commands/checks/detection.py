@@ -65,10 +65,15 @@ def described(root: Path, stated: str = "") -> list[str]:
     lines = []
     for suite in without_tests(found) if stated else found:
         lines += [line_for(suite, [words]) for words in suite.linters]
-        tests = [[word for word in words if word not in suite.toolchain.report_flags] for words in suite.tests[:1]]
-        if suite.build or tests:
-            lines.append(line_for(suite, [*suite.build, *tests]))
+        if suite.build or suite.tests:
+            lines.append(test_line(suite))
     return [*lines, stated] if stated else lines
+
+
+def test_line(suite: Suite) -> str:
+    """Builds and tests, as a person would type it at the top of the workspace."""
+    tests = [[word for word in words if word not in suite.toolchain.report_flags] for words in suite.tests[:1]]
+    return line_for(suite, [*suite.build, *tests])
 
 
 def line_for(suite: Suite, steps: list[Words], cwd: Path | None = None) -> str:
@@ -76,11 +81,6 @@ def line_for(suite: Suite, steps: list[Words], cwd: Path | None = None) -> str:
     place = suite.folder.path.relative_to(cwd or suite.folder.root)
     moves = [["cd", place.as_posix()]] if place.parts else []
     return " && ".join(map(command_line, [*moves, *steps]))
-
-
-def test_commands(root: Path) -> list[Words]:
-    """The ways to run the tests alone, the likeliest first."""
-    return [words for suite in suites(root, root) if not suite.build for words in suite.tests]
 
 
 def _below(root: Path, cwd: Path) -> Iterator[Suite]:

@@ -43,6 +43,8 @@ class Results:
     failures: list[Failure] = field(default_factory=list)
     is_partial: bool = False
     """A crash or a build error kept some tests from running."""
+    counts_programs: bool = False
+    """`passed` counts test programs, so it stays the same while a program's cases are fixed one by one."""
 
     @property
     def names(self) -> list[str]:
@@ -65,8 +67,9 @@ class Results:
     def beats(self, before: "Results") -> bool:
         """Whether more tests pass than `before`, and none was broken."""
         has_more_passes = (self.passed or 0) > (before.passed or 0)
-        # Some runners list only the failures. A run that was cut short has fewer for another reason.
-        has_fewer_failures = bool(self.names) and set(self.names) < set(before.names) and not self.is_partial
+        # Where passes are counted, a failure that went without becoming one was skipped. So it is in a partial run.
+        goes_by_names = (self.passed is None or self.counts_programs) and not self.is_partial
+        has_fewer_failures = goes_by_names and bool(self.names) and set(self.names) < set(before.names)
         return (has_more_passes or has_fewer_failures) and not self.broke(before)
 
     def words(self) -> str:
@@ -84,4 +87,5 @@ def combined(parts: Iterable[Results | None]) -> Results | None:
         sum(run.failed for run in runs),
         [failure for run in runs for failure in run.failures],
         any(run.is_partial for run in runs),
+        any(run.counts_programs for run in runs),
     )

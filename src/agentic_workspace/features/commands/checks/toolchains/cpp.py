@@ -118,8 +118,8 @@ def _read_ctest(lines: list[str], origin: Origin) -> Results | None:
             own = cases.failures if cases and cases.failures else [_failure("", body, origin)]
             is_partial = is_partial or bool(cases and cases.is_partial)
             failures += [_within(program, outcome, failure) for failure in own]
-    # The cases of a program that passed are not printed, so `passed` counts programs.
-    return Results(passed, len(failures), failures, is_partial) if passed or failures else None
+    # The cases of a program that passed are not printed.
+    return Results(passed, len(failures), failures, is_partial, counts_programs=True) if passed or failures else None
 
 
 def _within(program: str, outcome: str, failure: Failure) -> Failure:

@@ -84,7 +84,15 @@ class Go(Toolchain):
         # An overlay shows Go a test file in the package, where it can call unexported names, without writing one.
         seen_as = posixpath.join(posixpath.dirname(file), "agentic_example_test.go")
         overlay = json.dumps({"Replace": {seen_as: f"{EXAMPLE}.go"}})
-        test = ["go", "test", "-vet=off", f"-overlay={EXAMPLE}.json", "-run=^TestAgenticExample$", package_of(file)]
+        test = [
+            "go",
+            "test",
+            "-v",
+            "-vet=off",
+            f"-overlay={EXAMPLE}.json",
+            "-run=^TestAgenticExample$",
+            package_of(file),
+        ]
         command = f"cat > {EXAMPLE}.go && echo {shlex.quote(overlay)} > {EXAMPLE}.json && {shlex.join(test)}"
         return Example(_EXAMPLE.format(package=package[1], started=STARTED, statements=statements), command)
 
