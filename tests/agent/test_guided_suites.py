@@ -83,11 +83,12 @@ def test_a_suite_that_is_still_printing_at_its_limit_is_run_again_with_more_time
 
 
 @needs("cc", "bwrap")
-def test_an_example_proves_a_fix_in_a_compiled_language(guided, project):
+def test_an_example_proves_a_fix_in_a_compiled_language(guided, project, model):
     for name in ("calc.py", "test_calc.py"):
         os.unlink(project.root / name)
     project["calc.c"] = "int twice(int x) {\n    return x + 2;\n}\n"
-    replies = block("assert(twice(5) == 10);", "c"), block("int twice(int x) {\n    return x * 2;\n}", "c")
-    outcome = guided(*replies).run("`twice` of 5 gives 7, but should give 10")
+    model.examples = [block("assert(twice(5) == 10);", "c")]
+    fixed = block("int twice(int x) {\n    return x * 2;\n}", "c")
+    outcome = guided(fixed).run("`twice` of 5 gives 7, but should give 10")
     assert b"x * 2" in project["calc.c"]
     assert outcome.verified

@@ -215,7 +215,7 @@ def _run(work: Work, command: Command, seconds: int, *, is_known: bool) -> TestR
         return None
     ending = jobs.ending_of(work.store, job)
     took = ending.seconds if ending else 0
-    if not reply.ok:
+    if not reply.ok or facts.get("status") == "timed_out":  # Once it is in the background, a time-out is no refusal.
         is_flood = sum(log.size for log in jobs.logs(work.store, job)) > FLOOD_BYTES
         was_busy = check.was_printing(reply) and not is_flood
         return TestRun(command, job, False, Results(0), took, hung=True, was_busy=was_busy)
