@@ -1,13 +1,16 @@
 import ast
+import threading
 from pathlib import Path
 
 import pytest
 
 import agentic_workspace
 from agentic_workspace import tools
+from agentic_workspace.agent.subagents import report
 from agentic_workspace.dispatch import flat
 from agentic_workspace.dispatch.approvals import decisions
 from agentic_workspace.store import evidence
+from tests.scripted import Silence
 
 TEST = "from calc import double\n\nassert double(5) == 10\n"
 
@@ -123,3 +126,13 @@ def test_a_script_that_is_not_there_is_no_failed_test(project):
     call = project.session(tool_profile="simple")
     assert call.send("run_command", {"command": "python tests.py"}).envelope["data"]["exitCode"]
     assert not evidence.current(project.store).failures
+
+
+def test_waiting_for_the_hand_over_holds_the_call_until_the_work_has_ended(project, model, monkeypatch):
+    monkeypatch.setattr(report, "STATUS_SECONDS", 0)
+    model.replies = [slow := Silence("It doubles.")]
+    hasty = project.session(tool_profile="simple", model_url=model.url, reply_seconds=2)
+    assert hasty.send("fix_or_write_code", {"task": "What does calc do?"}).data["status"] == "running"
+    patient = project.session(tool_profile="simple", reply_seconds=60)
+    threading.Timer(0.3, slow.release.set).start()
+    assert patient.send("wait_for_result", {}).data["status"] == "done"
