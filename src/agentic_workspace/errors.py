@@ -35,6 +35,15 @@ Code = Literal[
 ]
 TOOL_PREFIX = "workspace_"
 _BLANK_WORDS = {"search": "old text", "replace": "new text", "content": "text", "ref": "name"}
+_FOR_A_PERSON = {
+    "The user can ": "You can ",
+    ", the user can ": ", you can ",
+    "so the user can ": "so you can ",
+    "Ask the user to.": "Do it yourself.",
+    "or ask the user to.": "or do it yourself.",
+    "or ask the user to ": "or ",
+    "; ask the user to ": "; ",
+}
 Hints = dict[str, tuple[str, dict[str, Any]]]
 """The tool and the arguments of offered calls, by how each is spelled."""
 _hints: ContextVar[Hints] = ContextVar("hints")
@@ -153,5 +162,6 @@ def setting_cure(key: str, value: str, *, add: bool = False) -> str:
 
 def to_a_person(message: str) -> str:
     """Most messages are written for a model, which must know that a step is not its own to take."""
-    message = message.replace("The user can ", "You can ").replace("the user can ", "you can ")
-    return re.sub(r"Ask the user to (\w)", lambda found: found[1].upper(), message)
+    for to_a_model, replacement in _FOR_A_PERSON.items():
+        message = message.replace(to_a_model, replacement)
+    return re.sub(r"(?:Stop and ask|Ask) the user to (\w)", lambda found: found[1].upper(), message)

@@ -2,7 +2,7 @@
 
 from agentic_workspace.agent.events import Compacted, Event, Noted, Nudged, Replied
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.errors import TOOL_PREFIX
+from agentic_workspace.errors import TOOL_PREFIX, to_a_person
 from agentic_workspace.llm import ToolCall
 
 _SUBJECTS = ("command", "path", "query", "url", "glob", "title", "name", "task")
@@ -30,6 +30,13 @@ def call_label(call: ToolCall, action: str = "") -> str:
 def reply_label(event: Replied) -> str:
     """With the action that was really taken, which a repair may have changed."""
     return call_label(event.call, event.reply.operation.partition(".")[2])
+
+
+def summary(event: Replied) -> str:
+    """For a person. What a denial tells the model is none of their concern."""
+    if not event.reply.ok and event.reply.refusal.code == "DENIED":
+        return "You denied it."
+    return to_a_person(clip(str(event.envelope.get("summary", "")), 200))
 
 
 def went_well(event: Replied) -> bool:

@@ -100,7 +100,7 @@ class Batch:
             if line := _as_json(event):
                 _emit(line)
         elif isinstance(event, events.Replied):
-            summary = "" if event.reply.waiting else clip(str(event.envelope.get("summary", "")), 200)
+            summary = "" if event.reply.waiting else lines.summary(event)
             mark = "…" if event.reply.waiting else "✓" if lines.went_well(event) else "✗"
             self.note(f"{mark} {lines.reply_label(event)}  {summary}".rstrip())
         elif text := lines.aside(event):

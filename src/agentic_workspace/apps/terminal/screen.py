@@ -309,14 +309,14 @@ class Screen:
         reply, well = event.reply, lines.went_well(event)
         is_the_models = self.chat.is_in_turn
         mark = ("…", "yellow") if reply.waiting else ("✓", "green") if well else ("✗", "red")
-        summary = clip(str(event.envelope.get("summary", "")), 200).removesuffix(":")
+        summary = lines.summary(event).removesuffix(":")
         label, outcome = lines.reply_label(event), f"  {summary}" if well and not reply.waiting else ""
         line = Text.assemble(mark, " ", (visible_line(label), "bold"), (visible_line(outcome), "dim"))
         if self.console.is_terminal:
             line.truncate(self.console.width, overflow="ellipsis")
         self._print(line, soft_wrap=True)
         if not well:
-            self.say(to_a_person(summary), "dim", 2)
+            self.say(summary, "dim", 2)
         for error in (*reply.syntax_errors, *(f"New error in {each}" for each in reply.data.get("newErrors", ()))):
             self.say(error, "yellow", 2)
         with suppress(Refusal, OSError):

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentic_workspace.base.settings import Settings
-from agentic_workspace.base.texts.words import clip
 from agentic_workspace.dispatch.approvals import decisions, gate, rules
 from agentic_workspace.dispatch.approvals.decisions import Answer, Decision
 from agentic_workspace.dispatch.approvals.request import Request
@@ -17,6 +16,7 @@ from agentic_workspace.errors import Refusal
 
 Ask = Callable[[Request], Decision | None]
 """Shows a request and waits for the answer. None means that the user left it open, or decided it elsewhere."""
+LABEL_CHARS = 60
 _FOR_THE_TASK = {
     "edit": ("all edits", {"edit"}),
     "command": ("all commands", {"command", "git"}),
@@ -35,7 +35,9 @@ def choices(request: Request, settings: Settings) -> dict[Answer, str]:
         programs = f", with {', '.join(request.programs)}," if request.programs else ""
         found["task"] = f"{_FOR_THE_TASK[request.kind][0]}{programs} for this task"
     with suppress(Refusal):
-        found["always"] = f"always allow {clip(rules.rule_for(request), 60)}"
+        rule = rules.rule_for(request)
+        is_readable = len(rule) <= LABEL_CHARS and "'" not in rule  # The request itself shows it as it was typed.
+        found["always"] = f"always allow {rule if is_readable else 'this command'}"
     return found | {"no": "no"}
 
 

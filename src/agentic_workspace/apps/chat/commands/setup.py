@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from typing import Any
 
+from agentic_workspace.agent import shelf
 from agentic_workspace.apps.chat import models
 from agentic_workspace.apps.chat.engine import Chat
 from agentic_workspace.apps.chat.surface import Surface
@@ -58,7 +59,7 @@ def context(chat: Chat, screen: Surface, rest: str) -> None:
     """The parts are our estimates, scaled to the total that the loop has learned from the server's counts."""
     loop = chat.loop()
     parts = Counter({"Instructions": tokens.estimate(loop.conversation.system)})
-    parts["Tool list"] = tokens.estimate(json.dumps(chat.toolbox.listing()))
+    parts["Tool list"] = tokens.estimate(json.dumps(shelf.listing(chat.toolbox.listing(), loop.conversation.messages)))
     for message in loop.conversation.messages:
         text = message.text + "".join(call.arguments for call in message.calls)
         parts[_CONTEXT_PARTS.get(message.origin, "Notes and overview")] += tokens.estimate(text)
