@@ -37,7 +37,7 @@ def test_a_released_store_opens_lists_undoes_and_redoes(project, monkeypatch, na
     ]
     assert len(committed) == 3 and "+    return a + b" in project.cli("show", committed[-1]).stdout
     released = project.files()
-    project.cli("undo", str(len(committed)))
+    project.cli("undo", str(len(committed)), "--yes")
     assert project.files() == ORIGINAL
     assert int(project[".agentic/format"]) == FORMAT
     project.cli("redo")
