@@ -36,11 +36,11 @@ from agentic_workspace.agent.guide import Guide
 from agentic_workspace.agent.guided import intents
 from agentic_workspace.agent.guided.journal import paused
 from agentic_workspace.agent.requesting import BROKEN, Requester
-from agentic_workspace.agent.suspects.sources import is_test
 from agentic_workspace.agent.turn import MAX_CALLS_A_REPLY, MAX_IDLE_ROUNDS, Turn
 from agentic_workspace.base.texts.words import clip, count
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features.commands.checks import runners
+from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.llm import Cancelled, Completion, Connection, ToolCall, tool_specs
 from agentic_workspace.store import Store, evidence, transactions
 from agentic_workspace.store.evidence import Evidence

@@ -28,7 +28,7 @@ def for_run(kind: str, tools: Collection[str], *, held: bool) -> str:
     return " ".join(filter(None, (_ROLE.format("coding"), _READ, after, _END)))
 
 
-def test_command(root: Path, stated: str = "") -> str:
+def test_command(root: Path, stated: str) -> str:
     """For `Loop.tests`: how this project runs its tests, or nothing. `stated` is the user's own command."""
     tested = (suite for suite in detection.nearby(root, root) if suite.tests)
     return stated or next(map(detection.test_line, tested), "")

@@ -187,12 +187,15 @@ def _screened_out(work: Work, before: TestRun, changed: list[str], seconds: int,
     if before.seconds <= SLOW_SECONDS or not is_comparable or not (screen := _screen(work, before, changed)):
         return None
     run = _run(work, screen.command, _enough_for(work, before, seconds), is_known=True)
-    if not run or run.green or (run.results.is_empty and not run.hung):
-        return None
+    if not run or run.hung:
+        return run
+    if run.green or not run.results.failures:
+        return None  # A part of a suite may fail for being a part, as under a limit on coverage.
     failing = set(run.results.names)
-    is_worse = not failing or not failing <= set(before.results.names)  # Without names, it hung or did not build.
-    is_no_better = must_improve and failing >= set(screen.failing)
-    return run if is_worse or is_no_better else None
+    if must_improve and run.results.passed is not None:
+        # If a test was fixed, the whole suite decides: another one may have failed only for being run apart.
+        return run if failing >= set(screen.failing) else None
+    return run if not failing or not failing <= set(before.results.names) else None  # Without names, it did not build.
 
 
 @recorded

@@ -101,7 +101,7 @@ class Worker:
         if self.run.check:
             # No repair can help while edits are only planned.
             loop.check = Check(self.run.check, repairs=0) if self.rights.hold_edits else Check(self.run.check)
-        loop.tests = prompt.test_command(self.runs.store.root)
+        loop.tests = prompt.test_command(self.runs.store.root, self.model.settings.test_command)
         loop.before_round = lambda: self._read_inbox(loop)
         return loop
 

@@ -16,12 +16,16 @@ _NOISE = re.compile(
     r"|Node\.js v.*|stack: .*"
     r"|(?:duration_ms|type|failureType|code|name|operator|generatedMessage|location|diff|exitCode|signal): .*"
     r"|[#ℹ] \w+ [\d.]+|Traceback \(most recent call last\):|note: run with .*|.*\bnode:[\w/]+:\d+.*|> .*@.*|Ran \d+ .*"
-    r"|goroutine \d+ .*|(?:testing\.|runtime\.|created by |panic\().*|\S+\.go:\d+(?: \+0x\w+)?|make: \*\*\*.*)"
+    r"|make: \*\*\*.*|async Promise\.all .*)"
 )
 _ASSERTION = re.compile(r"Assert|^E +assert |^assertion\b")
 _FRAME_ONLY = re.compile(
     r'\S+\.py:\d+: in \S+|\s*File ".*", line \d+.*|\s*(?:at )?\S*(?: \S+)? ?\(?\S+:\d+:\d+\)?(?: \{)?'
+    r"|\s*at .*:\d+:\d+\)?|goroutine \d+ .*|created by .*|\s+\S.*\.go:\d+(?: \+0x\w+)?"
+    r"|(?:panic|[\w./-]+\.[\w.()*]+)\((?:\.\.\.|0x.*|\{.*)?\)"
 )
+_SOURCE_EXCERPT = re.compile(r"\s*>?\s*\d+ ?\|.*|\s*\|\s*\^")
+"""Jest and Vitest quote the lines around a failure, which the model sees anyway. A compiler's quote is kept."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ def first(failures: Sequence[results.Failure], output: str, sources: Sources) ->
     chosen = min(candidates, key=lambda each: sum(map(len, _telling(each.lines))), default=results.Failure())
     title, frames = chosen.title, chosen.frames
     lines = chosen.lines if _telling(chosen.lines) else output.strip().split("\n")
-    told = _telling(lines)
+    told = [line for line in _telling(lines) if not (chosen.name and _SOURCE_EXCERPT.fullmatch(line))]
     # Node names the failing line without quoting it.
     for name, number in [frame for frame in frames if sources.is_in_test(*frame)][:1]:
         quoted = "".join(sources.lines(name)[number - 1 : number]).strip()

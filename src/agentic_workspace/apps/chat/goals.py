@@ -171,7 +171,7 @@ def _work(chat: Chat, text: str, origin: Origin, *, checked: bool) -> Outcome:
         loop.check = UsersCheck(
             requirements.check, requirements.repairs, requirements.attempts, session=own.session(chat)
         )
-    loop.tests = requirements.check or prompt.test_command(chat.source.root())
+    loop.tests = requirements.check or prompt.test_command(chat.source.root(), chat.settings.test_command)
     outcome = loop.run(text, origin=origin, max_rounds=requirements.max_rounds)
     return _after_sub_agents(chat, outcome) if chat.waits_for_sub_agents else outcome
 

@@ -33,7 +33,7 @@ def file_of(failure: Failure) -> str:
     return failure.file or next((name for name, _ in reversed(failure.frames) if toolchains.is_test(name)), "")
 
 
-def test_files(suite: Suite) -> Iterator[str]:
+def _test_files(suite: Suite) -> Iterator[str]:
     """From the suite's folder. Helpers and data in a folder of tests are left out."""
     for path in layouts.files(suite.folder.path):
         name = path.relative_to(suite.folder.path).as_posix()
@@ -44,7 +44,7 @@ def test_files(suite: Suite) -> Iterator[str]:
 def _of_code(suite: Suite, changed: Sequence[str]) -> list[str]:
     """The tests that are named after a changed file or, if there are none, those that import it."""
     stems = {_stem(name) for name in changed} - {""}
-    tests = list(islice(test_files(suite), MAX_SEARCHED)) if stems else []
+    tests = list(islice(_test_files(suite), MAX_SEARCHED)) if stems else []
     if named := [name for name in tests if _AFFIX.sub("", PurePosixPath(name).stem) in stems]:
         return named
     imports = re.compile(
