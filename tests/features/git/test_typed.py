@@ -113,6 +113,14 @@ def test_secrets_are_neither_stashed_nor_committed_unasked(repo, run):
     run("git commit -m All").refused("PROTECTED_PATH")
 
 
+def test_our_own_records_are_never_staged(repo, run):
+    repo["new.txt"] = "new\n"
+    passes(run("git add --force . && git commit -m All"))
+    for line in ("git add -f .agentic", "for n in 1; do git add -fA; done"):
+        assert run(line).data["exitCode"] == 128
+    assert repo.git("ls-files").split() == ["a.txt", "new.txt", "src/b.py"]
+
+
 def test_a_message_in_a_here_document_arrives_as_it_is(repo, run):
     passes(run("git commit --allow-empty -m \"$(cat <<'EOF'\nIt's $HOME\n\n`x`\nEOF\n)\""))
     assert repo.git("log", "-1", "--format=%B").strip() == "It's $HOME\n\n`x`"

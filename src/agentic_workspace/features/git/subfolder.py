@@ -13,9 +13,9 @@ from agentic_workspace.features.git.repository import Repository
 _TAKES_PATHS = ("add", "commit", "stash", "restore", "checkout", "reset", "rm", "mv")
 
 
-def narrowed(repo: Repository, call: GitCall) -> list[str] | None:
-    """The words with the workspace as their path, for an `add` or a `stash` that would take the whole repository."""
-    return [*call.words, "--", str(repo.root)] if repo.prefix and _sweeps(call) else None
+def limits(repo: Repository, call: GitCall) -> list[str]:
+    """The workspace as a pathspec, for an `add` or a `stash` that would take the whole repository."""
+    return [f":(top,literal){repo.prefix}"] if repo.prefix and _sweeps(call) else []
 
 
 def refuse_reaching_out(repo: Repository, call: GitCall, *, is_alone: bool) -> None:
