@@ -24,6 +24,7 @@ _FILES = re.compile(
     r".*\.(?:py[co]|o|class|tsbuildinfo|sw[op])|\.coverage(?:\..*)?|\.eslintcache|\.DS_Store|Thumbs\.db", re.DOTALL
 )
 _BINARIES = re.compile(r".+\.(?:a|so|dylib|gcda|gcno)")
+_PACKAGE_LISTS = ("pyproject.toml", "requirements*.txt", "setup.py", "Pipfile")
 _MAY_HOLD_WORK = frozenset({"vendor", "deps", "site-packages", ".idea", ".vs", ".yarn", ".bundle", ".terraform"})
 """People keep settings or patched code in these, so they are not deleted unasked."""
 
@@ -43,8 +44,10 @@ def is_disposable(root: Path, name: str) -> bool:
 def _is_generated(path: Path, is_in_data: bool) -> bool:
     if not path.is_dir():
         return bool(_BINARIES.fullmatch(path.name)) or (is_file(path.name) and not path.suffix.startswith(".sw"))
-    if path.name in ("venv", ".venv"):
-        return os.path.isfile(path / "pyvenv.cfg")
+    if path.name in ("venv", ".venv") or any(os.path.lexists(path / mark) for mark in ("pyvenv.cfg", "conda-meta")):
+        # Packages can be installed again only if the project says which.
+        is_listed = any(next(path.parent.glob(pattern), None) for pattern in _PACKAGE_LISTS)
+        return is_listed and os.path.isfile(path / "pyvenv.cfg")
     return path.name not in _MAY_HOLD_WORK and is_folder(str(path), is_in_data=is_in_data)
 
 

@@ -78,6 +78,15 @@ def test_a_package_folder_commits_only_its_own_files(repo, below):
     assert repo.git("status", "--short") == "M  a.txt\n?? loose.txt\n"
 
 
+def test_a_package_folder_is_read_without_a_plan_and_shows_only_itself(below):
+    below["in.txt"] = "changed\n"
+    call = below.session("plan", sandbox="require")
+    text = passes(call("command", "run", command="git diff HEAD; git show; git log -p")).text
+    assert "+changed" in text
+    assert "OUTSIDE" not in text
+    call("command", "run", command="git show HEAD:a.txt").refused("APPROVAL_REQUIRED")
+
+
 def test_a_package_folder_switches_the_whole_repository(repo, below):
     repo.git("stash", "-q")
     repo.git("branch", "old")

@@ -94,6 +94,8 @@ class Facts:
             lines = [line.replace("/ ", "/** ") for line in marks]
             config |= {"core.attributesFile": self._file("attributes", "core.attributesfile", lines)}
             config |= {"core.fsmonitor": "", "diff.ignoreSubmodules": "dirty", "protocol.allow": "never"}
+            if self._repo and self._repo.prefix:
+                config["diff.relative"] = "true"
         elif {"add", "stash"} & set(verbs):
             scanned = folders.scan(self.workspace.root).items()
             virtualenvs = [f"/{prefix}" for prefix, folder in scanned if prefix and "pyvenv.cfg" in folder.names]

@@ -15,6 +15,7 @@ from agentic_workspace.features.git.repository import Repository, fields, text
 _SWITCH_OPTIONS = ("-b", "-c", "--create", "-t", "--track", "--no-track", "-d", "--detach", "--guess", "--no-guess")
 _BRINGS_CHANGES = re.compile(r"git (?:stash (?:pop|apply)|reset|rm)\b")
 """After one of these, the files are no longer as they are now, when the line is judged."""
+_MOVES_HEAD = re.compile(r"git (?:commit|checkout|switch|rebase)\b")
 
 
 class Losses:
@@ -77,8 +78,8 @@ class Losses:
     def _reset(self, repo: Repository, rest: list[str]) -> bool:
         head = refs.head(repo)
         target = self._commit(operands(rest)[0]) if operands(rest) else head.commit
-        is_committing = any(each[:2] == ("git", "commit") for each in self._earlier)
-        if not target or (is_committing and operands(rest)) or self._is_unsaved(repo, [], index_stays=False):
+        head_moves = any(_MOVES_HEAD.match(" ".join(each)) for each in self._earlier)
+        if not target or (head_moves and operands(rest)) or self._is_unsaved(repo, [], index_stays=False):
             return False
         is_kept = not repo.ask("merge-base", "--is-ancestor", head.commit, target).exit_code
         return is_kept or not guards.commits_only_on(repo, head.commit, [head.branch])

@@ -22,6 +22,7 @@ _READS = frozenset(
     | {"diff-tree", "cherry", "show-branch", "whatchanged"}
 )
 _OTHERS = ("init", "clone", "help", "version", "archive", "format-patch", "clean", "cat-file", "bundle", "range-diff")
+_APPLIES_TO_INDEX = ("--index", "--cached", "--3way", "--intent-to-add")
 _HARMLESS_OPTIONS = ("--no-pager", "-P", "--no-optional-locks", "--literal-pathspecs")
 _LISTS = re.compile(r"-[avrl]+|-n\d*|--(?:list|all|remotes|verbose|show-current|no-color|sort=.*|format=.*)")
 _FILTERS = re.compile(r"-l|--(?:list|contains|merged|no-merged|points-at)")
@@ -98,10 +99,11 @@ def split(words: Sequence[str]) -> GitCall | None:
 
 def role(words: Sequence[str]) -> Role:
     """A verb that is not known, such as an alias, is taken to change the repository."""
-    if not (call := split(words)) or call.verb in _OTHERS or "--help" in call.arguments[:1]:
+    if not (call := split(words)) or "--help" in call.arguments[:1]:
         return "other"
     if call.verb not in _READS and not _only_lists(call.verb, call.arguments):
-        return "changes"
+        is_plain_apply = call.verb == "apply" and not has(call.arguments, "3N", *_APPLIES_TO_INDEX)
+        return "other" if call.verb in _OTHERS or is_plain_apply else "changes"
     options = [word for word in call.arguments if not word.startswith(("-S", "-G", "-L"))]  # Their values are attached.
     letters = {"grep": "Oa", "branch": "", "tag": "", "config": ""}.get(call.verb, "a")
     return "other" if call.sets_config or has(options, letters, *_RUNS_OR_WRITES) else "reads"
@@ -113,6 +115,8 @@ def _only_lists(verb: str, rest: list[str]) -> bool:
         is_filtered = any(map(_FILTERS.fullmatch, options))
         known = all(_LISTS.fullmatch(word) or _FILTERS.fullmatch(word) for word in options)
         return known and (is_filtered or len(options) == len(rest))
+    if verb == "clean":
+        return bool(rest) and all(re.fullmatch(r"-[dxX]*n[dxX]*|--dry-run", word) for word in rest)
     if verb == "config":
         options = [word for word in rest if word.startswith("-")]
         is_query = len(operands(rest)) == 1 and set(options) <= {"--global", "--local", "--system", "--show-origin"}

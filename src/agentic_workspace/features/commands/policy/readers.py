@@ -48,9 +48,8 @@ _VERSIONS = re.compile(
 )
 _FILTER = re.compile(r"cat|wc(?: -\w)?|(?:head|tail)(?: -n)?(?: -?\d+)?")
 _SHARED_FOLDERS = ("/tmp", "/private/tmp", "/dev", "/usr", "/bin", "/lib", "/opt")
-_SHOWS_NO_CONTENTS = re.compile(
-    r"(?:status|branch|tag|rev-parse|ls-files)(?: -(?!-?[sb]*v)\S*| \w\S*)*|log --oneline(?: -n)?(?: -?\d+)?"
-)
+_KEPT_TO_A_FOLDER = ("status", "diff", "log", "show", "blame", "grep", "ls-files", "shortlog", "tag", "rev-parse")
+_WIDENS = re.compile(r"--(?:no-)?rel.*|--full-(?:tree|diff)|-[sb]*v+|--verbose|[^-]?:.*|[^-][^:]*:.*")
 
 
 def only_reads(text: str) -> bool:
@@ -144,9 +143,8 @@ def _is_plain_git_read(judge: Judge, words: Sequence[str], cwd: Path) -> bool:
         return False
     if repository_top(judge.root) in (judge.root, None):
         return True
-    # The repository has more in it than the workspace does.
-    is_limited = bool(paths) and os.path.lexists(cwd / paths[-1]) and not any(":" in word for word in words)
-    return is_limited or bool(_SHOWS_NO_CONTENTS.fullmatch(" ".join(call.words)))
+    # The repository has more in it than the workspace does. For such a line, git is set to diff only this folder.
+    return call.verb == "branch" or (call.verb in _KEPT_TO_A_FOLDER and not any(map(_WIDENS.fullmatch, call.arguments)))
 
 
 def _opens_no_file(judge: Judge, part: Part, cwd: Path) -> bool:
