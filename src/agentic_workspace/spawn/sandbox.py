@@ -112,7 +112,7 @@ def for_reading(root: Path, settings: Settings, *, hide_secrets: bool = True) ->
     """
     if check_required(root, settings) or not (program := programs.own_program(backend.PROGRAM, root)):
         return None
-    scratch, temporary = _made(cache_of(root).with_name("reading")), _temporary(root)
+    scratch, temporary = _made(reading_scratch(root)), _temporary(root)
     secrets = protections.secrets(root, settings.secret_patterns) if hide_secrets else []
     layout = _read_only(root, settings, [_made(cache_of(root)), *temporary.values()], secrets, "refuse")
     layout = layout._replace(rules={**layout.rules, scratch: "write"}, temporary=temporary)
@@ -147,6 +147,11 @@ def on_host(root: Path, settings: Settings, path: Path) -> Path:
 def cache_of(root: Path) -> Path:
     """The workspace's own package cache, which its commands can write."""
     return home.cache_dir() / "sandbox" / home.folder_key(root) / "packages"
+
+
+def reading_scratch(root: Path) -> Path:
+    """The one folder that a line which only reads can write."""
+    return cache_of(root).with_name("reading")
 
 
 def could_have_made_git(root: Path) -> bool:

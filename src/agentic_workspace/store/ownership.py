@@ -34,7 +34,8 @@ def made(store: StoreFolder) -> dict[str, State]:
             stays_own = is_own(own, change.path, change.before) if change.before.exists else not is_foreign
             comes_back = bool(change.after.sha256) and (change.path, change.after.sha256) in known
             own.pop(change.path, None)
-            if comes_back or (stays_own and change.after.exists and not transaction.may_hold_saves):
+            is_output = not change.before.exists and _is_long_run(transaction)
+            if comes_back or (stays_own and change.after.exists and (is_output or not transaction.may_hold_saves)):
                 own[change.path] = change.after
                 known.add((change.path, change.after.sha256))
     return own
@@ -75,6 +76,11 @@ def recent(store: StoreFolder) -> list[Transaction]:
     ids = dict.fromkeys(line.id for line in islice(Index(store).lines(), MAX_TRANSACTIONS) if line.status != "planned")
     found = (transactions.find(store, id) for id in reversed(ids))
     return [each for each in found if each and each.is_sealed()]
+
+
+def _is_long_run(transaction: Transaction) -> bool:
+    """A file that appears while a `run` other than the tests goes on is taken for its output. Undo can restore it."""
+    return transaction.title.startswith("changed during run ") and not transaction.incidental
 
 
 def _brings_files(transaction: Transaction) -> bool:

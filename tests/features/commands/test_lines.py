@@ -33,6 +33,7 @@ def run(project):
         (["python", "-c", "import sys; print(sys.argv[1:])", "$HOME", "~", "*"], "['$HOME', '~', '*']"),
         ("cat <<END\n$((20 + (2 * 11)))\nEND", "42"),
         ("bash -c 'cat b.txt'", "three"),
+        ("SHOW=cat; $SHOW b.txt", "three"),
         (["bash", "-lc", "cd sub && cat c.txt"], "four"),
         ("find . -name c.txt -exec sh -c 'cat {} | tr a-z A-Z' \\;", "FOUR"),
         ("echo b | xargs -I{} bash -ec 'cat {}.txt'", "three"),
@@ -79,15 +80,16 @@ def test_a_line_is_one_undo(project, run):
         "touch new; cat <<END\n`nmap`\nEND",
         "touch new; f() { nmap; }; f",
         "touch new; eval ls",
-        "touch new; c=ls; $c",
+        "touch new; c=$(echo ls); $c",
+        "touch new; c=ls; for c in nmap; do $c; done",
         "touch new; bash -c 'ls; nmap'",
-        'touch new; c=ls; bash -c "$c"',
+        'touch new; c="ls -l"; bash -c "$c"',
         "touch new; echo nmap | xargs -I{} sh -c '{}'",
         "touch new; echo nmap | xargs sh -c",
         "touch new; echo nmap | bash",
         "touch new; cat <<END\n$((nmap); (ls))\nEND",
         "touch new; cat <<END\n$((1 + $(nmap)))\nEND",
-        "touch new; v=clean; git $v -fd",
+        "touch new; v=$(echo clean); git $v -fd",
     ],
 )
 def test_a_program_that_is_unlisted_or_cannot_be_told_stops_the_whole_line(project, run, line):
@@ -130,6 +132,11 @@ def test_what_the_model_made_may_go_until_someone_changes_it(project, run):
     project["y"] = "the user's\n"
     run("rm y").refused("DESTRUCTIVE_DISABLED")
     assert "tmp" not in project
+
+
+def test_a_file_that_a_slow_command_made_may_go(project, run):
+    run("sleep 1.5; touch $(echo out).txt; seq 3 | tee -a *t.txt").ok()
+    run("rm out.txt").ok()
 
 
 def test_caches_and_ignored_build_output_may_go_but_ignored_data_may_not(project, run):

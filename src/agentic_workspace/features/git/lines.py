@@ -94,6 +94,9 @@ class Facts:
             lines = [line.replace("/ ", "/** ") for line in marks]
             config |= {"core.attributesFile": self._file("attributes", "core.attributesfile", lines)}
             config |= {"core.fsmonitor": "", "diff.ignoreSubmodules": "dirty", "protocol.allow": "never"}
+            if not sandbox.obstacle(self.workspace.root, self.settings):
+                # Git LFS stores a copy of each file that git compares, and cannot write the repository here.
+                config["lfs.storage"] = os.path.realpath(sandbox.reading_scratch(self.workspace.root) / "lfs")
             if self._repo and self._repo.prefix:
                 config["diff.relative"] = "true"
         elif {"add", "stash"} & set(verbs):

@@ -15,6 +15,7 @@ from agentic_workspace.features.git.repository import Repository, fields, text
 _SWITCH_OPTIONS = ("-b", "-c", "--create", "-t", "--track", "--no-track", "-d", "--detach", "--guess", "--no-guess")
 _BRINGS_CHANGES = re.compile(r"git (?:stash (?:pop|apply)|reset|rm)\b")
 """After one of these, the files are no longer as they are now, when the line is judged."""
+_MAY_ADD_COMMITS = re.compile(r"git (?:commit|branch -)")
 _MOVES_HEAD = re.compile(r"git (?:commit|checkout|switch|rebase)\b")
 
 
@@ -90,7 +91,7 @@ class Losses:
         if not set(_options(rest)) <= {"-d", "-D", "-f", "--delete", "--force"} or UNKNOWN in "".join(rest):
             return False
         is_deleting = has(rest, "dD", "--delete")
-        if any(each[:2] in (("git", "commit"), ("git", "branch")) for each in self._earlier):
+        if any(_MAY_ADD_COMMITS.match(" ".join(each)) for each in self._earlier):
             return False
         going = named if is_deleting else named[:1]
         commits = filter(None, (refs.branch_commit(repo, name) for name in going))

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -19,13 +18,10 @@ from agentic_workspace.features.commands.policy.folders import Folders
 from agentic_workspace.features.commands.policy.meanings import Words
 from agentic_workspace.features.commands.policy.removals import Removals
 from agentic_workspace.features.commands.policy.rules import Verdict
-from agentic_workspace.features.commands.shell import wrappers
+from agentic_workspace.features.commands.shell import variables, wrappers
 from agentic_workspace.features.commands.shell.parsing import Line, Part
 from agentic_workspace.features.commands.words import UNKNOWN, unseen_if_remote
 from agentic_workspace.files.workspace import Workspace
-
-_MKTEMP = re.compile(rf'"?\$\(mktemp(?: -[dt]+)*(?: [\w./-]+)?\)"?{UNKNOWN}')
-_VARIABLE_PATH = re.compile(rf'"?\$\{{?(\w+)\}}?"?((?:/[\w*-][\w.*-]*)*)/?"?{UNKNOWN}')
 
 
 class Repository(Protocol):
@@ -87,7 +83,7 @@ class Judge:
     def line(self, line: Line, cwd: Path) -> tuple[Verdict, list[list[str]]]:
         """The verdict on all of its parts, and the commands that the allowlist refuses."""
         whole, refused = Verdict([], "", False), list[list[str]]()
-        _name_temporary_paths(line)
+        variables.fill_in(line)
         for part, folders in cds.of_parts(line, cwd):
             _refuse_set(part)
             if not whole.destroys and self._empties_a_file(part, folders):
@@ -118,17 +114,6 @@ def _git_folders(words: Sequence[str], folders: Folders) -> Folders:
         return frozenset(Path(os.path.normpath(folder / call.folder)) for folder in folders)
     is_moved = any(word.startswith(("-C", "--git-dir", "--work-tree", "-execdir")) for word in words)
     return None if is_moved else folders
-
-
-def _name_temporary_paths(line: Line) -> None:
-    """After `d=$(mktemp -d)`, the word `"$d"` is known to be a new path in /tmp, which is nothing of the user's."""
-    assigned = Counter(name for part in line.parts for name, _ in part.assigns)
-    temporary = set()
-    for part in line.parts:
-        for at, word in enumerate(part.words[1:], 1):
-            if (path := _VARIABLE_PATH.fullmatch(word)) and path[1] in temporary:
-                part.words[at] = f"/tmp/mktemp.{path[1]}{path[2]}"
-        temporary |= {name for name, value in part.assigns if assigned[name] == 1 and _MKTEMP.fullmatch(value)}
 
 
 def _refuse_set(part: Part) -> None:
