@@ -125,6 +125,7 @@ def test_secrets_are_neither_stashed_nor_committed_unasked(repo, run):
 def test_our_own_records_are_never_staged(repo, run):
     repo["new.txt"] = "new\n"
     passes(run("git add --force . && git commit -m All"))
+    passes(run("git add -f '*.json' $(echo new.txt)"))
     for line in ("git add -f .agentic", "for n in 1; do git add -fA; done"):
         assert run(line).data["exitCode"] == 128
     assert repo.git("ls-files").split() == ["a.txt", "new.txt", "src/b.py"]

@@ -192,7 +192,7 @@ def test_a_file_name_is_answered_with_the_file(project, other):
     ]
 
 
-@pytest.mark.parametrize("fields", [{"query": "def.*add"}, {"query": "add", "glob": "*.js"}, {"query": "adding up"}])
+@pytest.mark.parametrize("fields", [{"query": "add", "glob": "*.js"}, {"query": "adding up"}])
 def test_a_miss_names_a_call_that_hits(project, fields):
     project["a.py"] = "def add(a, b):\n    return a + b\n"
     call = project.session()

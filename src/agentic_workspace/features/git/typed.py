@@ -23,9 +23,8 @@ from agentic_workspace.features.commands.policy import git_words
 from agentic_workspace.features.commands.policy.git_words import GitCall
 from agentic_workspace.features.commands.policy.hazards import has, operands
 from agentic_workspace.features.commands.words import UNKNOWN
-from agentic_workspace.features.git import guards, hooks, index, patches, refs, remotes, status, subfolder
+from agentic_workspace.features.git import guards, hooks, index, own_records, patches, refs, remotes, status, subfolder
 from agentic_workspace.features.git.repository import Repository, containing
-from agentic_workspace.files.rules import STORE
 from agentic_workspace.spawn import sandbox
 from agentic_workspace.spawn.environment import environment
 from agentic_workspace.spawn.supervisor import LAST_EXIT
@@ -47,12 +46,13 @@ def run(root: Path, settings: Settings, order: dict[str, Any], argv: list[str]) 
     if not repo or not ours:
         return _inside(root, settings, repo, order, argv)
     ours = [_without_alias(repo, call) for call in ours]
-    alone = ours[0] if order["is_alone"] else None
+    # Only a call that stands alone, and whose words are all known, can be run with other words or in another place.
+    alone = ours[0] if order["is_alone"] and UNKNOWN not in "".join(ours[0].words) else None
     for call in ours:
         for commit in _targets(repo, call):
             guards.refuse_overwriting(repo, call.verb, commit)
         subfolder.refuse_reaching_out(repo, call, is_alone=bool(alone))
-        _refuse_taking_store(repo, call, is_alone=bool(alone))
+        own_records.refuse_taking(repo, call, is_alone=bool(alone))
     before = refs.find(repo, "HEAD")
     remarks = [_remark(repo, call) for call in ours]
     if alone and (worktree := _worktree_to_remove(repo, alone)):
@@ -62,10 +62,12 @@ def run(root: Path, settings: Settings, order: dict[str, Any], argv: list[str]) 
     else:
         for call in ours:
             subfolder.refuse_moving_files_outside(repo, call, _targets(repo, call))
-        if alone and (limits := [*subfolder.limits(repo, alone), *_without_store(repo, alone)]):
+        if alone and (limits := [*subfolder.limits(repo, alone), *own_records.exclusion(repo, alone)]):
             separator = [] if "--" in alone.words else ["--"]
             argv = [repo.program, "-C", alone.folder, *alone.words, *separator, *limits]
         code = _inside(root, settings, repo, order, argv)
+    if any(call.verb == "add" and own_records.takes_ignored(call) for call in ours):
+        own_records.unstage(repo)
     remarks = [] if code else remarks
     if any(call.verb == "commit" or "--continue" in call.words for call in ours):
         remarks.append(_committed_markers(repo, before))
@@ -91,30 +93,6 @@ def _without_alias(repo: Repository, call: GitCall) -> GitCall:
         if alias[:1].isalpha() and call.verb not in (*_MOVING, *git_words.LEAVING, "add", "commit", "stash"):
             return call._replace(words=[*shlex.split(alias), *call.arguments])
     return call
-
-
-def _takes_ignored(call: GitCall) -> bool:
-    if call.verb == "stash":
-        return has([word for word in call.arguments if " " not in word], "a", "--all")
-    has_paths = bool(operands(call.arguments)) or has(call.arguments, "A", "--all")
-    return call.verb == "add" and has_paths and has(call.arguments, "f", "--force")
-
-
-def _without_store(repo: Repository, call: GitCall) -> list[str]:
-    """The pathspec that keeps our own records, with their chats and logs, out of a forced `add` or a full stash."""
-    is_ours = repo.root == repo.outer.root and _takes_ignored(call)
-    return [f":(top,exclude,literal){repo.prefix}{STORE}"] if is_ours else []
-
-
-def _refuse_taking_store(repo: Repository, call: GitCall, *, is_alone: bool) -> None:
-    """Where no pathspec can be added, or where the call names the records itself."""
-    if not _without_store(repo, call):
-        return
-    named = [Path(os.path.normpath(Path(call.folder, word))) for word in operands(call.arguments)]
-    takes_all = call.verb == "stash" or not named or any(map(repo.root.is_relative_to, named))
-    if any(path.is_relative_to(repo.root / STORE) for path in named) or (takes_all and not is_alone):
-        message = f"git {call.verb} would take {STORE}, this server's own records, which are never in a commit."
-        raise Refusal("PROTECTED_PATH", f"{message} Name the files that you mean.")
 
 
 def _targets(repo: Repository, call: GitCall) -> list[str]:
@@ -217,7 +195,7 @@ def _relayed(repo: Repository, words: Sequence[str]) -> int:
 def _worktree_to_remove(repo: Repository, call: GitCall) -> Path | None:
     """One whose `.git` the sandbox protects, so that git could remove only half of it there."""
     named = [word for word in call.words if word not in ("-f", "--force")]
-    if len(named) != 3 or named[:2] != ["worktree", "remove"] or UNKNOWN in named[2]:
+    if len(named) != 3 or named[:2] != ["worktree", "remove"]:
         return None
     folder = Path(os.path.realpath(Path(call.folder, named[2])))
     is_ours = hooks.is_models_place(repo, folder) and not repo.outer.root.is_relative_to(folder)

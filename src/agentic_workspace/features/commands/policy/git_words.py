@@ -122,7 +122,7 @@ def _only_lists(verb: str, rest: list[str]) -> bool:
         is_query = len(operands(rest)) == 1 and set(options) <= {"--global", "--local", "--system", "--show-origin"}
         return is_query or has(rest, "l", "--list", "--get-all", "--get-regexp")
     listing: dict[str, tuple[list[str], ...]] = {"stash": (["list"], ["show"]), "remote": ([], ["-v"], ["get-url"])}
-    listing |= {"worktree": (["list"],), "bisect": (["log"],), "submodule": ([], ["status"])}
+    listing |= {"worktree": (["list"],), "bisect": (["log"],)}
     is_reflog = verb == "reflog" and {"expire", "delete"}.isdisjoint(rest)
     return is_reflog or rest[:1] in listing.get(verb, ())
 
