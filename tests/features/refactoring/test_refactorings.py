@@ -88,6 +88,17 @@ def test_a_method_whose_name_is_its_own_is_renamed_on_any_object():
     assert result.texts == {name: SHOP[name].replace("size", "length") for name in ("shop/cart.py", "main.py")}
 
 
+def test_a_field_is_not_the_constructors_parameter():
+    text = "class Box:\n    def __init__(self, size):\n        self.size = size\n\n\nBox(size=1).size\n"
+    result = refactoring.rename_symbol(Files({"a.py": text}), "Box.size", "length")
+    assert result.texts == {"a.py": text.replace(".size", ".length")}
+
+
+def test_a_module_that_moves_into_a_folder_is_imported_from_there():
+    files = Files({"util.py": "ONE = 1\n", "main.py": "from util import ONE\n"})
+    assert refactoring.move_file(files, "util.py", "lib/").texts == {"main.py": "from lib.util import ONE\n"}
+
+
 def test_a_commonjs_rename_keeps_other_keys_and_local_names():
     assert refactoring.rename_symbol(COMMON, "sum", "add").texts == {
         "index.js": COMMON["index.js"].replace("sum", "add"),
@@ -125,6 +136,7 @@ def test_a_java_class_takes_its_constructor_and_its_file_along():
         (SHOP, "Cart.get", "fetch", "AMBIGUOUS_MATCH"),
         (SHOP, "missing", "found", "NOT_FOUND"),
         (COMMON, "sum", "half", "ALREADY_EXISTS"),
+        (Files({"a.py": "class Job(Thread):\n    def run(self): ...\n"}), "Job.run", "go", "AMBIGUOUS_MATCH"),
         (Files({"a.go": "package a\n\nfunc Split() { strings.Split() }\n"}), "Split", "Cut", "AMBIGUOUS_MATCH"),
     ],
 )

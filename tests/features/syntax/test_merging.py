@@ -1,16 +1,20 @@
 """The cases are data: a file, a reply, and the change that must result or a part of the reason for refusing."""
 
 import json
+import os
+import random
 import re
 from pathlib import Path
 
 import pytest
 
+from agentic_workspace.features.syntax.definitions import definitions
 from agentic_workspace.features.syntax.merging import Unplaceable, merge
 
 CASE = re.compile(
     r"(?ms)^=== (\S+)(?: (\{[^\n]*\}))?: ([^\n]+)\n(.*?)^--- reply\n(.*?)^--- (change|refused)\s(.*?)(?=^=== |\Z)"
 )
+TRIES = 10 * int(os.environ.get("MERGING_TRIES", "40"))
 TEXT = "import os\n\nRATE = 2\n\n\ndef f(x):\n    y = x + 1\n    return y * RATE\n\n\nprint(f(1))\n"
 
 
@@ -79,3 +83,20 @@ def test_lines_from_the_middle_of_a_function_are_placed_by_those_that_are_unchan
     text = "def f():\n    for size in sizes:\n        count += 1\n"
     text += "        if size < limit:\n            total -= size\n    return 1\n"
     assert merge("a.py", text, code, target=(2, 6), is_part=True, fixing=True) == text.replace("<", ">")
+
+
+def test_a_mangled_reply_is_merged_or_refused_and_loses_no_definition():
+    dice = random.Random(2)
+    known = [each.values for each in cases("change")]
+    for _ in range(TRIES):
+        name, text, own, options, _ = dice.choice(known)
+        lines = dice.choice([own, own, dice.choice(known)[2]]).split("\n")
+        for _ in range(dice.randrange(3)):
+            at = dice.randrange(len(lines))
+            lines[at] = dice.choice(["", lines[at].strip(), lines[at][:-2], "...", "é" + lines[at], dice.choice(lines)])
+        try:
+            new = merge(name, text, "\n".join(lines), **with_tuples(options) | {"request": ""})
+        except Unplaceable:
+            continue
+        before, after = ({it.name for it in definitions(name, each) if it.kind == "function"} for each in (text, new))
+        assert before <= after, "\n".join([text, "--- reply", *lines, "--- result", new])

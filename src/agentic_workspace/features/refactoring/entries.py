@@ -62,6 +62,8 @@ def removed(parsed: Parsed, node: "Node") -> list[Span]:
     """Takes the name at `node` out of its statement, or the whole statement if it names nothing else."""
     entry, statement = entry_around(node), statement_around(node)
     if entry and not is_alone(node):
+        if entry.parent and entry.parent.type == "named_imports" and len(code_in(entry.parent)) == 1:
+            entry = entry.parent  # Only the default import is left.
         return lists.removed(parsed, entry.start_byte, entry.end_byte)
     if statement.parent and statement.parent.type == "block" and len(code_in(statement.parent)) == 1:
         return [Span(statement.start_byte, statement.end_byte, "pass")]

@@ -64,6 +64,8 @@ def uses(index: Index, home: str, owner: str, word: str, new: str) -> dict[str, 
                 "ALREADY_EXISTS", f"{rival}.{new} is already defined in {clip(name, 200)}. Choose another name."
             )
     others = sorted({each for classes in declared.values() for each in classes} - related)
+    classes = [each for name in names for each in _classes(index.file(name)) if each.name in related]
+    made_of_fields = related if not any(any(each.named("__init__")) for each in classes) else set()
     found: dict[str, list[Node]] = {}
     unknown: list[str] = []
     for name in names:
@@ -76,7 +78,7 @@ def uses(index: Index, home: str, owner: str, word: str, new: str) -> dict[str, 
             if receiver in _SELVES or _is_in_the_class_itself(in_file, node):
                 ours += [node] if _class_at(file, node) in related else []
             elif re.sub(r"^new |\(.*\)$|\.prototype$", "", receiver) in related or _is_field_argument(
-                file, node, related
+                file, node, made_of_fields
             ):
                 ours.append(node)
             elif receiver and not _is_outside_module(index, name, node) and receiver.partition("(")[0] not in others:
@@ -88,7 +90,17 @@ def uses(index: Index, home: str, owner: str, word: str, new: str) -> dict[str, 
         rivals = some(others) if others else "a built-in type"
         message = f"{rivals} also has a {word}, and without types it is unclear which is meant at {some(unknown)}."
         raise Refusal("AMBIGUOUS_MATCH", message)
+    is_called = sum(map(len, found.values())) > sum(len(nodes) for each in declared.values() for nodes in each.values())
+    calls_super = any(re.search(rf"super(?:\(\))?\.{re.escape(word)}\b", each.code) for each in classes)
+    for each in (each for each in classes if any(each.named(word)) and _has_outside_base(each, related)):
+        if not is_called or calls_super:
+            raise Refusal("AMBIGUOUS_MATCH", f"{word} may override a method of the class that {each.name} extends.")
     return found
+
+
+def _has_outside_base(holder: Item, related: set[str]) -> bool:
+    bases = re.sub(r"\[.*\]|<.*>|\w+ \.|metaclass = \w+", "", holder.header.partition(holder.name)[2])
+    return bool(words(bases) - related - {"extends", "implements", "object", "ABC", "Generic", "Protocol"})
 
 
 def _chain(file: Item, node: "Node") -> list[Item]:
@@ -123,11 +135,7 @@ def _is_field_argument(file: Item, node: "Node", related: set[str]) -> bool:
     """As in `Cart(total=1)`, for a class whose constructor is made from its fields."""
     call = node.parent.parent.parent if node.parent and node.parent.parent else None
     is_keyword = node.parent is not None and node.parent.type == "keyword_argument" and field_of(node) == "name"
-    return (
-        is_keyword
-        and call is not None
-        and file.parsed.field(call, "function").rpartition(".")[2] in related - {"__init__"}
-    )
+    return is_keyword and call is not None and file.parsed.field(call, "function").rpartition(".")[2] in related
 
 
 def _is_outside_module(index: Index, name: str, node: "Node") -> bool:

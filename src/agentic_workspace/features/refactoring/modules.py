@@ -37,6 +37,8 @@ def python_file(index: Index, importer: str, module: str) -> str | None:
     path = module[dots:].replace(".", "/")
     folder = posixpath.dirname(importer)
     roots = [posixpath.join(folder, *[".."] * (dots - 1))] if dots else _python_roots(index, importer)
+    if not dots and f"lib/{path.partition('/')[0]}/__init__.py" in index.known:
+        roots.append("lib")
     stems = (posixpath.normpath(posixpath.join(root, path)) for root in roots)
     files = (posixpath.normpath(stem + ending) for stem in stems for ending in ("/__init__.py", ".py", ".pyi"))
     return next((file for file in files if file in index.known), None)
@@ -73,9 +75,7 @@ def _python_roots(index: Index, importer: str) -> list[str]:
         for at, mark in enumerate(importer)
         if mark == "/" and f"{importer[:at]}/__init__.py" not in index.known
     ]
-    return list(
-        dict.fromkeys([*own, *(posixpath.join(each, inner) for each in ("", *above) for inner in ("", "src", "lib"))])
-    )
+    return list(dict.fromkeys([*own, *(posixpath.join(each, inner) for each in ("", *above) for inner in ("", "src"))]))
 
 
 def script_file(index: Index, importer: str, specifier: str) -> str | None:

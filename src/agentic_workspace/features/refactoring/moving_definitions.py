@@ -196,8 +196,8 @@ class _Move:
     def _without_unused_import(self, text: str, name: str) -> str:
         file = items.read(self.file.parsed.language, text)
         may_be_exported = self.is_python and (self.source.endswith("__init__.py") or _is_quoted(name, text))
-        bound = (binding for each in imports_of(file) for binding in imports.bindings(each) if binding.name == name)
-        binding = next(bound, None)
+        bound = (binding for each in imports_of(file) for binding in imports.bindings(each))
+        binding = next((each for each in bound if each.name.partition(".")[0] == name), None)
         if binding is None or may_be_exported or _uses(file, name):
             return text
         is_one_of_several = entries.is_alone(binding.node) and "," in file.parsed.of(

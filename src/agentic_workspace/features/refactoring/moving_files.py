@@ -94,6 +94,9 @@ def _checked_target(index: Index, source: str, given: str) -> str:
     is_importable = all(part.isidentifier() for part in modules.python_name(index, target).split("."))
     if family == "python" and not (is_importable and family_of(target) == family) and _is_imported(index, source):
         raise Refusal("INVALID_INPUT", f"Python could not import a module from {clip(target, 200)}.")
+    changes_root = modules.python_root(index, source) != modules.python_root(index, target)
+    if family == "python" and changes_root and _is_imported(index, source):
+        raise Refusal("UNSUPPORTED", f"{clip(target, 200)} is under another import root, so its importers could break.")
     return target
 
 

@@ -148,7 +148,12 @@ def _edits(index: Index, symbol: Symbol, new: str) -> tuple[Edits, Callable[[str
         return {name: [Span(node.start_byte, node.end_byte, new) for node in each] for name, each in nodes.items()}
 
     if family not in ("python", "javascript"):
-        return spans(_every_identifier(index, symbol, new, names)), lambda name, node: False
+        edits = spans(_every_identifier(index, symbol, new, names))
+        for name in names:  # The body of a C macro is not parsed.
+            for match in occurrences(index.text(name), word):
+                if index.file(name).parsed.node_at(*match.span()).type == "preproc_arg":
+                    edits[name].append(Span(*match.span(), new))
+        return edits, lambda name, node: False
     if symbol.is_local:
         return _local_edits(index, symbol, new, names), lambda name, node: True
     if symbol.owner:
@@ -223,7 +228,8 @@ def _every_identifier(index: Index, symbol: Symbol, new: str, names: list[str]) 
     """
     found = {name: Word(index.file(name).parsed, symbol.word).nodes for name in names}
     stems = {part.partition(".")[0] for name in index.names for part in name.split("/")}
-    own = {*stems, symbol.owner, "crate", "self", "Self", "super", "this"}
+    crates = re.findall(r'(?m)^name = "(\w+)"', index.text("Cargo.toml").replace("-", "_"))
+    own = {*stems, *crates, symbol.owner, "crate", "self", "Self", "super", "this"}
     receivers = set(re.findall(r"(?m)^func \((\w+) \*?" + re.escape(symbol.owner or "-"), index.text(symbol.file)))
     for name, nodes in found.items():
         text = index.text(name)

@@ -12,9 +12,10 @@ from collections import Counter
 from dataclasses import replace
 
 from agentic_workspace.base.texts.text import indent_of
-from agentic_workspace.base.texts.words import clip
+from agentic_workspace.base.texts.words import clip, some
 from agentic_workspace.features.syntax import fences, items, stubs, style
 from agentic_workspace.features.syntax.check import new_error
+from agentic_workspace.features.syntax.definitions import definitions
 from agentic_workspace.features.syntax.items import Item
 from agentic_workspace.features.syntax.languages import language_of
 from agentic_workspace.features.syntax.likeness import ALIKE, likeness, normal
@@ -75,6 +76,8 @@ def merge(
         raise Unplaceable(f"it has a stand-in for code that the file does not have: {clip(stand_in)}")
     if error := new_error(name, text, new):
         raise Unplaceable(f"it has a syntax error: {error.message}")
+    if lost := [each for each in _defined(name, text) - _defined(name, new) if not brief.names_all_of(each)]:
+        raise Unplaceable(f"it would remove {some(sorted(lost))}, which the request does not name")
     return new
 
 
@@ -107,7 +110,7 @@ def _merged(name: str, text: str, code: str, brief: Brief, is_part: bool) -> str
     if brief.target and new_error(name, None, text) and (mended := _instead_of_broken(text, code, brief.target)):
         return mended if not new_error(name, None, mended) else fragments.placed(name, language, text, code, brief)
     sent = received.read(code, file)
-    if is_part or _is_fragment(sent, file, brief):
+    if (is_part and not _is_new_code(sent, file, brief)) or _is_fragment(sent, file, brief):
         return _with_fragment(name, file, code, sent, brief)
     return _with_items(name, file, code, sent, brief)
 
@@ -153,6 +156,13 @@ def _is_about(item: Item, file_name: str) -> bool:
     return item.kind == "import" and bool(
         re.search(rf"""^from \.?{stem} import|['"]\./{stem}(?:\.\w+)?['"]""", item.code)
     )
+
+
+def _is_new_code(sent: list[Item], file: Item, brief: Brief) -> bool:
+    """Asked for some lines of a window, a model may answer with a new function instead."""
+    functions = [each for each in sent if each.kind in ("function", "type")]
+    is_known = any(any(file.named(each.name)) or each.node.has_error for each in functions)
+    return bool(functions) and not is_known and not brief.fixing and sent[0].kind in ("import", "function", "type")
 
 
 def _is_fragment(sent: list[Item], file: Item, brief: Brief) -> bool:
@@ -201,6 +211,12 @@ def _instead_of_broken(text: str, code: str, target: tuple[int, int]) -> str | N
         return None
     new = style.shifted(new, indent_of(new[0]), indent_of(next(filter(str.strip, old), "")))
     return "\n".join([*lines[: target[0] - 1], *new, *lines[target[1] :]])
+
+
+def _defined(name: str, text: str) -> set[str]:
+    """The file's functions, types and sections, apart from a document's title and what is inside a function."""
+    found = (each for each in definitions(name, text) if each.kind != "value" and not each.signature.startswith("# "))
+    return {each.name for each in found if all(parent.kind != "function" for parent in each.parents)}
 
 
 def _new_elision(name: str, old: str, new: str) -> str:

@@ -44,7 +44,7 @@ def slot_for(
         slot = _in_a_list(new, pool, previous, following, near)
     elif is_large(new):
         following = following if following and is_large(following.anchor) else None
-        if near and is_large(near) and not (following and previous):
+        if near and (is_large(near) or not _ENDING.match(near.code)) and not (following and previous):
             slot = previous if previous and above in slots and previous.offset > near.end else Slot(near)
         elif previous and above and (is_large(above) or following):
             slot = previous
