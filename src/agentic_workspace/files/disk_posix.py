@@ -24,14 +24,16 @@ def clone(source: int, path: Path, mode: int) -> bool:
         os.chflags(path, 0)  # A clone of a locked file is locked too, and could never be removed.
         os.chmod(path, mode)
         return True
-    if sys.platform == "linux":
+    elif sys.platform == "linux":
         import fcntl
 
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file, suppress(OSError):
             fcntl.ioctl(file, _FICLONE, source)
             return True
         os.unlink(path)
-    return False
+        return False
+    else:
+        return False
 
 
 def presync(paths: list[Path]) -> list[Path]:

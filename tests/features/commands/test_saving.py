@@ -8,10 +8,13 @@ import pytest
 
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.dispatch.approvals import decisions
+from agentic_workspace.features.commands.jobs import Job
 from agentic_workspace.features.commands.undo import attribution, listing, snapshots
 from agentic_workspace.features.edits import turns
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import evidence
+from agentic_workspace.store.authors import Author
+from agentic_workspace.store.changes import Change, file_state
 from tests.features.commands.helpers import gated, release, script
 from tests.support import eventually, needs
 from tests.systems import needs_bash, windows_lacks
@@ -178,3 +181,23 @@ def test_undo_and_redo_restore_the_index(project, branches):
     assert not project.git("status", "--short")
     turns.redo(Workspace(project.root), project.store, Settings())
     assert project.git("status", "--short") == moved
+
+
+@pytest.mark.parametrize(
+    ("line", "seconds", "name", "is_its_own"),
+    [
+        ("sed -i s/a/b/ one.py two.py", 3, "two.py", True),
+        ("sed -i s/a/b/ one.py two.py", 3, "three.py", False),
+        ("ruff format .", 0.5, "three.py", True),
+        ("python two.py", 3, "two.py", False),
+        ("pytest two.py", 0.5, "two.py", False),
+        ("python gen.py > two.py", 60, "two.py", True),
+        ("python clean.py data/*.csv", 60, "data/a.csv", True),
+        ("npm install left-pad", 60, "package-lock.json", True),
+        ("make", 60, "notes.txt", False),
+    ],
+)
+def test_whose_change_it_is(project, line, seconds, name, is_its_own):
+    change = Change(name, file_state(b"old", None, {}), file_state(b"new", None, {}))
+    judge = attribution.Attribution(project.store, Job("job_a", "run", [line]), Author(), seconds, [], set(), set())
+    assert judge.doubtful({name: change}) == (set() if is_its_own else {name})

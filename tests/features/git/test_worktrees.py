@@ -63,3 +63,12 @@ def test_before_the_first_commit_and_without_a_repository(project, tmp_path):
     assert (worktrees.add(project.root, tmp_path / "tree") / "a.txt").read_text() == "x"
     worktrees.remove(project.root)
     assert "a.txt" in project
+
+
+def test_ignored_output_comes_back_but_installed_packages_do_not(repo, tmp_path):
+    repo[".gitignore"] = "out/\nnode_modules/\n"
+    copy = worktrees.add(repo.root, tmp_path / "tree")
+    for name in ("out/report.txt", "node_modules/a.js"):
+        (copy / name).parent.mkdir()
+        (copy / name).write_bytes(b"made")
+    assert worktrees.changes(tmp_path / "tree").contents == {"out/report.txt": b"made"}

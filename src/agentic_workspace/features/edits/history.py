@@ -123,7 +123,10 @@ def _forced(force: bool) -> OnConflict:
 def _run_for_user(proposal: Reversal) -> Result:
     proposal.transaction = replace(proposal.transaction, author=Author(USER))
     result = proposal.run()
-    ids = [result.data["transactionId"], *list(proposal.statuses)[:20]]
+    id = result.data["transactionId"]
+    show = user_command("show", id, folder=proposal.store.root)
+    result.detail = result.detail.replace(hint("edit", "show", transaction_id=id), show)
+    ids = [id, *list(proposal.statuses)[:20]]
     journal.add(proposal.store, "mutation", "undo", result.summary, ids=list(dict.fromkeys(ids)))
     return result
 

@@ -34,7 +34,7 @@ class Turn:
 
     @property
     def title(self) -> str:
-        first = self.transactions[0]
+        first = min(self.transactions, key=lambda each: each.needs_consent)
         return first.author.request or first.title
 
     @property

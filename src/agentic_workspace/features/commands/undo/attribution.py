@@ -34,7 +34,8 @@ _PROSE_AND_MARKUP = {"md", "rst", "tex", "adoc", "html", "css", "scss", "vue", "
 _MORE_CODE = {"sh", "sql", "rb", "php", "cs", "kt", "swift", "dart", "lua", "r", "scala", "ex", "hs", "pl", "zig"}
 _NEVER_TYPED = re.compile(r"(?:\.(?:lock|lockb|log|tmp)|-lock\.(?:json|yaml)|(?:^|/)go\.sum)\Z")
 _REWRITES = re.compile(r"--fix|--write|\b(?:format|fmt)\b(?!.*--check)")
-_SCRIPT = re.compile(r"\b(?:python[\d.]*|py|node|deno|bun|tsx|ruby|php|perl|bash|sh|run)\s+(?:-\S+\s+)*([\w./-]+)")
+_INTERPRETER = r"(?<![\w.])(?:python[\d.]*|py|node|deno|bun|tsx|ruby|php|perl|bash|sh|run)"
+_SCRIPT = re.compile(rf"{_INTERPRETER}\s+(?:-\S+\s+)*([\w./-]+)")
 
 
 def runs_tests(job: Job) -> bool:

@@ -93,6 +93,8 @@ def _split_hard_links(root: Path, settings: Settings, job: Job) -> None:
     workspace = workspace_at(root, settings)
     for path in islice(_named_paths(root, job), MAX_NAMED_FILES):
         with suppress(OSError, ValueError):
+            if not workspace.name_of(os.path.normpath(path)):
+                continue  # On Windows, even a look at //host/share would sign in to that host.
             real = Path(os.path.realpath(path))
             status, name = os.lstat(real), workspace.name_of(real)
             is_shared = stat.S_ISREG(status.st_mode) and status.st_nlink > 1
@@ -104,9 +106,10 @@ def _named_paths(root: Path, job: Job) -> Iterator[Path]:
     words = list(dict.fromkeys(mentions.words(job.command)))[:MAX_NAMED_FILES]
     # A word may be relative to a folder that the line changes into.
     entered = re.findall(r"""\b(?:cd|pushd) +["']?([^"';&|\n]*[^"';&|\s])""", job.command)[:10]
-    for folder in (root / job.cwd, *(root / job.cwd / name for name in entered)):
+    folders = (Path(os.path.normpath(root / job.cwd / name)) for name in (".", *entered))
+    for folder in (each for each in folders if each.is_relative_to(root)):
         for word in words:
-            is_pattern = "*" in word and not os.path.isabs(word) and ".." not in word and "\0" not in word
+            is_pattern = "*" in word and not Path(word).anchor and ".." not in word and "\0" not in word
             yield from (folder / name for name in (glob.iglob(word, root_dir=folder) if is_pattern else [word]))
 
 
