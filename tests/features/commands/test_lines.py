@@ -174,7 +174,8 @@ def test_a_call_may_ask_for_more_time_unless_the_user_set_the_limit(project, run
 
 
 def test_a_denied_command_and_an_approved_prefix_are_judged_by_each_part(project):
-    call = project.session("manual", denied_commands=["npm publish"], approved_commands=["mkdir"])
+    call = project.session("manual", denied_commands=["npm publish", "rm"], approved_commands=["mkdir"])
+    call("command", "run", command="find . -name '*.pyc' -exec rm {} +").refused("NOT_ALLOWED")
     call("command", "run", command="ls && env npm publish").refused("NOT_ALLOWED")
     assert call("command", "run", command="mkdir made").data["exitCode"] == 0
     for line in ("mkdir x; touch new", "mkdir x > new", "mkdir $(touch new)"):

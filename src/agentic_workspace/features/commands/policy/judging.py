@@ -64,10 +64,10 @@ class Judge:
 
     def command(self, words: Sequence[str], cwd: Path, folders: Folders, earlier: Sequence[Words] = ()) -> Verdict:
         """`folders` are all those that it may run in. `earlier` is what the line runs before it."""
-        words = removals.as_find_delete([unseen_if_remote(word) for word in words])
+        words = [unseen_if_remote(word) for word in words]
         spares = partial(self._spares, _git_folders(words, folders), earlier)
         verdict = rules.judge(words, self.root, cwd, self.settings, spares)
-        for each in verdict.meanings:
+        for each in removals.as_find_delete(words) or verdict.meanings:
             if each[0] == "git":
                 git_words.refuse_setting_programs(each)
             elif each[0] in removals.PROGRAMS and not verdict.destroys and self._removals.loses(each, folders):

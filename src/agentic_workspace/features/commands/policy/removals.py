@@ -77,13 +77,13 @@ class Removals:
         return ownership.made(Store(self._root))
 
 
-def as_find_delete(words: list[str]) -> list[str]:
-    """`find ... -exec rm -rf {} +` spelled with `-delete`, so that it is judged by what it finds."""
-    if words[0] != "find" or words.count("-exec") != 1:
-        return words
+def as_find_delete(words: list[str]) -> list[Sequence[str]]:
+    """`find ... -exec rm -rf {} +` spelled with `-delete`, so that it is judged by what it finds. Otherwise nothing."""
+    if words[0] != "find" or words.count("-exec") != 1 or not {"-execdir", "-ok", "-okdir"}.isdisjoint(words):
+        return []
     at = words.index("-exec")
     started = [word for word in words[at + 1 :] if word not in ("-r", "-f", "-rf", "-fr", "-v", "--")]
-    return [*words[:at], "-delete"] if started in (["rm", "{}", "+"], ["rm", "{}", ";"]) else words
+    return [[*words[:at], "-delete"]] if started in (["rm", "{}", "+"], ["rm", "{}", ";"]) else []
 
 
 def _targets(words: Sequence[str]) -> list[str]:
