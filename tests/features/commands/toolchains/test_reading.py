@@ -50,6 +50,10 @@ def read(project, text):
             "a.py:1: a: def (; SyntaxError: bad",
         ),
         ('Traceback (most recent call last):\n  File "ROOT/a.py", line 2, in f\nKeyError: 1', "a.py:2: KeyError: 1"),
+        (
+            "ROOT/a.ts:2\nx = (;\n\nSyntaxError: Unexpected token\n    at wrapSafe (node:internal/cjs/loader:17:18)",
+            "a.ts:2: SyntaxError: Unexpected token",
+        ),
         ("TypeError: no\n    at f (node_modules/x.js:1:1)\n    at g (ROOT/a.ts:8:3)", "a.ts:8: TypeError: no"),
         (
             'Exception in thread "main" java.lang.AssertionError\n\tat shop.A$B.main(A.java:4)',

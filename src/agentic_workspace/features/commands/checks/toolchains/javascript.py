@@ -12,7 +12,7 @@ from typing import Any
 
 from agentic_workspace.features.commands.checks import layouts
 from agentic_workspace.features.commands.checks.origin import Origin
-from agentic_workspace.features.commands.checks.results import Failure, Results, combined
+from agentic_workspace.features.commands.checks.results import Failure, Frame, Results, combined
 from agentic_workspace.features.commands.checks.toolchains.toolchain import (
     Folder,
     Selection,
@@ -32,7 +32,9 @@ _LOCK_FILES |= {"bun.lockb": "bun", "package-lock.json": "npm"}
 _FOUND_BY_NODE = r".*[.\-_]test\.[cm]?js|test(?:-.*)?\.[cm]?js"
 _PLAIN_RUNNER = r"(jest|vitest(?: run)?|mocha|node --test)((?: +--?[\w-]+(?:=[\w./-]+)?)*)"
 _FRAME = r"\s*(?:at:? |❯ |(?=\S.*:\d+:\d+\)?$))(?:[^(]*\(|async |\S+ (?=\S+$))?(.+?\.\w+):(\d{1,9}):\d+\)?(?: \{)?$"
-_SOURCE_LINE = r"\s*>?\s*\d*\s*\|"
+_NODE_ERROR = r"(?: Exception during run: )?(\S.*\.[cm]?[jt]s):(\d{1,9})$"
+_BABEL_ERROR = r"\s*SyntaxError: (.+?\.\w+): .* \((\d{1,9}):\d+\)$"
+_AFTER_MESSAGE = r"\s*(?:at .*[:)]|❯ |>? *\d* *\|)"
 _DIFF_HEADING = r"\s*[-+] (?:[Ee]xpected|Received|actual)\b(?!:)"
 # How pnpm, Turborepo and Yarn mark the lines of each package, when they test several.
 _PACKAGE = re.compile(r"(?:([\w./-]+) test(?::[\w-]+)?|(@?[\w./-]+):test|\[(@?[\w./-]+)\]):(?: |$)")
@@ -158,15 +160,21 @@ def _by_package(lines: list[str], origin: Origin) -> Iterator[tuple[list[str], O
 
 def _failure(title: str, file: str, lines: list[str], origin: Origin, said: list[str] | None = None) -> Failure:
     """`said` are the lines of its message, unless those are all that comes before the stack."""
-    frames = origin.frames((found[1], found[2]) for found in matches(_FRAME, lines))
-    file = origin.name(file) or "" if file else ""
+    frames = _frames(lines, origin)
+    file = (file and origin.name(file)) or ""
     name = f"{file} > {title}" if file and title != file else title
     return Failure(name, title, _message(lines if said is None else said), frames, lines, file)
 
 
+def _frames(lines: list[str], origin: Origin) -> list[Frame]:
+    """A syntax error's place is in no frame. Node prints it first, and Babel in the message."""
+    places = [*matches(_NODE_ERROR, lines), *matches(_BABEL_ERROR, lines), *matches(_FRAME, lines)]
+    return origin.frames((found[1], found[2]) for found in places)
+
+
 def _message(lines: list[str]) -> str:
     """Of a difference between two objects, only the lines that differ."""
-    before_stack = takewhile(lambda line: not re.match(_FRAME, line) and not re.match(_SOURCE_LINE, line), lines)
+    before_stack = takewhile(lambda line: not re.match(_AFTER_MESSAGE, line), lines)
     said = [line.strip() for line in before_stack if line.strip() and not re.match(_DIFF_HEADING, line)]
     differing = [line for line in said[1:] if line.startswith(("-", "+"))]
     return one_line([*said[:1], *differing] if differing else said)
@@ -182,7 +190,7 @@ def _read_tap(lines: list[str], origin: Origin) -> Results | None:
             continue
         place = re.search(r"location: '(.+):(\d+):\d+'", text)
         crash = _crash_message(body) if "exitCode: " in text else []
-        title = origin.name(header[1]) or header[1] if crash else header[1]
+        title = (crash and origin.name(header[1])) or header[1]
         failure = _failure(title, place[1] if place else "", body, origin, crash or _tap_message(text))
         if place and not failure.frames:
             failure = replace(failure, frames=origin.frames([(place[1], place[2])]))
@@ -237,7 +245,10 @@ def _read_jest(lines: list[str], origin: Origin) -> Results | None:
     for header, body in sections(lines, r"FAIL (?:\S+ )??(\S+\.\w+)(?: \(.*\))?$|  ● (.+)", r"PASS |Test Suites: "):
         file = header[1] or file
         if header[2] and header[2] != "Console":
-            failure = _failure(file if header[2] == "Test suite failed to run" else header[2], file, body, origin)
+            if header[2] == "Test suite failed to run":
+                failure = _failure(origin.name(file) or file, file, _crash_message(body) or body, origin)
+            else:
+                failure = _failure(header[2], file, body, origin)
             failures[failure.name] = failure  # A long run repeats them at its end.
     return _counted(counts, list(failures.values()))
 
@@ -279,9 +290,7 @@ def _read_mocha(lines: list[str], origin: Origin) -> Results | None:
 
 def _read_crash(lines: list[str], origin: Origin) -> Results | None:
     said = _crash_message(lines)
-    # Node begins with the place, which for a syntax error is in no frame.
-    places = [*matches(r"(\S.*\.[cm]?[jt]s):(\d{1,9})$", lines), *matches(_FRAME, lines)]
-    frames = origin.frames((found[1], found[2]) for found in places)
+    frames = _frames(lines, origin)
     if not (said and frames and matches(r"\s+at .*:\d+:\d+", lines)):
         return None
     return Results(failures=[Failure(message=_message(said), frames=frames, lines=shortened(lines))])
