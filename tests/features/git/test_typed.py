@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.features.commands.helpers import program
 from tests.features.git.test_lines import passes
 from tests.support import needs
 from tests.systems import needs_bash
@@ -143,6 +144,13 @@ def test_the_models_edits_may_be_discarded_but_not_with_the_users_under_them(rep
     repo["a.txt"] = "one\nmine\n"
     call("edit", "replace", path="a.txt", search="one", replace="1").ok()
     run(line).refused("DESTRUCTIVE_DISABLED")
+
+
+def test_a_dependency_that_the_model_added_may_be_taken_back(repo, run):
+    commit(repo, "package.json", "{}\n")
+    program(repo, "node_modules/.bin/npm", "import time; time.sleep(1.2); open('package.json', 'a').write(' ')")
+    passes(run("npm install --no-audit left-pad@latest"))
+    passes(run("git checkout package.json"))
 
 
 def test_the_users_work_stays_theirs_through_a_stash(repo, run):

@@ -158,6 +158,13 @@ def _started(word: str, root: Path, cwd: Path, restriction: Restriction | None) 
     return [os.path.normpath(cwd / word)]
 
 
+def _systems_pip(path: str) -> list[str]:
+    """pyenv's shim for pip rewrites its own folder after an install, and fails in the sandbox. Python's does not."""
+    folder = os.path.dirname(path)
+    python = programs.find("python", [folder]) if os.path.basename(folder) == "shims" else None
+    return [python, "-m", "pip"] if python else [path]
+
+
 def _program(name: str, root: Path, cwd: Path) -> list[str]:
     # The rules on git and gh assume the real ones.
     own = [] if name in ("git", "gh") else programs.project_folders(root, cwd)
@@ -168,7 +175,7 @@ def _program(name: str, root: Path, cwd: Path) -> list[str]:
     for folder in (*own, *system):
         for path in filter(None, (programs.find(each, [folder]) for each in names)):
             if name == "pip" and folder not in own and (python := programs.virtualenv(root, cwd)):
-                return [path, "--python", str(python)]  # uv makes virtualenvs without pip.
+                return [*_systems_pip(path), "--python", str(python)]  # uv makes virtualenvs without pip.
             if not shims.is_shim(path):
                 return [path]
             if words := shims.words_for(shim := path, programs.find("node", system)):

@@ -33,6 +33,11 @@ RECENT_EDITS = 30
 _PROSE_AND_MARKUP = {"md", "rst", "tex", "adoc", "html", "css", "scss", "vue", "svelte", "ipynb", "toml", "yml", "yaml"}
 _MORE_CODE = {"sh", "sql", "rb", "php", "cs", "kt", "swift", "dart", "lua", "r", "scala", "ex", "hs", "pl", "zig"}
 _NEVER_TYPED = re.compile(r"(?:\.(?:lock|lockb|log|tmp)|-lock\.(?:json|yaml)|(?:^|/)go\.sum)\Z")
+_MANIFESTS = ("package.json", "pyproject.toml", "Pipfile", "Cargo.toml", "go.mod", "Gemfile", "composer.json")
+_CHANGES_PACKAGES = re.compile(
+    r"\b(?:npm|pnpm|yarn|bun|uv|poetry|pdm|pipenv|cargo|go|bundle|composer) "
+    r"(?:add|remove|uninstall|require|get|upgrade|update|mod tidy|(?:install|i)(?: -\S+)* [a-z@])"
+)
 _REWRITES = re.compile(r"--fix|--write|\b(?:format|fmt)\b(?!.*--check)")
 _INTERPRETER = r"(?<![\w.])(?:python[\d.]*|py|node|deno|bun|tsx|ruby|php|perl|bash|sh|run)"
 _SCRIPT = re.compile(rf"{_INTERPRETER}\s+(?:-\S+\s+)*([\w./-]+)")
@@ -85,6 +90,8 @@ class Attribution:
             # Undoing this removes nothing that anybody typed. But while a server runs, people do delete their code.
             return not (is_server and is_handwritten(name)) or name in self._line
         if not self._runs_tests and (self.seconds <= INSTANT_SECONDS or (after.sha256 in gone and not is_server)):
+            return True
+        if name.rpartition("/")[2] in _MANIFESTS and not is_server and _CHANGES_PACKAGES.search(self.job.command):
             return True
         if not is_handwritten(name):
             return name in self._line or name in self._programs
