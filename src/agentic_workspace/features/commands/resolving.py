@@ -159,10 +159,10 @@ def _started(word: str, root: Path, cwd: Path, restriction: Restriction | None) 
 
 
 def _systems_pip(path: str) -> list[str]:
-    """pyenv's shim for pip rewrites its own folder after an install, and fails in the sandbox. Python's does not."""
+    """After `pip` or `python -m pip`, pyenv rewrites its shims, which fails in the sandbox. `-mpip` avoids that."""
     folder = os.path.dirname(path)
     python = programs.find("python", [folder]) if os.path.basename(folder) == "shims" else None
-    return [python, "-m", "pip"] if python else [path]
+    return [python, "-mpip"] if python else [path]
 
 
 def _program(name: str, root: Path, cwd: Path) -> list[str]:
