@@ -94,6 +94,8 @@ class ScriptedModel:
         return {"id": "scripted", "owned_by": "llamacpp", "meta": {"n_ctx": self.context}}
 
     def _complete(self, request, connection):
+        if request.get("max_tokens") == 1:  # It only fills the server's cache.
+            return self._stream(["."], self.count(request))
         fields = request.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("required", ())
         if len(fields) == 1 and "tools" not in request and request.get("temperature") == 0:
             self.questions.append(request)

@@ -40,7 +40,7 @@ def guided(looping, project, model, monkeypatch):
     project["calc.py"], project["test_calc.py"] = CALC, TESTS
 
     def make(*replies, kind="repair", route=None, files=(), forbids="nothing", **settings):
-        model.answers = {"asks_to": kind, "forbids": forbids, "files": list(files)}
+        model.answers |= {"asks_to": kind, "forbids": forbids, "files": list(files)}
         model.answers |= dict.fromkeys(("topic", "edit", "job"), route)
         return looping(*replies, **{"guided": "on"} | settings)
 

@@ -86,7 +86,7 @@ def test_where_examples_do_not_fit_the_model_writes_the_tests(build, model, unfi
 
 def test_an_existing_program_gets_tests_that_the_model_writes(build, model, project):
     project["up.py"] = PROGRAMS["python up.py"][1].format("")
-    build("python up.py", [example("a", "A")], True, guided_attempts=1, edit="add_test")
+    build("python up.py", [example("a", "A")], True, guided_attempts=1, edit="test")
     assert "test_up.py, which tests" in model.said()
 
 

@@ -29,6 +29,10 @@ def split(model, **routes):
     model.answers |= dict.fromkeys(("edit", "job"), lambda text: routes[text][1])
 
 
+def example(model, expression, equals, prepare=""):
+    model.answers["example"] = {"prepare": prepare, "expression": expression, "equals": equals}
+
+
 def ended(seen):
     return [event.status for event in seen if isinstance(event, events.StepEnded)]
 
@@ -83,7 +87,7 @@ def test_a_commit_holds_the_files_that_were_picked_and_a_message_from_their_diff
 def test_a_condition_is_tested_in_code(guided, model, project, repository, seen, code, statuses):
     project["calc.py"] = code
     loop = guided("Save the work")
-    split(model, test=("operate", "run_tests", "nothing"), save=("operate", "commit", "tests pass"))
+    split(model, test=("operate", "tests", "nothing"), save=("operate", "commit", "tests pass"))
     outcome = loop.run("test, and commit if green")
     assert ended(seen) == statuses
     assert outcome.status == statuses[0]
@@ -92,7 +96,7 @@ def test_a_condition_is_tested_in_code(guided, model, project, repository, seen,
 
 def test_a_failed_step_skips_the_rest(guided, model, project, repository, seen):
     loop = guided(guided_attempts=1)
-    split(model, triple=("write", "write_code", "nothing"), save=("operate", "commit", "nothing"))
+    split(model, triple=("write", "feature", "nothing"), save=("operate", "commit", "nothing"))
     assert loop.run("add triple, commit").status == "failed"
     assert ended(seen) == ["failed", "skipped"]
 
@@ -100,9 +104,9 @@ def test_a_failed_step_skips_the_rest(guided, model, project, repository, seen):
 def test_work_that_pauses_at_every_call_ends_as_it_would_have_and_asks_nothing_twice(
     guided, model, project, repository, seen
 ):
-    model.examples = [block("assert triple(2) == 6")]
+    example(model, "triple(2)", "6")
     loop = guided(TRIPLE, "Add triple", mode="manual")
-    split(model, triple=("write", "write_code", "nothing"), save=("operate", "commit", "nothing"))
+    split(model, triple=("write", "feature", "nothing"), save=("operate", "commit", "nothing"))
     outcome, pauses = loop.run("add triple, commit"), 0
     while outcome.waiting:
         project.cli("accept", outcome.waiting)
@@ -127,7 +131,7 @@ def test_a_journal_of_the_last_release_starts_its_request_again(guided, project)
 
 def test_a_feature_goes_beside_its_pattern_is_exported_and_is_proved_by_an_example(guided, model, project):
     project["calc.py"] = '__all__ = ["double", "half"]\n\n\n' + FIXED.decode().partition("\n\n\n")[2] + PADDING
-    model.examples = [block("from wrong import triple\nassert triple(2) == 6")]
+    example(model, "triple(2)", "6", "from wrong import triple")
     outcome = guided(TRIPLE, kind="write").run("add triple like double, triple(2) is 6")
     text = project["calc.py"].decode()
     assert outcome.verified
@@ -144,14 +148,14 @@ def test_tests_that_passed_before_verify_nothing(guided, project):
 
 def test_a_draft_that_fails_the_users_example_is_dropped_and_the_next_starts_afresh(guided, model, project):
     project["calc.py"] = FIXED
-    model.examples = [block("assert triple(2) == 6")]
+    example(model, "triple(2)", "6")
     assert guided(TRIPLE.replace("* 3", "+ 3"), TRIPLE, kind="write").run("add triple: 2 gives 6").verified
     assert b"+ 3" not in project["calc.py"]
 
 
 def test_working_code_is_not_lost_to_an_example_that_the_model_made_up(guided, model, project):
     project["calc.py"] = FIXED
-    model.examples = [block("assert triple(2) == 7")] * 2
+    example(model, "triple(2)", "7")
     outcome = guided(TRIPLE, TRIPLE, kind="write").run("add triple")
     assert (outcome.status, outcome.verified) == ("done", False)
     assert b"x * 3" in project["calc.py"]
@@ -160,7 +164,7 @@ def test_working_code_is_not_lost_to_an_example_that_the_model_made_up(guided, m
 @needs("node")
 def test_a_javascript_bug_is_reproduced_from_the_users_words(guided, model, project):
     project["index.js"] = "function pad(text) {\n  return text;\n}\n\nmodule.exports = { pad };\n"
-    model.examples = [block('const { pad } = require("pad-it");\nassert.equal(pad("a"), "_a");', "js")]
+    example(model, 'pad("a")', '"_a"', 'const { pad } = require("pad-it")')
     project["calc.py"] = FIXED
     outcome = guided(block('function pad(text) {\n  return "_" + text;\n}', "js")).run("pad('a') should be '_a'")
     assert outcome.verified
@@ -169,7 +173,7 @@ def test_a_javascript_bug_is_reproduced_from_the_users_words(guided, model, proj
 
 def test_a_bug_in_words_is_fixed_beside_an_unrelated_failure(guided, model, project):
     project["test_calc.py"] = ONLY_HALF.replace("test_double", "test_db").replace("half(2), 1", "1, 2")
-    model.examples = [block("assert double(5) == 10")]
+    example(model, "double(5)", "10")
     assert guided(WRONG, RIGHT, RIGHT).run("double(5) gives 7 instead of 10").verified
     assert project["calc.py"] == FIXED
 
@@ -202,7 +206,7 @@ def test_a_failure_that_does_not_repeat_changes_nothing(guided, project):
 def test_a_wrong_new_test_is_dropped_and_never_bends_the_code(guided, project):
     project["calc.py"] = FIXED
     wrong, right = (block(f"def test_twice(self):\n    self.assertEqual(double(2), {n})") for n in (6, 4))
-    assert guided(wrong, right, kind="write", route="add_test").run("write a test for double").verified
+    assert guided(wrong, right, kind="write", route="test").run("write a test for double").verified
     assert project["calc.py"] == FIXED
     assert b"double(2), 4" in project["test_calc.py"]
 
@@ -212,11 +216,11 @@ def test_a_wrong_new_test_is_dropped_and_never_bends_the_code(guided, project):
     [
         ("half should be halve", "rename", {"rename": {"old": "half", "new": "halve"}}, "test_calc.py", "halve(4)"),
         ("move half to part.py", "move", {"move": {"what": "half", "to": "part.py"}}, "part.py", "def half"),
-        ("release 1.3.0", "set_value", {"value": {"old": "1.2.0", "new": "1.3.0"}}, "version.py", '"1.3.0"'),
-        ("document half", "add_docstring", {}, "calc.py", '"""Gives one half."""'),
+        ("release 1.3.0", "value", {"value": {"old": "1.2.0", "new": "1.3.0"}}, "version.py", '"1.3.0"'),
+        ("document half", "docstring", {}, "calc.py", '"""Gives one half."""'),
         (
             "give half an unused mode argument",
-            "add_parameter",
+            "parameter",
             {"parameter": {"name": "mode", "default": "None", "function_must": "only accept it"}},
             "calc.py",
             "def half(x, mode=None)",
@@ -241,12 +245,12 @@ def test_a_follow_up_is_written_out_and_earlier_rules_reach_it(guided, model, pr
 
 def test_a_board_is_made_and_then_worked_through_with_the_notes(guided, model, project):
     loop = guided(block("heron", ""), files=["a.txt"])
-    split(model, remember=("operate", "save_note", "nothing"), listed=("operate", "make_task_list", "nothing"))
+    split(model, remember=("operate", "memory_save", "nothing"), listed=("operate", "todo_create", "nothing"))
     model.answers |= {"fact": "The name is heron.", "items": ["Write a.txt"]}
     loop.run("remember, and list")
     assert "heron" in notes.memory(project.store)
     assert "a.txt" not in project
-    model.answers |= {"asks_to": lambda text: "write" if "a.txt" in text else "operate", "job": "do_task_list"}
+    model.answers |= {"asks_to": lambda text: "write" if "a.txt" in text else "operate", "job": "todo_work"}
     model.answers["edit"] = "new_file"
     assert loop.run("do the open items").status == "done"
     assert "The name is heron." in model.said()
@@ -255,9 +259,9 @@ def test_a_board_is_made_and_then_worked_through_with_the_notes(guided, model, p
 
 def test_a_server_is_started_as_a_job_and_stopped(guided, model, project):
     project["serve.py"] = "import time\nprint('ready', flush=True)\ntime.sleep(60)\n"
-    loop = guided(kind="operate", route="start_server")
+    loop = guided(kind="operate", route="server_start")
     assert loop.run("start `python serve.py` and wait for `ready`").verified
-    model.answers["job"] = "stop_server"
+    model.answers["job"] = "server_stop"
     assert loop.run("stop it").verified
     assert not jobs.running(project.store)
 

@@ -87,6 +87,12 @@ class Asker:
                 return self._ask(turns, most, schema=held, temperature=0)
         return Completion()
 
+    def read_ahead(self, prompt: str, system: str = "", examples: Sequence[tuple[str, str]] = ()) -> None:
+        """Has the server read a coming prompt into its cache, while the caller does something else."""
+        messages = [{"role": role, "content": text} for role, text in _turns(system, examples, prompt) if text]
+        options = {"cancelled": self.cancelled}
+        threading.Thread(target=self.model.warm, args=(messages,), kwargs=options, daemon=True).start()
+
     def _ask(self, turns: list[tuple[str, str]], most: int, **options: Any) -> Completion:
         messages = [{"role": role, "content": text} for role, text in turns if text]
         context, size = self.model.context, sum(tokens.estimate(text) + TURN_TOKENS for _, text in turns) + FRAME_TOKENS

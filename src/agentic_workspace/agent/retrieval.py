@@ -247,7 +247,7 @@ def _cover_the_rest(best: list[_Passage], counted: dict[_Passage, Counter[str]],
     left = {term: weight for term, weight in weights.items() if not any(counted[each][term] for each in best[:2])}
 
     def gain(passage: _Passage) -> float:
-        is_source = kinds.kind(passage.spot.file) == kinds.SOURCE
+        is_source = _weight(passage, []) >= BETWEEN_DEFINITIONS
         return sum(weight for term, weight in left.items() if counted[passage][term]) if is_source else 0
 
     # Among equals, the one that is ranked already wins.

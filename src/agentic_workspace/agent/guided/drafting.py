@@ -75,7 +75,9 @@ def new_text(
     most = 0 if shown is None else SPARE_TOKENS + tokens.estimate(shown) * 5 // 4
     enough = replies.until(file, usable, others)
     answer = work.asker.text(prompt, system_of(work, file), most, enough, temperature=temperature)
-    if found := replies.found(file, answer.text, others):
+    # A model that has finished sometimes leaves its last fence out, or gives only a part of it.
+    closed = f"{answer.text.rstrip().rstrip('`')}\n```" if answer.finish != "length" else ""
+    if found := replies.found(file, answer.text, others) or replies.found(file, closed, others):
         return vetted(next(filter(usable, found), found[0]))
     if answer.finish == "length":
         raise Unusable("it repeats itself" if answer.looped else "it ran on past its limit, and was cut off")

@@ -30,8 +30,8 @@ def special_case(old: str, new: str, test: str) -> str:
 
     Zero, one and the empty string are exempt, since honest code has special cases for them.
     """
-    added = "\n".join((Counter(new.split("\n")) - Counter(old.split("\n"))).elements())
-    values = set(clues.literals(test))
+    added = "\n".join((Counter(new.split("\n")) - Counter(old.split("\n"))).elements()).lower()
+    old, values = old.lower(), set(clues.literals(test.lower()))
     compared = set(clues.literals(" ".join(_COMPARED.findall(added)))) - set(
         clues.literals(" ".join(_COMPARED.findall(old)))
     )

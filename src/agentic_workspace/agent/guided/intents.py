@@ -28,16 +28,17 @@ class Intent(NamedTuple):
 KINDS = ("answer", "repair", "write", "operate")
 _OPENING = Question(
     """Each message was sent to a coding assistant. List the jobs that it asks for, in order:
-answer: only tell, explain or review something
-repair: fix a bug, an error or a failing test
-write: add or change code or files
+answer: it asks a question, or for an explanation or a review
+repair: it reports a bug, a crash or a failing test
+write: it wants something added or changed in the code or files
 operate: run tests, git or other commands, undo, search the web, keep notes or a task list""",
     "asks_to",
     one_of(*KINDS, *(f"{first}, {second}" for first in KINDS for second in KINDS)),
     (
         ("parse_date('') gives None, should be today", "repair"),
         ("why does the login test fail", "answer"),
-        ("add paging to the list view", "write"),
+        ("the csv export should have a date column too", "write"),
+        ("se cae cuando la lista está vacía", "repair"),
         ("run the tests and push only if they pass", "operate, operate"),
         ("wo wird der Timeout gesetzt?", "answer"),
         ("get the suite green, then commit", "repair, operate"),
@@ -105,6 +106,7 @@ FOLLOW_UP = Question(
     TEXT | {"maxLength": 300},
     (
         ("First: add a docstring to load\nSecond: same for save", "add a docstring to save"),
+        ("First: allow 'png' as a file type\nSecond: gif too", "allow 'gif' as a file type"),
         ("First: what does slug() do\nSecond: run the tests", ""),
         ("First: how long is the retry delay?\nSecond: make it 5", "make the retry delay 5"),
         ("First: fix the date bug\nSecond: how are plugins loaded?", ""),

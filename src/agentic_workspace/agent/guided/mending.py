@@ -133,6 +133,8 @@ def _rewritten(work: Work, task: Task, case: Case, spot: Spot, turn: int) -> Edi
         )
         if fault := _unfair(case, spot, old, new):
             raise Unusable(fault)
+        if not case.failure and showing.text_of(sources, spot) in new:
+            raise Unusable(drafting.UNCHANGED)  # With nothing to test it by, an edit elsewhere would pass for a fix.
         return new
 
     prompt = _prompt(work, task, sources, case, spot, turn)

@@ -10,7 +10,7 @@ from typing import Literal
 
 from agentic_workspace.agent import check, clues
 from agentic_workspace.agent.check import Check
-from agentic_workspace.agent.guided import drafting, showing, testing
+from agentic_workspace.agent.guided import assertions, drafting, testing
 from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Task
 from agentic_workspace.agent.guided.work import Denied, Unusable, Work, recorded
@@ -22,7 +22,6 @@ from agentic_workspace.features.commands.checks import detection, toolchains
 from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.features.commands.checks.toolchains.toolchain import EXAMPLE, STARTED, Folder
 from agentic_workspace.features.syntax import replies
-from agentic_workspace.features.syntax.check import new_error
 from agentic_workspace.features.syntax.languages import language_of, parser
 from agentic_workspace.store import records
 
@@ -36,28 +35,7 @@ ROLE = (
     "Turn the request into one or two assertions that will pass once the request is met. Use the user's own inputs and "
     "expected values wherever they give any. Everything is imported already. Reply with one code block."
 )
-_EXAMPLES = {
-    "python": (
-        (
-            "def initials(name)\n\nRequest: initials of ada king come out as A, should be AK",
-            '```python\nassert initials("ada king") == "AK"\n```',
-        ),
-        (
-            "class Stack(limit=None)\ndef peek(self)\n\nRequest: add peek, it must raise IndexError when empty",
-            "```python\nstack = Stack()\nwith raises(IndexError):\n    stack.peek()\n```",
-        ),
-    ),
-    "javascript": (
-        (
-            "function initials(name)\n\nRequest: initials of ada king come out as A, should be AK",
-            '```js\nassert.deepEqual(initials("ada king"), "AK");\n```',
-        ),
-        (
-            "class Stack(limit)\npeek()\n\nRequest: add peek, it must throw when empty",
-            "```js\nconst stack = new Stack();\nassert.throws(() => stack.peek());\n```",
-        ),
-    ),
-}
+_ONLY_THAT = "Write only the assertion, and not the function."
 _ALREADY_THERE = re.compile(r"import\b|(?:const|let|var) assert\b")
 
 
@@ -97,7 +75,8 @@ class Example:
 
 
 def is_possible(work: Work, task: Task, file: str) -> bool:
-    return task.may_run and work.has("command") and bool(_samples(file)) and not is_test(file)
+    is_runnable = language_of(file) in assertions.QUESTIONS or bool(_compiled_sample(file))
+    return task.may_run and work.has("command") and is_runnable and not is_test(file)
 
 
 def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tries: int = 2) -> Example | None:
@@ -112,6 +91,7 @@ def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tri
             results = run(work, file, code)
         except Unusable as why:
             work.note(f"The example was dropped: {why}.")
+            advice = f"Your last example was of no use, because {why}."
             continue
         except Denied:
             break
@@ -131,7 +111,7 @@ def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tri
 @recorded
 def run(work: Work, file: str, code: str) -> list[Result] | None:
     """None if the example could not be run, or never ended."""
-    if language_of(file) not in _EXAMPLES:
+    if language_of(file) not in assertions.QUESTIONS:
         return _build_and_run(work, file, code)
     runners = files("agentic_workspace.agent.guided.runners")
     if language_of(file) == "python":
@@ -174,25 +154,22 @@ def interface(work: Work, spots: Sequence[Spot], new_text: str = "") -> str:
 
 @recorded
 def _write(work: Work, task: Task, file: str, interface: str, advice: str) -> str:
-    prompt = showing.joined(interface, f"Request: {drafting.request_of(work, task)}", advice)
+    if not (sample := _compiled_sample(file)):
+        return assertions.write(work, task, file, interface, advice)
+    request = "initials(name)\n\nRequest: initials of ada king come out as A, should be AK"
+    prompt = joined(interface, f"Request: {drafting.request_of(work, task)}", advice, _ONLY_THAT)
+    examples, enough = [(joined(request, _ONLY_THAT), replies.fenced(file, sample))], replies.until(file, bool)
     work.take_round()
-    examples, enough = _samples(file), replies.until(file, bool)
     answer = work.asker.text(prompt, ROLE, EXAMPLE_TOKENS, enough, examples, temperature=None if advice else 0)
-    code = next(iter(replies.found(file, answer.text)), "")
-    # In a compiled language, bare statements are no whole file. The compiler will judge them.
-    is_broken = language_of(file) in _EXAMPLES and new_error(file, None, code)
-    if not any(word in code for word in ("assert", "raises(")) or is_broken:
+    # Bare statements are no whole file, so only the compiler can judge their syntax.
+    if "assert" not in (code := next(iter(replies.found(file, answer.text)), "")):
         raise Unusable("it holds no assertion that can be run")
     return code
 
 
-def _samples(file: str) -> Sequence[tuple[str, str]]:
-    """Requests and their examples, to show the model. None are known for a language in which we cannot run one."""
-    language, toolchain = language_of(file) or "", toolchains.of_file(file)
-    if language in _EXAMPLES or not (toolchain and toolchain.sample_assertion):
-        return _EXAMPLES.get(language, ())
-    request = "initials(name)\n\nRequest: initials of ada king come out as A, should be AK"
-    return [(request, replies.fenced(file, toolchain.sample_assertion))]
+def _compiled_sample(file: str) -> str:
+    toolchain = toolchains.of_file(file)
+    return toolchain.sample_assertion if toolchain and language_of(file) not in assertions.QUESTIONS else ""
 
 
 def _build_and_run(work: Work, file: str, code: str) -> list[Result] | None:

@@ -1,5 +1,6 @@
 """Which procedure a step gets. The model names its kind, and then chooses among that kind's procedures."""
 
+import re
 from dataclasses import dataclass
 
 from agentic_workspace.agent import clues
@@ -26,7 +27,8 @@ from agentic_workspace.agent.suspects.sources import file_names, is_test
 from agentic_workspace.features.search import kinds
 from agentic_workspace.llm import tokens
 
-DO_BOARD = "do_task_list"
+_GIT_VERB = re.compile(r"(?i)\b(?:commit(?!s\b|ted\b)|branch|stash|tag (?=(?:\w+ ){0,3}v?\d))")
+DO_BOARD = "todo_work"
 MAX_SMALL_TALK_WORDS = 4
 
 
@@ -49,26 +51,26 @@ ROUTES = {
     "code_or_general": Route(explain.code_or_general, "inspect"),
     "small_talk": Route(explain.talk, "inspect"),
     "repair": Route(fix.fix, "edit"),
-    "write_code": Route(feature.feature, "edit"),
+    "feature": Route(feature.feature, "edit"),
     "new_file": Route(create.create, "edit"),
-    "edit_docs_or_config": Route(text.text, "edit"),
-    "add_test": Route(add_test.add_test, "edit"),
+    "docs_or_config": Route(text.text, "edit"),
+    "test": Route(add_test.add_test, "edit"),
     "rename": Route(refactor.rename, "edit"),
     "move": Route(refactor.move, "edit"),
-    "set_value": Route(refactor.set_value, "edit"),
-    "add_parameter": Route(refactor.add_parameter, "edit"),
-    "add_docstring": Route(refactor.add_docstring, "edit"),
+    "value": Route(refactor.set_value, "edit"),
+    "parameter": Route(refactor.add_parameter, "edit"),
+    "docstring": Route(refactor.add_docstring, "edit"),
     "shell_command": Route(chore.chore, "command"),
-    "run_tests": Route(chore.run_tests, "command"),
+    "tests": Route(chore.run_tests, "command"),
     "commit": Route(git.commit, "vcs"),
-    "undo_your_edit": Route(git.undo, "edit"),
-    "start_server": Route(jobs.start, "command"),
-    "watch_server": Route(jobs.wait, "command"),
-    "stop_server": Route(jobs.stop, "command"),
-    "save_note": Route(notes.remember, "notes"),
-    "read_notes": Route(notes.recall, "notes"),
-    "make_task_list": Route(notes.make_board, "tasks"),
-    "web_search": Route(research.research, "research"),
+    "undo": Route(git.undo, "edit"),
+    "server_start": Route(jobs.start, "command"),
+    "server_wait": Route(jobs.wait, "command"),
+    "server_stop": Route(jobs.stop, "command"),
+    "memory_save": Route(notes.remember, "notes"),
+    "memory_read": Route(notes.recall, "notes"),
+    "todo_create": Route(notes.make_board, "tasks"),
+    "web": Route(research.research, "research"),
 }
 
 
@@ -91,46 +93,53 @@ _QUESTIONS = {
     ),
     "write": _choice(
         "Say what kind of edit each message asks a coding assistant for. "
-        "Anything that makes the program do something new is write_code.",
+        "Anything that makes the program do something new is a feature.",
         "edit",
-        ("add a function that finds the last page", "write_code"),
+        ("add a function that finds the last page", "feature"),
         ("we need a Dockerfile", "new_file"),
-        ("mention the cache in the readme", "edit_docs_or_config"),
-        ("i'd like to be able to sort by date", "write_code"),
-        ("cover slug() with a test", "add_test"),
+        ("mention the cache in the readme", "docs_or_config"),
+        ("i'd like to be able to sort by date", "feature"),
+        ("cover slug() with a test", "test"),
         ("load should be called read", "rename"),
-        ("let parse() take a strict flag that raises on junk", "write_code"),
+        ("let parse() take a strict flag that raises on junk", "feature"),
         ("put slug into text.py", "move"),
-        ("bump to 2.1.0", "set_value"),
-        ("accept hex too, 0x10 should give 16", "write_code"),
-        ("give save an unused mode=None argument", "add_parameter"),
-        ("add a comment that documents load", "add_docstring"),
+        ("bump to 2.1.0", "value"),
+        ("accept hex too, 0x10 should give 16", "feature"),
+        ("give save an unused mode=None argument", "parameter"),
+        ("add a comment that documents load", "docstring"),
+        ("add 'png' to the allowed types", "feature"),
         ("tag it as v2", "shell_command"),
-        ("remember that staging uses port 8443", "save_note"),
-        ("todo list: update docs, write a.txt", "make_task_list"),
-        ("añade un método peek a Stack", "write_code"),
+        ("remember that staging uses port 8443", "memory_save"),
+        ("todo list: update docs, write a.txt", "todo_create"),
+        ("añade un método peek a Stack", "feature"),
     ),
     "operate": _choice(
         "Say what kind of job each message gives a coding assistant.",
         "job",
         ("new branch for the cache work", "shell_command"),
-        ("do the tests pass", "run_tests"),
+        ("do the tests pass", "tests"),
         ("commit this", "commit"),
         ("stash my changes", "shell_command"),
-        ("take that back", "undo_your_edit"),
-        ("start the dev server", "start_server"),
-        ("wait until it prints ready", "watch_server"),
-        ("kill it", "stop_server"),
-        ("remember that staging uses port 8443", "save_note"),
-        ("what's in your notes", "read_notes"),
-        ("todo list: update docs, tag v2", "make_task_list"),
+        ("take that back", "undo"),
+        ("start the dev server", "server_start"),
+        ("wait until it prints ready", "server_wait"),
+        ("kill it", "server_stop"),
+        ("remember that staging uses port 8443", "memory_save"),
+        ("what's in your notes", "memory_read"),
+        ("todo list: update docs, tag v2", "todo_create"),
         ("work through the open items and tick them off", DO_BOARD),
-        ("look up online when node 22 support ends", "web_search"),
+        ("look up online when node 22 support ends", "web"),
         ("tag the last commit v2", "shell_command"),
-        ("fix the wording in the readme", "edit_docs_or_config"),
+        ("fix the wording in the readme", "docs_or_config"),
+        ("bump to 2.1.0", "value"),
         ("is the tree clean? go over my edits", "my_changes"),
     ),
 }
+
+
+def git_verbs(text: str) -> set[str]:
+    """Git's own commands keep their names in every language. A tag counts only beside a version."""
+    return {word.lower()[:6].strip() for word in _GIT_VERB.findall(text)}
 
 
 @recorded
@@ -139,22 +148,25 @@ def choose(work: Work, task: Task, kind: str) -> str:
     if kind == DO_BOARD:  # `run --for` asks for it by name.
         return kind
     if kind == "repair":
-        return "edit_docs_or_config" if text.is_meant(work, task, tests_too=False) else kind
+        return "docs_or_config" if text.is_meant(work, task, tests_too=False) else kind
     question = _QUESTIONS[kind]
     route: str = work.ask(question, tokens.shorten(task.text, MAX_REQUEST_TOKENS)) or question.examples[0][1]
     sources = work.sources()
     named = sources.named_in(task.text)
+    verbs = git_verbs(task.text)
+    if route in ("commit", "value") and verbs and "commit" not in verbs:
+        return "shell_command"
     if route in ("small_talk", "whole_project") and (named or clues.code_words(task.text)):
         return "code"
     if route == "small_talk" and len(task.text.split()) > MAX_SMALL_TALK_WORDS:
         return "code_or_general"
-    if route not in ("write_code", "new_file", "edit_docs_or_config", "add_test", "add_docstring", "add_parameter"):
+    if route not in ("feature", "new_file", "docs_or_config", "test", "docstring", "parameter"):
         return route
     missing = [name for name in file_names(task.text) if kinds.looks_like_a_file(name) and not sources.named_in(name)]
-    if route == "add_test" and sources.code and all(map(is_test, missing)):
+    if route == "test" and sources.code and all(map(is_test, missing)):
         return route
     if (not sources.code and not named) or (missing and (route == "new_file" or not named)):
         return "new_file"
     if text.is_meant(work, task):
-        return "edit_docs_or_config"
-    return "write_code" if named and route in ("new_file", "edit_docs_or_config") else route
+        return "docs_or_config"
+    return "feature" if named and route in ("new_file", "docs_or_config") else route

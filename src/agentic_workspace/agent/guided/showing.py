@@ -8,6 +8,7 @@ from dataclasses import replace
 from agentic_workspace.agent.guided.work import Work
 from agentic_workspace.agent.suspects.ranking import Spot
 from agentic_workspace.agent.suspects.sources import Sources
+from agentic_workspace.base.texts.fitting import first_lines
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.features.syntax import docstrings
 from agentic_workspace.features.syntax.definitions import Definition
@@ -19,7 +20,7 @@ WHOLE_FILE_LINES = 80
 """A small model rewrites a file up to this size well, and a longer one badly."""
 MAX_SHOWN_LINES = 150
 MAX_LINE_CHARS = 300
-CLASS_TOKENS = 200
+CLASS_CHARS = 800
 GAP = "..."
 PROSE_COST = 2
 """Comments and docstrings count double, which leaves room for the next passage."""
@@ -103,11 +104,12 @@ def class_around(sources: Sources, spot: Spot) -> str:
     if not holder or holder.kind == "function":
         return ""
     members = [each for each in sources.definitions(spot.file) if each.parents[-1:] == (holder,) and each != definition]
-    parts = [f"It is in `{holder.signature}`."]
+    parts = [f"The code is in `{holder.signature}`."]
     for each in members:
         if each.name in ("__init__", "constructor", holder.name):
             code = without_docstring(spot.file, text_of(sources, Spot(spot.file, each.first, each.last)))
-            parts.append(fenced(spot.file, tokens.shorten(code, CLASS_TOKENS)))
+            bare = (re.sub(r"\s+(?:#|//) .*", "", line) for line in code.split("\n") if not _COMMENT.match(line))
+            parts.append(fenced(spot.file, "\n".join(first_lines(filter(str.strip, bare), CLASS_CHARS))))
     names = [each.name for each in members if not each.name.startswith("__")]
     if names:
         parts.append(f"Its other members: {clip(', '.join(names), 300)}")

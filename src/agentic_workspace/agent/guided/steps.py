@@ -22,9 +22,9 @@ _NEXT_SENTENCE = re.compile(r"[.!?;,]\s+\S")
 MAX_RESTARTS = 5
 TITLE_CHARS = 200
 RESULT_TOKENS = 60
-_MERGED = {("new_file", "add_test"), ("new_file", "new_file"), ("web_search", "save_note"), ("web_search", "new_file")}
+_MERGED = {("new_file", "test"), ("new_file", "new_file"), ("web", "memory_save"), ("web", "new_file")}
 """Pairs of routes in which the first does the second's work too."""
-_NEVER_TWICE = ("web_search", DO_BOARD, "run_tests")
+_NEVER_TWICE = ("web", DO_BOARD, "tests")
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,7 @@ def _in_full(work: Work) -> tuple[str, str]:
         and said & (own - known)
         and set(clues.literals(request)) <= set(clues.literals(in_full))
     )
+    is_faithful = is_faithful and len(in_full) <= len(earlier) + len(request)
     context = f"The earlier request: {earlier}\nIts result: {background.last_result}"
     return in_full if is_faithful else f"{request} (following on from: {earlier})", context
 
@@ -110,7 +111,9 @@ def _split(work: Work, request: str, kind: str = "") -> list[Step]:
         return []
     is_short = tokens.estimate(request) <= MAX_REQUEST_TOKENS
     # The opening question often misses a second job of the same kind, and a job that is missed is never done.
-    has_more = intent.has_more_steps or (intent.kind == "operate" and bool(_NEXT_SENTENCE.search(request)))
+    has_sentences = intent.kind == "operate" and bool(_NEXT_SENTENCE.search(request))
+    has_git_too = intent.kind != "answer" and len(routing.git_verbs(request)) > (intent.kind == "operate")
+    has_more = intent.has_more_steps or has_sentences or has_git_too
     answer = work.ask(intents.SPLIT, request) if has_more and is_short else None
     parts = [each for each in answer if isinstance(each, dict) and each.get("do")] if isinstance(answer, list) else []
     if len(parts) < 2:
@@ -173,15 +176,15 @@ def _so_far(steps: Sequence[Step], reports: Sequence[Report]) -> str:
 def _reason_to_skip(work: Work, task: Task, steps: Sequence[Step], reports: Sequence[Report]) -> str:
     """Conditions are tested here, in code, and never left to the model."""
     step, before = steps[len(reports)], list(zip(steps, reports, strict=False))
-    if any(report.status != "done" and earlier.route != "run_tests" for earlier, report in before):
+    if any(report.status != "done" and earlier.route != "tests" for earlier, report in before):
         return "An earlier step was not done."
     have_failed = bool(before) and before[-1][1].status == "failed"
     if have_failed:
         is_meant_for_that = step.only_if == "tests fail" or step.route in ("repair", "code")
         return "" if is_meant_for_that else "The tests fail."
-    if step.only_if == "nothing" or step.route == "run_tests":
+    if step.only_if == "nothing" or step.route == "tests":
         return ""
-    if before and before[-1][0].route == "run_tests":
+    if before and before[-1][0].route == "tests":
         return "" if step.only_if == "tests pass" else "The tests pass."
     if not (run := testing.first_run(work, replace(task, may_run=True))):
         return "It depends on the tests, and none could be run."
@@ -205,7 +208,7 @@ def _do_board(work: Work, task: Task) -> Report:
     while len(steps) < notes.MAX_ITEMS and (found := notes.next_item(work)):
         number, item = found
         step = next(iter(_split(work, item.text)), Step(item.text, DO_BOARD))
-        can_be_done = step.route not in (DO_BOARD, "make_task_list") and work.has(_tool(step))
+        can_be_done = step.route not in (DO_BOARD, "todo_create") and work.has(_tool(step))
         report = _do(work, step.route, replace(item, may_run=task.may_run)) if can_be_done else failed("It is unclear.")
         status = "done" if report.status == "done" else "blocked"
         work.call("tasks", action="update", item_id=str(number), status=status, note=clip(report.reason, 300))
@@ -222,7 +225,7 @@ def _outcome(steps: Sequence[Step], reports: Sequence[Report]) -> Outcome:
     deciding = [
         report
         for step, report, following in zip(steps, reports, [*steps[1:], None], strict=True)
-        if not (step.route == "run_tests" and following and following.route == "repair")
+        if not (step.route == "tests" and following and following.route == "repair")
         and not (report.status == "skipped" and step.only_if == "tests fail")
     ]
     is_done = all(report.status == "done" for report in deciding)

@@ -1,5 +1,6 @@
 """Writes a test for existing code. The code is never changed to suit it: a test that fails is dropped."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import PurePosixPath
@@ -19,10 +20,11 @@ from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.features.syntax import merging, replies
 from agentic_workspace.features.syntax.languages import language_of
 
+_IMPORT = re.compile(r"(?:import|from) .*[^({]$|(?:const|let|var) .*require\(")
 MOST_FAILURES = 4
 SUBJECT_TOKENS = 350
 MAX_IMPORTS = 8
-MAX_PATTERN_LINES = 15
+MAX_PATTERN_LINES = 40
 
 
 def add_test(work: Work, task: Task) -> Report:
@@ -85,7 +87,7 @@ def _draft(work: Work, task: Task, subject: Spot, file: str, feedback: str) -> E
     code = showing.excerpt(sources, subject, SUBJECT_TOKENS)
 
     def merge(reply: str) -> str:
-        new = merging.merge(file, old, reply, after=pattern.last if pattern else 0)
+        new = merging.merge(file, old, reply, request=request, after=pattern.last if pattern else 0)
         if fairness.count_tests(new) <= fairness.count_tests(old):
             raise Unusable("it adds no test")
         if not clues.has_word(reply, name) and not name.startswith("__") and subject.title:
@@ -95,15 +97,14 @@ def _draft(work: Work, task: Task, subject: Spot, file: str, feedback: str) -> E
         return new
 
     if pattern:
-        imports = [line for line in sources.lines(file) if "import " in line or "require(" in line][:MAX_IMPORTS]
-        sample = "\n".join([*imports, "...", showing.text_of(sources, pattern)])
+        imports = [line for line in sources.lines(file) if _IMPORT.match(line)][:MAX_IMPORTS]
+        sample = "\n".join([*imports, "", showing.text_of(sources, pattern)])
         guide = f"{file} has tests like this:\n{replies.fenced(file, sample)}"
         order = f"Write one new, short test of {name} in the same style, with a new name."
     else:
         guide, order = "", f"Write {file}, which tests {subject.label()}. {testforms.form(file, code)}"
     avoid = (
-        feedback
-        and f"An earlier draft failed like this. The code is right, so expect what it gives:\n{fenced(feedback)}"
+        feedback and f"An earlier draft failed like this. The code is right, so correct the test:\n{fenced(feedback)}"
     )
     prompt = joined(
         code,
@@ -132,4 +133,5 @@ def _pattern(sources: Sources, file: str, name: str) -> Spot | None:
     calling = [test for test in tests if name and clues.has_word(showing.text_of(sources, test), name)]
     if not tests:
         return Spot(file, 1, min(len(lines), MAX_PATTERN_LINES)) if sources.text(file) else None
-    return (calling or tests)[-1]
+    asserting = [test for test in calling or tests if test.last - test.first > 1] or calling or tests
+    return min(asserting, key=lambda test: test.last - test.first)

@@ -65,7 +65,8 @@ def _is_class(sources: Sources, spot: Spot) -> bool:
 def _case(work: Work, task: Task, places: Sequence[Spot], example: Example | None) -> Case:
     sources = work.sources()
     if not example:
-        return Case("", mending.framed(work, sources, places, WHOLE_FILE_LINES), EXAMPLE_SECONDS)
+        functions_first = sorted(places, key=lambda spot: not _is_function(sources, spot))
+        return Case("", mending.framed(work, sources, functions_first, WHOLE_FILE_LINES), EXAMPLE_SECONDS)
     scores: dict[str, dict[int, float]] = defaultdict(dict)
     for file, line in example.failing[0].lines:
         scores[file][line] = 1.0

@@ -2,35 +2,43 @@
 
 import builtins
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle
 
 from agentic_workspace.agent import clues
-from agentic_workspace.agent.guided import attempts, drafting, fairness, finding, mending, reproducing, showing
+from agentic_workspace.agent.check import Check
+from agentic_workspace.agent.guided import (
+    attempts,
+    drafting,
+    fairness,
+    finding,
+    following_up,
+    places,
+    reproducing,
+    showing,
+)
 from agentic_workspace.agent.guided.attempts import Attempt, Edit
+from agentic_workspace.agent.guided.places import Places
 from agentic_workspace.agent.guided.proving import Proof
 from agentic_workspace.agent.guided.search import Search, try_one
-from agentic_workspace.agent.guided.showing import MAX_SHOWN_LINES, joined
+from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Report, Task, failed
 from agentic_workspace.agent.guided.testing import first_run
 from agentic_workspace.agent.guided.work import Unusable, Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot, spot_of
 from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.texts.display import fenced
-from agentic_workspace.errors import Refusal
-from agentic_workspace.features import refactoring
-from agentic_workspace.features.refactoring.project import Index
-from agentic_workspace.features.syntax import merging, replies
+from agentic_workspace.errors import command_line
+from agentic_workspace.features.syntax import formatters, merging, replies
 from agentic_workspace.features.syntax.definitions import Definition, definitions
+from agentic_workspace.files.diffs import common_ends
 
-ORDER = (0, 0, 1, 0, 2, 1)
+ORDER = (0, 0, 0, 1)
 """Which place each attempt gets."""
 MOST_FAILURES = 4
-WHOLE_FILE_LINES = 40
 HELPER_TOKENS = 200
-WINDOW_LINES = 40
-MAX_SIBLINGS = 4
+MAX_NEIGHBOURS = 15
+_GENERAL = "Write general code that is right for every input. Call the existing functions where they help."
 
 
 @dataclass(frozen=True)
@@ -39,158 +47,153 @@ class Draft:
     file: str
     interface: str
     """The signatures that it adds or changes."""
+    formatter: str
+    """The project's own command that formats the changed lines, if it has one."""
 
 
 def feature(work: Work, task: Task) -> Report:
-    places, since = _places(work, task, finding.spots(work, task)), len(work.kept)
-    if not places:
+    chosen, since = places.choose(work, task), len(work.kept)
+    if not chosen.spots:
         return failed("No code was found that the request is about. Name a function or a file. Nothing was changed.")
-    proof, search = Proof(work, first_run(work, task, [places[0].file])), Search(work, MOST_FAILURES)
-    doubted: list[Edit] = []
+    _read_ahead(work, task, chosen)
+    proof = Proof(work, first_run(work, task, [chosen.spots[0].file]))
+    search, drafted, doubted = Search(work, MOST_FAILURES), list[Draft](), list[Edit]()
 
     def drafts(spot: Spot) -> Iterator[Edit]:
         work.note(f"Writing at {spot.label()}")
-        draft = _draft(work, task, spot, places, proof.feedback)
-        if not (proof.example and proof.example.is_users and proof.example.file == draft.file):
-            proof.example = reproducing.make(work, task, draft.file, draft.interface, is_new=True, tries=1)
+        drafted.append(draft := _draft(work, task, spot, chosen, proof.feedback))
+        is_settled = (
+            proof.example and proof.example.is_users and all(each.ending != "invalid" for each in proof.failing)
+        )
+        if not (is_settled and proof.example and proof.example.file == draft.file):
+            advice = f"Your last example was wrong:\n{proof.feedback}" if proof.failing else ""
+            interface = joined(draft.interface, advice)
+            proof.example, proof.failing = reproducing.make(work, task, draft.file, interface, is_new=True), []
         yield draft.edit
 
     def judge(attempt: Attempt) -> str:
+        if drafted[-1].formatter and task.may_run and not work.asks_singly():
+            work.run(Check(drafted[-1].formatter, is_evidence=False))
         fault = proof.example_fault()
-        is_doubtful = fault and proof.example and not proof.example.is_users
-        if is_doubtful and all(each.ending != "crashed" for each in proof.failing):
-            # The model made the example up, so it may be the example that is wrong. One more draft may settle it.
+        if (fault or not proof.example) and attempt.errors and not work.asks_singly() and not search.failures:
+            # Where no example vouches for a draft, the type checker judges it. It can be wrong, so it is heeded once.
+            proof.feedback = "\n".join(attempt.errors)
+            return f"it has an error in {attempt.errors[0]}"
+        if fault and _may_be_the_examples_fault(proof) and not attempt.errors:
             doubted.append(attempt.edit)
             search.most_failures = min(search.most_failures, search.failures + (1 if doubted[1:] else 2))
-        return fault or proof.tests_fault(attempt) or _type_fault(work, search, proof)
+        return fault or proof.tests_fault(attempt)
 
-    order = [at for at in ORDER if at < len(places)]
-    is_kept = search.until_kept((drafts(places[at]) for at in cycle(order)), judge)
-    if is_kept:
+    order = [at for at in ORDER if at < len(chosen.spots)]
+    if search.until_kept((drafts(chosen.spots[at]) for at in cycle(order)), judge):
         return proof.report(attempts.changes(work, since), "no example of the request could be made to fail before it")
-    if doubted and not (proof.example and proof.example.is_users):
+    if doubted:
         proof.example, proof.failing = None, []
         if not try_one(work, doubted[0], proof.tests_fault):
             return proof.report(attempts.changes(work, since), "the model's own example disagreed with its code")
     return failed(f"{search.gave_up()}: {search.last_fault}. {attempts.changes(work, since)}")
 
 
-def _type_fault(work: Work, search: Search, proof: Proof) -> str:
-    """With nothing else to judge a draft, the type checker does. It can be wrong, so it is heeded only once."""
-    if proof.after or proof.example or not proof.errors or search.failures or work.asks_singly():
-        return ""
-    proof.feedback = "\n".join(proof.errors)
-    return f"it has an error in {proof.errors[0]}"
+def _may_be_the_examples_fault(proof: Proof) -> bool:
+    """Then one more draft may settle it, and if none does, the code is kept and reported as not verified."""
+    endings = {each.ending for each in proof.failing}
+    return "crashed" not in endings and not (proof.example and proof.example.is_users and "mismatch" in endings)
+
+
+def _shown(sources: Sources, spot: Spot) -> str:
+    code = showing.text_of(sources, spot)
+    return showing.without_docstring(spot.file, code) if spot.title else code
 
 
 @recorded
-def _places(work: Work, task: Task, spots: Sequence[Spot]) -> list[Spot]:
-    """Only in code: docs and tests that were not asked for are left alone."""
-    sources = work.sources()
-    named = [name for name in sources.named_in(task.text) if name in sources.code]
-    files = [name for name in named or sources.code if not name.endswith((".d.ts", ".pyi"))]
-    found = [spot for spot in spots if spot.file in files]
-    found = found or [Spot(name, 1, len(sources.lines(name))) for name in files if named or len(files) == 1]
-    places = (_showable(work, sources, spot, found) for spot in found if mending.may_change(work, sources, spot.file))
-    return list(dict.fromkeys(places))
-
-
-def _showable(work: Work, sources: Sources, spot: Spot, found: Sequence[Spot]) -> Spot:
-    """A small file whole. For a large class or module, the member that is the best pattern."""
-    lines = sources.lines(spot.file)
-    if showing.fits(work, lines, WHOLE_FILE_LINES):
-        return Spot(spot.file, 1, len(lines))
-    inside = [each for each in sources.definitions(spot.file) if spot.first <= each.first <= spot.last]
-    members = [spot_of(spot.file, each) for each in inside if each.kind == "function" and each.first > spot.first]
-    definition = showing.definition_at(sources, spot)
-    is_function = definition and definition.kind == "function" and spot.last - spot.first < MAX_SHOWN_LINES
-    if members and not is_function and spot.last - spot.first > WHOLE_FILE_LINES:
-        public = [each for each in members if not each.title.rpartition(".")[2].startswith("_")]
-        spot = next((each for each in found if each in members), (public or members)[-1])
-    body = showing.without_docstring(spot.file, showing.text_of(sources, spot)).split("\n")
-    return spot if showing.fits(work, body, MAX_SHOWN_LINES) else showing.window(spot, WINDOW_LINES)
-
-
-@recorded
-def _draft(work: Work, task: Task, spot: Spot, places: Sequence[Spot], feedback: str) -> Draft:
+def _prompt(work: Work, task: Task, spot: Spot, chosen: Places, feedback: str) -> str:
     if not work.may_show(spot):
+        return ""
+    sources = work.sources()
+    if chosen.new_name:
+        order = f"Write the new function {chosen.new_name}, in the style of the code above. Give only {chosen.new_name}"
+    else:
+        what = "lines that change" if spot.is_part else "definitions that change or are new, whole,"
+        order = f"Change the code above as requested. Give only the {what}"
+    return joined(
+        _helpers(work, task, sources, spot, chosen.spots),
+        showing.class_around(sources, spot) or _neighbours(sources, spot),
+        f"{spot.label()}:\n{replies.fenced(spot.file, _shown(sources, spot))}",
+        f"Request: {drafting.request_of(work, task)}",
+        feedback and f"An earlier draft failed like this:\n{fenced(feedback)}\n{_GENERAL}",
+        f"{order} in one code block, with no tests and no examples.",
+    )
+
+
+@recorded
+def _read_ahead(work: Work, task: Task, chosen: Places) -> None:
+    """The model reads its first prompt while the tests run."""
+    if prompt := _prompt(work, task, chosen.spots[0], chosen, ""):
+        work.asker.read_ahead(prompt, drafting.system_of(work, chosen.spots[0].file))
+
+
+@recorded
+def _draft(work: Work, task: Task, spot: Spot, chosen: Places, feedback: str) -> Draft:
+    if not (prompt := _prompt(work, task, spot, chosen, feedback)):
         raise Unusable(f"{spot.file} may not be read")
     sources, request = work.sources(), drafting.request_of(work, task)
     file, old = spot.file, sources.text(spot.file)
-    code = (
-        showing.without_docstring(file, showing.text_of(sources, spot))
-        if spot.title
-        else showing.text_of(sources, spot)
-    )
+    # Without a target, the pattern cannot be changed by a careless copy of it.
+    target = None if chosen.new_name else (spot.first, spot.last)
 
     def merge(reply: str) -> str:
-        target = spot.first, spot.last
-        new = merging.merge(file, old, reply, target=target, is_part=spot.is_part, request=request, after=spot.last)
-        if fault := _fault(sources, task, spot, new):
+        is_part = spot.is_part and bool(target)
+        new = merging.merge(file, old, reply, target=target, is_part=is_part, request=request, after=spot.last)
+        if fault := _fault(sources, task, file, new):
             raise Unusable(fault)
         return new
 
-    what = "lines that change" if spot.is_part else "new or changed functions, whole,"
-    prompt = joined(
-        _helpers(work, task, sources, spot, places),
-        f"{spot.label()}:\n{replies.fenced(file, code)}",
-        showing.class_around(sources, spot),
-        f"Request: {request}",
-        feedback and f"An earlier draft failed like this, so avoid it:\n{fenced(feedback)}",
-        f"Write the code for this request, in the style of the code above. Give only the {what} in one code block, "
-        "with no tests and no examples.",
-    )
-    new = drafting.new_text(work, prompt, file, old, merge, shown=code)
+    new = drafting.new_text(work, prompt, file, old, merge, shown=_shown(sources, spot))
     changed = [spot_of(file, each) for each in _changed(file, old, new)]
-    texts = _with_exports(sources, file, new, changed, spot)
-    label = ", ".join([each.label() for each in changed[:3]] or [file])
-    return Draft(drafting.edit(sources, texts, label), file, reproducing.interface(work, changed, new))
+    before = {spot_of(file, each).title for each in sources.definitions(file)}
+    texts = following_up.texts(work, file, new, [each for each in changed if each.title not in before], spot)
+    edit = drafting.edit(sources, texts, ", ".join(each.label() for each in changed[:3]))
+    return Draft(edit, file, reproducing.interface(work, changed, new), _formatter(sources, file, texts[file]))
 
 
-def _with_exports(sources: Sources, file: str, new: str, changed: Sequence[Spot], shown: Spot) -> dict[str, str]:
-    """Each new definition is exported wherever its sibling is."""
-    texts, known = {file: new}, [each for each in sources.definitions(file) if each.kind in ("function", "type")]
-    siblings = [each for each in known if shown.first <= each.line <= shown.last] or known
-    siblings = [each for each in siblings if not each.parents and not each.name.startswith("_")]
-    added = [spot.title for spot in changed if "." not in spot.title and all(spot.title != each.name for each in known)]
-    for name in (name for name in added if not name.startswith("_")):
-        for sibling in siblings[:MAX_SIBLINGS]:
-            with suppress(Refusal):
-                if exports := refactoring.export_like(Index(sources).after(texts), file, name, sibling.name).texts:
-                    texts |= exports
-                    break
-    return texts
+def _formatter(sources: Sources, file: str, new: str) -> str:
+    """None that would reformat the user's other lines."""
+    after = new.split("\n")
+    head, tail = common_ends(sources.text(file).split("\n"), after)
+    words = formatters.formatter_command(sources.workspace.root, file, head + 1, len(after) - tail)
+    is_compact = len(after) - tail - head <= showing.MAX_SHOWN_LINES
+    return command_line(words) if words and is_compact and not formatters.formats_whole_file(words) else ""
 
 
-def _helpers(work: Work, task: Task, sources: Sources, spot: Spot, places: Sequence[Spot]) -> str:
+def _helpers(work: Work, task: Task, sources: Sources, spot: Spot, others: Sequence[Spot]) -> str:
     """Other definitions that the request names. Without them, a small model guesses how they are called."""
-    named = [each for each in finding.subjects(sources, task.text, places) if each != spot and each.title]
+    named = [each for each in finding.subjects(sources, task.text, others) if each != spot and each.title]
     return joined(*(showing.excerpt(sources, each, HELPER_TOKENS) for each in named[:2] if work.may_show(each)))
 
 
+def _neighbours(sources: Sources, spot: Spot) -> str:
+    tops = [each for each in sources.definitions(spot.file) if each.kind == "function" and not each.parents]
+    others = [each for each in tops if not spot.first <= each.line <= spot.last]
+    names = [each.name for each in sorted(others, key=lambda each: abs(each.line - spot.first))[:MAX_NEIGHBOURS]]
+    return f"{spot.file} also has these functions, which you may call: {', '.join(names)}" if names else ""
+
+
 def _changed(file: str, old: str, new: str) -> list[Definition]:
-    """The innermost definitions of `new` whose text is not in `old`."""
+    """The definitions of `new` whose text is not in `old`. Of a class, those are its changed members."""
     lines = new.split("\n")
-    known = [
-        each for each in definitions(file, new) if "\n".join(lines[each.first - 1 : each.last]) + "\n" not in old + "\n"
-    ]
+    every = definitions(file, new)
+    known = [each for each in every if "\n".join([*lines[each.first - 1 : each.last], ""]) not in f"{old}\n"]
     holders = {parent for each in known for parent in each.parents if parent.kind != "function"}
     return [each for each in known if each not in holders and all(it in holders for it in each.parents)] or known[-1:]
 
 
-def _fault(sources: Sources, task: Task, spot: Spot, new: str) -> str:
-    """Why `new` is not what was asked for, going by the names in it."""
-    old = sources.text(spot.file)
+def _fault(sources: Sources, task: Task, file: str, new: str) -> str:
+    """Why `new` is not what was asked for, going by the names and values in it."""
+    old = sources.text(file)
     for name in clues.called(task.text):
-        is_new = not hasattr(builtins, name) and not any(name in sources.text(file) for file in sources.code)
+        is_new = not hasattr(builtins, name) and not any(name in sources.text(each) for each in sources.code)
         if is_new and not clues.has_word(new, name):
             return f"it does not define {name}"
-    before = {spot_of(spot.file, each).title: each for each in sources.definitions(spot.file)}
-    for each in _changed(spot.file, old, new):
-        twin = before.get(spot_of(spot.file, each).title)
-        was_shown = twin and (spot.first <= twin.last and twin.first <= spot.last)
-        if twin and twin.kind == "function" and not was_shown and each.name not in ("__init__", "constructor"):
-            return f"it rewrites {each.name}, which it was not shown"
     if fairness.count_tests(new) > fairness.count_tests(old):
         return "it puts tests among the code"
-    return fairness.of_source(old, new, is_check=False)
+    return fairness.special_case(old, new, task.text) or fairness.of_source(old, new, is_check=False)

@@ -249,7 +249,8 @@ def _add_parameter(work: Work, task: Task, sources: Sources) -> Refactoring | No
 
 def _add_docstring(work: Work, task: Task, sources: Sources) -> Refactoring | None:
     subject = _subject(work, task, sources)
-    if not subject or not work.may_show(subject):
+    definition = subject and showing.definition_at(sources, subject)
+    if not (subject and definition and definition.kind != "value" and work.may_show(subject)):
         return None
     prompt = joined(showing.excerpt(sources, subject, SUBJECT_TOKENS), f"Request: {task.text}", _DOCUMENT)
     work.take_round()

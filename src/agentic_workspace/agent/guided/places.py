@@ -1,0 +1,110 @@
+"""Where a change goes. Retrieval offers a few definitions, and the model chooses among them by their signatures."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from agentic_workspace.agent import clues
+from agentic_workspace.agent.asking import Question
+from agentic_workspace.agent.guided import drafting, finding, mending, showing
+from agentic_workspace.agent.guided.intents import TEXT, fields, one_of
+from agentic_workspace.agent.guided.showing import MAX_SHOWN_LINES, joined
+from agentic_workspace.agent.guided.tasks import Task
+from agentic_workspace.agent.guided.work import Work, recorded
+from agentic_workspace.agent.suspects.ranking import Spot, spot_of
+from agentic_workspace.agent.suspects.sources import Sources
+from agentic_workspace.base.texts.ranking import terms
+
+MAX_CHOICES = 7
+MEMBERS_OF_A_CLASS = 2
+WHOLE_FILE_LINES = 30
+WINDOW_LINES = 40
+_ORDER = (
+    "Some definitions of a project come before a request. Give the name of the function that must be added or changed "
+    "for it. Then pick the definition that it is, or for a new function the one that it should be written next to."
+)
+_EXAMPLES = (
+    (
+        "slug: def slug(text)\nStack.push: def push(self, item)\nStack.pop: def pop(self)\n\n"
+        "Request: i need to see the top of a stack without removing it",
+        {"function": "peek", "definition": "Stack.pop"},
+    ),
+    (
+        "load: def load(path)\nsave: def save(data, path)\n\nRequest: saving should take an indent option",
+        {"function": "save", "definition": "save"},
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Places:
+    spots: list[Spot]
+    """What to show for each attempt, the likeliest first."""
+    new_name: str = ""
+    """Of the function to add. Empty if existing code is to change."""
+
+
+@recorded
+def choose(work: Work, task: Task) -> Places:
+    """Only in code: docs and tests that were not asked for are left alone."""
+    sources = work.sources()
+    named = [name for name in sources.named_in(task.text) if name in sources.code]
+    files = [name for name in named or sources.code if not name.endswith((".d.ts", ".pyi"))]
+    found = [spot for spot in finding.spots(work, task) if spot.file in files]
+    found = found or [Spot(name, 1, len(sources.lines(name))) for name in files if named or len(files) == 1]
+    found = [spot for spot in found if mending.may_change(work, sources, spot.file)]
+    spots = list(dict.fromkeys(each for spot in found for each in _members(sources, task, spot)))
+    offered = {spot.title: spot for spot in reversed(spots[:MAX_CHOICES]) if spot.title}
+    name, title = _ask(work, task, sources, list(reversed(offered.values())))
+    existing = [spot for spot in spots if spot.title.rpartition(".")[2] == name]
+    is_new = not any(each.name == name for file in files[:200] for each in sources.definitions(file))
+    # Nothing new is made on the model's word alone: the request must have at least a part of the name.
+    is_asked_for = bool(set(terms(name)) & set(terms(task.text))) or not finding.subjects(sources, task.text, spots)
+    first = [offered[title]] if title in offered else []
+    ordered = [*first, *spots] if first and first[0] in existing else [*existing, *first, *spots]
+    shown = [_showable(work, sources, spot) for spot in ordered]
+    return Places(list(dict.fromkeys(shown)), name if is_new and is_asked_for else "")
+
+
+def _ask(work: Work, task: Task, sources: Sources, offered: Sequence[Spot]) -> tuple[str, str]:
+    definitions = {spot.title: showing.definition_at(sources, spot) for spot in offered}
+    if not definitions:
+        return "", ""
+    listing = "\n".join(f"{title}: {each.signature if each else ''}" for title, each in definitions.items())
+    form = fields(function=TEXT | {"maxLength": 60}, definition=one_of(*definitions))
+    answer = work.ask(
+        Question(_ORDER, "place", form, _EXAMPLES), joined(listing, f"Request: {drafting.request_of(work, task)}")
+    )
+    if not isinstance(answer, dict):
+        return "", ""
+    name = str(answer.get("function", "")).partition("(")[0].rpartition(".")[2].strip()
+    return name if re.fullmatch(r"[\w$]+", name) else "", str(answer.get("definition"))
+
+
+def _members(sources: Sources, task: Task, spot: Spot) -> list[Spot]:
+    """A large class or module is no pattern. Its members that best match the request stand for it."""
+    inside = [each for each in sources.definitions(spot.file) if spot.first <= each.first <= spot.last]
+    definition = showing.definition_at(sources, spot)
+    members = [spot_of(spot.file, each) for each in inside if each.kind == "function" and each != definition]
+    is_function = definition and definition.kind == "function" and spot.last - spot.first < MAX_SHOWN_LINES
+    if not members or is_function or spot.last - spot.first <= WHOLE_FILE_LINES:
+        return [spot]
+    said = set(terms(task.text))
+
+    bodies = {each: set(clues.called(showing.text_of(sources, each))) for each in members}
+
+    def fitness(member: Spot) -> tuple[bool, int, float]:
+        """Where the request's words say nothing, the member that is most like the others is the best pattern."""
+        name = member.title.rpartition(".")[2]
+        shared = sum(len(bodies[member] & others) for others in bodies.values()) / (1 + len(bodies[member]))
+        return not name.startswith("_"), len(said & set(terms(name))), shared
+
+    return sorted(members, key=fitness, reverse=True)[:MEMBERS_OF_A_CLASS]
+
+
+def _showable(work: Work, sources: Sources, spot: Spot) -> Spot:
+    lines = sources.lines(spot.file)
+    if showing.fits(work, lines, WHOLE_FILE_LINES):
+        return replace(spot, first=1, last=len(lines), title="")
+    body = showing.without_docstring(spot.file, showing.text_of(sources, spot)).split("\n")
+    return spot if showing.fits(work, body, MAX_SHOWN_LINES) else showing.window(spot, WINDOW_LINES)
