@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import count
 
 import psutil
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
@@ -49,7 +49,8 @@ class Work(RuleBasedStateMachine):
         self.saved &= self.lines()
 
     def pick(self, back):
-        found = transactions.recent(self.project.store, 4)
+        # To undo the drop of an attempt is to ask for its tests' deletions again.
+        found = [each for each in transactions.recent(self.project.store, 6) if "attempt" not in each.author.caller]
         return found[back % len(found)].id if found else None
 
     @rule(name=NAMES, big=st.booleans())
@@ -65,6 +66,7 @@ class Work(RuleBasedStateMachine):
     @rule(name=NAMES, victim=NAMES, fate=st.sampled_from(["dropped", "killed"]))
     def an_attempt_fails(self, name, victim, fate):
         """Its tests delete a file, and it must leave no trace."""
+        self.call("inspect", "list")  # Recovers from a killed edit.
         store, session, before = self.project.store, self.call.session, self.project.files()
         attempt = attempts.Attempt.new(store)
         lease = attempts.Lease.take(store, Settings(), attempt)
@@ -168,5 +170,5 @@ def test_no_line_of_the_persons_vanishes_without_their_yes(tmp_path, monkeypatch
     monkeypatch.setattr(attribution, "INSTANT_SECONDS", 0)
     monkeypatch.setattr(snapshots.Snapshots, "budget", lambda self: 3 * LARGE_BYTES)
     numbers = count()
-    steps = settings(max_examples=8, stateful_step_count=25)
+    steps = settings(max_examples=8, stateful_step_count=25, phases=[Phase.generate])  # Shrinking takes minutes.
     run_state_machine_as_test(lambda: Work(tmp_path.resolve() / str(next(numbers))), settings=steps)
