@@ -201,3 +201,12 @@ def test_whose_change_it_is(project, line, seconds, name, is_its_own):
     change = Change(name, file_state(b"old", None, {}), file_state(b"new", None, {}))
     judge = attribution.Attribution(project.store, Job("job_a", "run", [line]), Author(), seconds, [], set(), set())
     assert judge.doubtful({name: change}) == (set() if is_its_own else {name})
+
+
+def test_a_restore_through_the_git_tool_belongs_to_its_turn(project, branches):
+    project["a.txt"], call = "mine\n", project.session(allow_destructive=True)
+    call.session.author = Author(turn="the only one")
+    call("edit", "create", path="b.txt", content="b").ok()
+    call("vcs", "checkout", paths=["a.txt"]).ok()
+    undo(project)
+    assert project.files() == {"a.txt": b"mine\n"}

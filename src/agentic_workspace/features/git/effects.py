@@ -16,6 +16,7 @@ from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal, hint, io_refusal
 from agentic_workspace.features.commands import jobs
 from agentic_workspace.features.commands.policy.rules import is_denied
+from agentic_workspace.features.commands.undo import tickets
 from agentic_workspace.features.git import hooks, running
 from agentic_workspace.features.git.repository import Repository
 from agentic_workspace.store import Store, journal
@@ -73,7 +74,10 @@ def carry_out(root: Path, settings: Settings, job_id: str, order: str) -> int:
     """In the job's process: makes the change that `gated` ordered, and stores how it went. Returns the exit code."""
     store = Store(root)
     try:
-        result = _made(Repository(workspace_at(root, settings), settings, Call()), order)
+        repo = Repository(workspace_at(root, settings), settings, Call())
+        if ticket := tickets.find(root, job_id):
+            repo.author = ticket.author
+        result = _made(repo, order)
         is_important = result.importance != "normal"
         outcome = running.Outcome(result.summary, result.detail, result.more, result.data, is_important=is_important)
     except (Refusal, OSError) as error:

@@ -22,6 +22,7 @@ from agentic_workspace.files.rules import repository_top
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.spawn import running
 from agentic_workspace.spawn.running import Finished
+from agentic_workspace.store.authors import Author
 from agentic_workspace.store.opening import workspace_at
 
 MAX_OUTPUT_BYTES = 20_000_000
@@ -66,6 +67,8 @@ class Repository:
         self.prefix = "" if top == self.root else self.root.relative_to(top).as_posix() + "/"
         self.own, self.common = _git_folders(top, self.program)
         self.env = process.own_environment(workspace.root, settings)
+        self.author = Author()
+        """Of the transactions that a change records itself."""
         self.remarks: list[str] = []
         """What the answer should add about how hooks ran."""
 

@@ -32,7 +32,9 @@ class Kept:
             yield
         finally:
             changes = [Change(name, was, _state(repo, name, blobs)) for name, was in self.before.items()]
-            self.id = done_changes.record_done(Store(repo.root), repo.settings, title, changes, blobs).id
+            self.id = done_changes.record_done(
+                Store(repo.root), repo.settings, title, changes, blobs, author=repo.author
+            ).id
 
 
 def restore(repo: Repository, ref: str, names: Sequence[str]) -> GitChange | Result:
