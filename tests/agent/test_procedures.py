@@ -24,8 +24,8 @@ def repository(project, guided):
 
 def split(model, **routes):
     """Each keyword is a step's text, and gives its kind, its route and its condition."""
-    model.answers["steps"] = [{"do": text, "only_if": only_if} for text, (_, _, only_if) in routes.items()]
-    model.answers["asks_to"] = lambda text: routes[text][0] if text in routes else "write, operate"
+    model.answers["steps"] = [{"do": do, "kind": kind, "only_if": only_if} for do, (kind, _, only_if) in routes.items()]
+    model.answers["asks_to"] = "write, operate"
     model.answers |= dict.fromkeys(("edit", "job"), lambda text: routes[text][1])
 
 

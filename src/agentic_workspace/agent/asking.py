@@ -31,6 +31,11 @@ class Question(NamedTuple):
     examples: Sequence[tuple[str, Any]] = ()
     """Shown as earlier turns, which a small model follows far better than a description."""
 
+    def opening(self) -> tuple[str, list[tuple[str, str]]]:
+        """The system prompt and the earlier turns, which are the same whatever is asked about."""
+        answered = [(example, json.dumps({self.name: value})) for example, value in self.examples]
+        return f'{self.order}\nReply in JSON: {{"{self.name}": ...}}', answered
+
 
 @dataclass(frozen=True)
 class Asker:
@@ -69,9 +74,7 @@ class Asker:
 
     def typed(self, question: Question, about: str) -> Any:
         """None when there is any doubt of the answer."""
-        order, name, schema, examples = question
-        answered = [(example, json.dumps({name: value})) for example, value in examples]
-        turns = _turns(f'{order}\nReply in JSON: {{"{name}": ...}}', answered, about)
+        name, schema, turns = question.name, question.schema, _turns(*question.opening(), about)
         whole = {"type": "object", "properties": {name: schema}, "required": [name]}
         answer = self._held_to(whole, turns, TYPED_TOKENS)
         value = (printed.read_object(answer.text[max(0, answer.text.find("{")) :]) or {}).get(name)

@@ -32,7 +32,7 @@ from agentic_workspace.agent.events import (
     Rescued,
     Status,
 )
-from agentic_workspace.agent.guide import Guide
+from agentic_workspace.agent.guide import Guide, leads_from_the_start
 from agentic_workspace.agent.guided import intents
 from agentic_workspace.agent.guided.journal import paused
 from agentic_workspace.agent.requesting import BROKEN, Requester
@@ -110,6 +110,16 @@ class Loop:
         self.context_used()
         self._requester().compact(self.conversation, fully=True)
 
+    def read_ahead(self) -> None:
+        """Has the server read the start of the next prompt now, while the user is still typing."""
+        if leads_from_the_start(self.asker):
+            return intents.read_ahead(self.asker)
+        options = {"tools": tool_specs(self._listing()), "cancelled": self.cancelled}
+        warming = threading.Thread(
+            target=self.model.warm, args=(self.conversation.wire(),), kwargs=options, daemon=True
+        )
+        return warming.start()
+
     def context_used(self) -> int:
         """The tokens that the next prompt would take."""
         self.budget.set_prefix(self.conversation.system, tool_specs(self._listing()))
@@ -184,7 +194,7 @@ class Loop:
         return outcome
 
     def _wants_work(self) -> bool:
-        return self.intent() != "answer"
+        return self.intent() not in ("answer", "unclear")
 
     def _prime(self, root: Path) -> None:
         history = self.conversation.messages

@@ -21,7 +21,7 @@ def fields(**schemas: dict[str, Any]) -> dict[str, Any]:
 
 class Intent(NamedTuple):
     kind: str
-    """answer, repair, write or operate. Empty if the model gave no usable answer."""
+    """One of `KINDS`, or `unclear`. Empty if the model gave no usable answer."""
     has_more_steps: bool = False
 
 
@@ -33,7 +33,7 @@ repair: it reports a bug, a crash or a failing test
 write: it wants something added or changed in the code or files
 operate: run tests, git or other commands, undo, search the web, keep notes or a task list""",
     "asks_to",
-    one_of(*KINDS, *(f"{first}, {second}" for first in KINDS for second in KINDS)),
+    one_of(*KINDS, *(f"{first}, {second}" for first in KINDS for second in KINDS), "unclear"),
     (
         ("parse_date('') gives None, should be today", "repair"),
         ("why does the login test fail", "answer"),
@@ -47,6 +47,7 @@ operate: run tests, git or other commands, undo, search the web, keep notes or a
         ("how would i tag a release? don't do it", "answer"),
         ("version 2.1 please, and mention it in the readme", "write, write"),
         ("can you make load() take a url too and return a dict", "write"),
+        ("the other one", "unclear"),
         ("add last_page and a test for it", "write, write"),
         ("check my edits for mistakes", "answer"),
     ),
@@ -70,32 +71,40 @@ nothing, editing (some files or changes), or running (tests, scripts or commands
 )
 
 
-def _step(do: str, only_if: str = "nothing") -> dict[str, str]:
-    return {"do": do, "only_if": only_if}
+def _step(do: str, kind: str, only_if: str = "nothing") -> dict[str, str]:
+    return {"do": do, "kind": kind, "only_if": only_if}
 
 
 SPLIT = Question(
     "Split the message into its separate jobs, in order. Copy the user's words, with every name, value and example. "
-    "Add no job of your own, and leave out what the user says not to do.",
+    "Add no job of your own, and leave out what the user says not to do. Give each job's kind: "
+    "write edits files, repair fixes a bug, answer tells something, and operate is all else.",
     "steps",
     {
         "type": "array",
-        "items": fields(do=TEXT, only_if=one_of("nothing", "tests pass", "tests fail")),
+        "items": fields(do=TEXT, kind=one_of(*KINDS), only_if=one_of("nothing", "tests pass", "tests fail")),
         "maxItems": MAX_STEPS,
     },
     (
         (
             "branch off as paging, add last_page(items) that gives 3 for 25 items and commit if tests are green",
             [
-                _step("branch off as paging"),
-                _step("add last_page(items) that gives 3 for 25 items"),
-                _step("commit", "tests pass"),
+                _step("branch off as paging", "operate"),
+                _step("add last_page(items) that gives 3 for 25 items", "write"),
+                _step("commit", "operate", "tests pass"),
             ],
         ),
-        ("make parse() strip spaces and ignore case. don't push", [_step("make parse() strip spaces and ignore case")]),
         (
-            "rename load to read, test for it, commit as 'Rename'",
-            [_step("rename load to read"), _step("write a test for read"), _step("commit as 'Rename'")],
+            "parse() crashes on spaces, fix that. don't push",
+            [_step("parse() crashes on spaces, fix that", "repair")],
+        ),
+        (
+            "version 2.1, test for load, commit as 'Release'",
+            [
+                _step("version 2.1", "write"),
+                _step("write a test for load", "write"),
+                _step("commit as 'Release'", "operate"),
+            ],
         ),
     ),
 )
@@ -119,6 +128,11 @@ def of(asker: Asker, request: str) -> Intent:
     answer = asker.typed(_OPENING, tokens.shorten(request, MAX_REQUEST_TOKENS)) or ""
     first, _, rest = answer.partition(", ")
     return Intent(first, bool(rest))
+
+
+def read_ahead(asker: Asker) -> None:
+    """Every request begins with the same question, so the server can read it while the user types."""
+    asker.read_ahead(".", *_OPENING.opening())
 
 
 def allow_running(asker: Asker, request: str, rules: str) -> bool:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import PurePosixPath
 from typing import Literal
@@ -113,21 +113,30 @@ def run(work: Work, file: str, code: str) -> list[Result] | None:
     """None if the example could not be run, or never ended."""
     if language_of(file) not in assertions.QUESTIONS:
         return _build_and_run(work, file, code)
-    runners = files("agentic_workspace.agent.guided.runners")
+    # It runs in the package that holds the file, since that has the environment.
+    root = work.bench.workspace().root
+    suite = detection.holding(root, file)
+    cwd = PurePosixPath(suite.folder.path.relative_to(root).as_posix() if suite else ".")
+    runners, inside = files("agentic_workspace.agent.guided.runners"), str(PurePosixPath(file).relative_to(cwd))
     if language_of(file) == "python":
         command, script = "python -B -", runners.joinpath("example.py").read_text(encoding="utf-8")
-        call = f"main({file!a}, {code!a}, {MARK!a})"
+        call = f"main({inside!a}, {code!a}, {MARK!a})"
     else:
         command, script = "node -", runners.joinpath("example.js").read_text(encoding="utf-8")
-        call = f"main(...{json.dumps([file, _statements(code), MARK, _entry_name(work.sources(), file)])});"
-    reply = work.run(Check(command, seconds=SECONDS, input=f"{script}\n{call}\n", is_evidence=False))
+        call = f"main(...{json.dumps([inside, _statements(code), MARK, _entry_name(work.sources(), file)])});"
+    reply = work.run(Check(command, seconds=SECONDS, input=f"{script}\n{call}\n", is_evidence=False, cwd=str(cwd)))
     if not reply.ok:
         return None
     printed = testing.printed(work, reply.data["jobId"]).rpartition(MARK)[2].partition("\n")[0]
     try:
-        return records.loads(list[Result], printed.encode())
+        results = records.loads(list[Result], printed.encode())
     except ValueError:
         return None
+
+    def from_the_top(places: list[tuple[str, int]]) -> list[tuple[str, int]]:
+        return [(str(cwd / name), line) for name, line in places]
+
+    return [replace(each, frames=from_the_top(each.frames), lines=from_the_top(each.lines)) for each in results]
 
 
 @recorded

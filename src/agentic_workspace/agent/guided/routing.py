@@ -23,7 +23,8 @@ from agentic_workspace.agent.guided.procedures import (
 )
 from agentic_workspace.agent.guided.tasks import Procedure, Task
 from agentic_workspace.agent.guided.work import Work, recorded
-from agentic_workspace.agent.suspects.sources import file_names, is_test
+from agentic_workspace.agent.suspects.sources import file_names
+from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.features.search import kinds
 from agentic_workspace.llm import tokens
 
@@ -49,6 +50,7 @@ ROUTES = {
     "my_changes": Route(explain.changes, "inspect"),
     "git_history": Route(chore.look, "command"),
     "code_or_general": Route(explain.code_or_general, "inspect"),
+    "unclear": Route(explain.ask_back, "inspect"),
     "small_talk": Route(explain.talk, "inspect"),
     "repair": Route(fix.fix, "edit"),
     "feature": Route(feature.feature, "edit"),
@@ -90,6 +92,7 @@ _QUESTIONS = {
         ("thanks!", "small_talk"),
         ("who touched api.py last", "git_history"),
         ("what have i got uncommitted", "my_changes"),
+        ("odd, it drops the last row when the file has no newline", "bug_report"),
     ),
     "write": _choice(
         "Say what kind of edit each message asks a coding assistant for. "
@@ -108,6 +111,7 @@ _QUESTIONS = {
         ("give save an unused mode=None argument", "parameter"),
         ("add a comment that documents load", "docstring"),
         ("add 'png' to the allowed types", "feature"),
+        ("write me a short description of api.js here in the chat", "only_explain"),
         ("tag it as v2", "shell_command"),
         ("remember that staging uses port 8443", "memory_save"),
         ("todo list: update docs, write a.txt", "todo_create"),
@@ -132,7 +136,7 @@ _QUESTIONS = {
         ("tag the last commit v2", "shell_command"),
         ("fix the wording in the readme", "docs_or_config"),
         ("bump to 2.1.0", "value"),
-        ("is the tree clean? go over my edits", "my_changes"),
+        ("is the tree clean?", "my_changes"),
     ),
 }
 
@@ -147,12 +151,18 @@ def choose(work: Work, task: Task, kind: str) -> str:
     """The name of a route. What the request spells out of the project's files outranks the model's choice."""
     if kind == DO_BOARD:  # `run --for` asks for it by name.
         return kind
+    if kind == "unclear":
+        return kind
     if kind == "repair":
         return "docs_or_config" if text.is_meant(work, task, tests_too=False) else kind
     question = _QUESTIONS[kind]
     route: str = work.ask(question, tokens.shorten(task.text, MAX_REQUEST_TOKENS)) or question.examples[0][1]
     sources = work.sources()
     named = sources.named_in(task.text)
+    if route == "only_explain":
+        return "code"
+    if route == "bug_report":
+        return "code" if "?" in task.text else "repair"
     verbs = git_verbs(task.text)
     if route in ("commit", "value") and verbs and "commit" not in verbs:
         return "shell_command"

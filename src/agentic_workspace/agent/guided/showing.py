@@ -58,9 +58,14 @@ def excerpt(sources: Sources, spot: Spot, most: int) -> str:
     prose = {number for number, line in lines.items() if language_of(spot.file) and _COMMENT.match(line)}
     prose |= set(range(spot.first + span[0] + 2, spot.first + span[1] - 1)) if span else set()
 
+    definition = definition_at(sources, spot)
+    is_function = definition and definition.kind == "function"
+
     def cost(number: int) -> tuple[bool, int]:
         distance = min(abs(number - centre) for centre in (spot.first, *spot.hot[:2]))
-        return number in prose and distance > 0, min(distance, 5) if _EXIT.match(lines[number]) else distance
+        return number in prose and distance > 0, min(distance, 5) if is_function and _EXIT.match(
+            lines[number]
+        ) else distance
 
     kept = set[int]()
     for number in sorted(lines, key=cost):

@@ -21,7 +21,7 @@ from agentic_workspace.llm import Cancelled, tokens
 _NEXT_SENTENCE = re.compile(r"[.!?;,]\s+\S")
 MAX_RESTARTS = 5
 TITLE_CHARS = 200
-RESULT_TOKENS = 60
+RESULT_CHARS = 100
 _MERGED = {("new_file", "test"), ("new_file", "new_file"), ("web", "memory_save"), ("web", "new_file")}
 """Pairs of routes in which the first does the second's work too."""
 _NEVER_TWICE = ("web", DO_BOARD, "tests")
@@ -110,18 +110,22 @@ def _split(work: Work, request: str, kind: str = "") -> list[Step]:
     if not intent.kind:
         return []
     is_short = tokens.estimate(request) <= MAX_REQUEST_TOKENS
-    # The opening question often misses a second job of the same kind, and a job that is missed is never done.
-    has_sentences = intent.kind == "operate" and bool(_NEXT_SENTENCE.search(request))
-    has_git_too = intent.kind != "answer" and len(routing.git_verbs(request)) > (intent.kind == "operate")
-    has_more = intent.has_more_steps or has_sentences or has_git_too
-    answer = work.ask(intents.SPLIT, request) if has_more and is_short else None
+    # The opening question often misses a second job, and a job that is missed is never done.
+    has_git_too = intent.kind not in ("answer", "unclear") and len(routing.git_verbs(request)) > (
+        intent.kind == "operate"
+    )
+    route = "" if intent.has_more_steps or has_git_too else routing.choose(work, Task(request), intent.kind)
+    is_a_list_of_jobs = (
+        route and _tool(Step(request, route)) not in ("edit", "inspect") and _NEXT_SENTENCE.search(request)
+    )
+    answer = work.ask(intents.SPLIT, request) if is_short and (is_a_list_of_jobs or not route) else None
     parts = [each for each in answer if isinstance(each, dict) and each.get("do")] if isinstance(answer, list) else []
     if len(parts) < 2:
-        return [Step(request, routing.choose(work, Task(request), intent.kind))]
+        return [Step(request, route or routing.choose(work, Task(request), intent.kind))]
     steps: list[Step] = []
     for part in parts:
         text = str(part["do"])
-        route = routing.choose(work, Task(text), intents.of(work.asker, text).kind or "answer")
+        route = routing.choose(work, Task(text), part["kind"] if part.get("kind") in intents.KINDS else "answer")
         last = steps[-1].route if steps else ""
         if (last, route) in _MERGED or (last == route and route in _NEVER_TWICE):
             steps[-1] = replace(steps[-1], text=f"{steps[-1].text}\n{text}")
@@ -168,7 +172,8 @@ def _propose(work: Work, title: str, lines: list[str]) -> None:
 def _so_far(steps: Sequence[Step], reports: Sequence[Report]) -> str:
     """What "it" in a later step may stand for."""
     done = [
-        f"- {step.text}: {tokens.shorten(each.text, RESULT_TOKENS)}" for step, each in zip(steps, reports, strict=False)
+        f"- {step.text}: {clip(each.text.partition(chr(10))[0], RESULT_CHARS)}"
+        for step, each in zip(steps, reports, strict=False)
     ]
     return "\n".join(["These steps are done already:", *done, "The step now:"]) if done else ""
 

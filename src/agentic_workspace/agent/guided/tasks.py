@@ -40,7 +40,7 @@ def failed(reason: str) -> Report:
 
 
 def verified(text: str, evidence: str) -> Report:
-    return Report("done", f"{text} {evidence}".strip(), evidence=evidence)
+    return Report("done", f"{text}\n{evidence}".strip(), evidence=evidence)
 
 
 def unverified(text: str, why: str) -> Report:

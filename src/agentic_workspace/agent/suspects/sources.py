@@ -8,8 +8,7 @@ from itertools import islice
 
 from agentic_workspace.base.texts import text
 from agentic_workspace.errors import Refusal
-from agentic_workspace.features.commands.checks.toolchains import is_test as is_test
-from agentic_workspace.features.commands.checks.toolchains import of_file
+from agentic_workspace.features.commands.checks.toolchains import is_test, of_file
 from agentic_workspace.features.syntax.definitions import Definition, definitions
 from agentic_workspace.features.syntax.languages import extension_of, language_of
 from agentic_workspace.files.walk import walk

@@ -56,6 +56,7 @@ class Repl:
         if self.interactive:
             model = self.chat.loop().model
             self.screen.note(f"{models.label(model.model)} at {model.server.url}\n/help lists the commands.")
+            self.chat.loop().read_ahead()
 
     def _handle(self, line: str) -> None:
         self.screen.question = None

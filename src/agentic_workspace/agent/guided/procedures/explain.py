@@ -61,6 +61,11 @@ def code_or_general(work: Work, task: Task) -> Report:
     return report if report.status == "done" else talk(work, task)
 
 
+def ask_back(work: Work, task: Task) -> Report:
+    """In a chat, the user's next message is read together with this one."""
+    return failed("It is not clear what you want, so nothing was changed. Should I explain, change or run something?")
+
+
 @recorded
 def talk(work: Work, task: Task) -> Report:
     work.take_round()

@@ -23,7 +23,7 @@ def start(work: Work, task: Task) -> Report:
         return failed(started.text)
     awaited = next((span for span in clues.in_backticks(task.text) if span != command), "")
     reply = _status(work, awaited, started.data["jobId"])
-    output = joined(started.detail, reply.detail)
+    output = reply.detail
     if reply.data.get("status") != "running":
         return failed(joined(f"`{command}` did not keep running. {reply.envelope['summary']}", output))
     return verified(joined(f"Started `{command}`.", output), f"{started.data['jobId']} is running.")
