@@ -66,6 +66,8 @@ class ScriptedModel:
     def __init__(self, replies=(), *, context=8192, count=count_tokens):
         self.replies, self.prompts, self.requests = list(replies), [], []
         self.answers, self.questions, self.examples = {}, [], []
+        self.counts_warming = False
+        """Whether a request that only fills the server's cache is kept in `prompts`, and takes a reply."""
         self.context, self.count, self.overflows = context, count, 0
         self.pages = {"/v1/models": lambda body: {"data": [self._entry()]}}
         self._closed = False
@@ -94,7 +96,7 @@ class ScriptedModel:
         return {"id": "scripted", "owned_by": "llamacpp", "meta": {"n_ctx": self.context}}
 
     def _complete(self, request, connection):
-        if request.get("max_tokens") == 1:  # It only fills the server's cache.
+        if request.get("max_tokens") == 1 and not self.counts_warming:
             return self._stream(["."], self.count(request))
         fields = request.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("required", ())
         if len(fields) == 1 and "tools" not in request and request.get("temperature") == 0:

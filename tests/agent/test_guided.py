@@ -127,7 +127,7 @@ def test_plan_mode_is_one_plan_and_one_yes_even_across_processes(guided, project
     assert first.run("Go on.", origin="note").waiting == outcome.waiting
     project.cli("accept", outcome.waiting)
     second = guided(WRONG, RIGHT, mode="plan")
-    second.conversation = Conversation("", events.replay(events.from_json(events.to_json(each)) for each in seen))
+    second.conversation = Conversation("", events.replay(seen))
     assert second.run("Accepted.", origin="note").status == "done" and project["calc.py"] == FIXED
     assert project.session("plan")("edit", "create", path="a", content="a").code == "APPROVAL_REQUIRED"
 

@@ -40,7 +40,7 @@ def test_new_code_is_added_to_a_large_file_without_showing_it(guided, project, m
     project["calc.py"] = FIXED.decode() + PADDING
     loop = guided(block("import math\n\ndef root(x):\n    return math.sqrt(x)"), kind="write", files=["calc.py"])
     assert loop.run("Add a square root, like half").status == "done"
-    assert "unused_" not in model.said()
+    assert "def unused_" not in model.said()
     before_padding = FIXED.decode().replace("def double", "import math\n\n\ndef double")
     assert project["calc.py"].decode() == f"{before_padding}\n\ndef root(x):\n    return math.sqrt(x)\n{PADDING}"
 

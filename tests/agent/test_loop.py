@@ -29,11 +29,12 @@ def nudges(seen):
 
 def test_a_task_is_done_and_its_events_rebuild_the_conversation(looping, project, model, seen):
     loop = looping([Reasoning("private"), READ], FIX, TEST, "Fixed, and the tests pass.")
-    assert loop.run("Fix m.py") == events.Outcome("done", "Fixed, and the tests pass.")
+    outcome = loop.run("Fix m.py")
+    assert (outcome.status, outcome.text) == ("done", "Fixed, and the tests pass.")
     assert project["m.py"] == b"x = 2\n" and not nudges(seen)
-    logged = [events.from_json(json.loads(json.dumps(events.to_json(event)))) for event in seen]
-    assert logged == seen and events.replay(logged) == loop.conversation.messages
-    assert "check.py" in model.said(0) and "private" not in json.dumps([each["messages"][2:] for each in model.prompts])
+    assert events.replay(seen) == loop.conversation.messages
+    assert "check.py" in model.said(0)
+    assert "private" not in model.said()
     for earlier, later in pairwise(model.prompts):
         assert later["messages"][: len(earlier["messages"])] == earlier["messages"]
         assert later["tools"] == earlier["tools"]
@@ -104,7 +105,8 @@ def test_nothing_builds_on_a_refused_edit_in_the_same_reply(looping, project):
     ],
 )
 def test_a_model_that_stops_early_is_sent_back(looping, project, seen, replies, reasons):
-    assert looping(*replies).run("Fix m.py") == events.Outcome("done", "Done.")
+    outcome = looping(*replies).run("Fix m.py")
+    assert (outcome.status, outcome.text) == ("done", "Done.")
     assert nudges(seen) == reasons and project["m.py"] == b"x = 2\n"
 
 
@@ -143,7 +145,8 @@ def test_tests_that_may_be_forbidden_are_neither_run_nor_ordered(looping, model,
 def test_tests_that_the_model_forgot_are_run_and_it_hears_only_of_a_failure(looping, model):
     model.answers["forbids"] = "nothing"
     outcome = looping(CREATE, "All pass.", FIX, "Fixed.", tests="python check.py").run("Fix m.py")
-    assert outcome == events.Outcome("done", "Fixed.") and "still broken" in model.said(2) and len(model.prompts) == 4
+    assert (outcome.text, outcome.reason, outcome.verified) == ("Fixed.", "", True)
+    assert "still broken" in model.said(2) and len(model.prompts) == 4
 
 
 def test_another_commands_success_clears_no_failure(looping):
@@ -208,7 +211,8 @@ def test_a_runaway_reply_runs_only_its_first_whole_calls(looping, project, model
 
 def test_a_failed_check_goes_back_before_any_nudge(looping, model):
     outcome = looping("All tests pass.", FIX, "Fixed.", check=Check("python check.py")).run("Fix it")
-    assert outcome == events.Outcome("done", "Fixed.") and "still broken" in model.said(1)
+    assert (outcome.text, outcome.reason, outcome.verified) == ("Fixed.", "", True)
+    assert "still broken" in model.said(1)
 
 
 def test_repairs_are_bounded(looping, model):
@@ -253,12 +257,13 @@ def test_a_server_that_takes_no_schema_is_asked_without_one(looping):
     assert looping(FIX, "May I?", Raw({"error": "no grammars here"}, 400), propose, mode="plan").run("Fix m.py").waiting
 
 
-def test_a_small_model_that_only_talks_picks_an_action_and_is_held_to_it(looping, model):
+def test_a_model_that_only_talks_picks_an_action_and_is_held_to_it(looping, model):
     model.answers["asks_to"] = "operate"
     call = json.dumps({"name": "workspace_command", "arguments": TEST[1]})
-    looping("You can run it.", '{"next": "workspace_command run"}', call, guided="on").run("Run check.py")
+    looping("```sh\npython check.py\n```", '{"next": "workspace_command run"}', call).run("Run check.py")
     schema = model.prompts[2]["response_format"]["json_schema"]["schema"]["properties"]["arguments"]
-    assert schema["required"] == ["action", "command"] and "still broken" in model.said()
+    assert schema["required"] == ["action", "command"]
+    assert "still broken" in model.said()
 
 
 def test_code_in_a_reply_is_sent_back_to_be_written_where_there_is_no_guided_work(looping, model, project):
@@ -275,7 +280,7 @@ def test_a_syntax_error_that_is_left_is_sent_back_and_then_reported(looping, see
 
 def test_a_claim_to_have_acted_without_any_call_is_contradicted(looping, model):
     model.answers["asks_to"] = "operate"
-    outcome = looping(*["I rolled it back."] * 9, guided="on").run("Roll that back")
+    outcome = looping(*["I ran:\n```sh\ngit revert\n```"] * 9).run("Roll that back")
     choices = model.prompts[1]["response_format"]["json_schema"]["schema"]["properties"]["next"]["enum"]
     assert "nothing was done" in outcome.reason
     assert "workspace_edit rollback" in choices and "workspace_edit apply" not in choices

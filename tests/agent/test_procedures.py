@@ -113,7 +113,7 @@ def test_work_that_pauses_at_every_call_ends_as_it_would_have_and_asks_nothing_t
         answers, replies, pauses = model.answers, model.replies, pauses + 1
         loop = guided(*replies, mode="manual")
         model.answers = answers
-        loop.conversation = Conversation("", events.replay(events.from_json(events.to_json(each)) for each in seen))
+        loop.conversation = Conversation("", events.replay(seen))
         outcome = loop.run("Accepted.", origin="note")
     assert outcome.verified
     assert pauses == 6  # The tests, the example, the edit, the example, the tests and the commit.
@@ -137,6 +137,22 @@ def test_a_feature_goes_beside_its_pattern_is_exported_and_is_proved_by_an_examp
     assert outcome.verified
     assert text.index("def double") < text.index("def triple") < text.index("def half")
     assert '"triple"' in text
+
+
+def test_a_new_method_gets_the_shortcut_that_its_siblings_have(guided, model, project):
+    methods = "".join(f"    def {name}(self):\n        return 1\n\n" for name in ("one", "two"))
+    shortcuts = "".join(f"\n\ndef {name}():\n    return default.{name}()\n" for name in ("one", "two"))
+    project["box.py"] = f"class Box:\n{methods}\ndefault = Box()\n{shortcuts}"
+    example(model, "box.scaled(2, by=3)", "6")
+    method = block("class Box:\n    def scaled(self, x, *, by=1):\n        return x * by")
+    assert guided(method, kind="write").run("add Box.scaled to box.py").verified
+
+
+def test_a_new_function_is_registered_where_its_siblings_are(guided, project):
+    project["calc.py"] = FIXED + b'\n\nTABLE = {"double": double, "half": half}\n'
+    table = block('TABLE = {"double": double, "half": half, "triple": triple}')
+    guided(TRIPLE, table, kind="write").run("add triple")
+    assert b'"triple": triple' in project["calc.py"]
 
 
 def test_tests_that_passed_before_verify_nothing(guided, project):

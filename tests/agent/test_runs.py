@@ -4,6 +4,7 @@ import shutil
 import psutil
 import pytest
 
+from agentic_workspace.agent.shelf import SHELVED
 from agentic_workspace.agent.subagents import isolation, report, runs
 from agentic_workspace.features.commands import jobs
 from agentic_workspace.features.git import worktrees
@@ -78,7 +79,8 @@ def test_what_cannot_work_is_refused_before_it_starts(serve, model, fields, code
 )
 def test_a_run_has_only_the_tools_of_its_kind(serve, model, kind, settings, tools):
     serve(**settings)("agent", "run", task="Look", kind=kind).ok()
-    assert tools_offered(model) == tools
+    on_request = {name for name in SHELVED if f"workspace_{name} (" in json.dumps(model.prompts[0]["tools"])}
+    assert tools_offered(model) | on_request == tools
 
 
 def test_a_run_cannot_start_runs_or_pass_the_ceiling(serve, project, model):

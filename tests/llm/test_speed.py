@@ -45,6 +45,7 @@ def test_slots_are_one_unless_the_server_says_more(model):
 
 
 def test_warming_sends_the_prefix_of_the_coming_request(model):
+    model.counts_warming = True
     connection = connect(model)
     connection.warm(HELLO[:1], tools=TOOLS)
     connection.complete(HELLO, tools=TOOLS)
@@ -55,7 +56,7 @@ def test_warming_sends_the_prefix_of_the_coming_request(model):
 
 def test_warming_can_be_cancelled(model):
     silence, cancelled = Silence(), threading.Event()
-    model.replies = [silence]
+    model.replies, model.counts_warming = [silence], True
     with ThreadPoolExecutor() as pool:
         warming = pool.submit(connect(model).warm, HELLO, cancelled=cancelled)
         assert silence.reached.wait(30)

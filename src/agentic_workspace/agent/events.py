@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal, cast, get_args
 
 from agentic_workspace.actions import Reply
@@ -149,10 +149,6 @@ class Outcome:
 
 
 _TYPES = {kind.__name__.lower(): kind for kind in get_args(Event)}
-
-
-def to_json(event: Event) -> dict[str, Any]:
-    return {"type": type(event).__name__.lower(), **asdict(event)}
 
 
 def from_json(value: object) -> Event | None:

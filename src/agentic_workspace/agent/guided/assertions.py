@@ -5,6 +5,7 @@ Asked for assertions in a code block, a small model writes the function again. S
 
 import re
 
+from agentic_workspace.agent import clues
 from agentic_workspace.agent.asking import Question
 from agentic_workspace.agent.guided import drafting
 from agentic_workspace.agent.guided.intents import TEXT, fields
@@ -64,8 +65,8 @@ def write(work: Work, task: Task, file: str, interface: str, advice: str) -> str
     if not isinstance(form, dict) or not form.get("expression"):
         raise Unusable("the model gave none")
     prepare, expression, equals = (str(form.get(name, "")).strip() for name in ("prepare", "expression", "equals"))
-    if _TYPE.fullmatch(equals):
-        raise Unusable("it names a type in place of a value")
+    if _TYPE.fullmatch(equals) or set(clues.called(equals)) & set(clues.called(expression)[-1:]):
+        raise Unusable("what it must equal is no plain value")
     prepare = "" if prepare == expression else prepare
     spell = _python if language == "python" else _javascript
     # A model may put quotes around a value that is no text.

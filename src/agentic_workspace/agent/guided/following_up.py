@@ -1,22 +1,26 @@
 """Whatever its siblings have, a new definition gets too: their exports, their entry in a table, or their shortcut."""
 
+import ast
+import re
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from agentic_workspace.agent import clues
-from agentic_workspace.agent.guided import drafting, showing
+from agentic_workspace.agent.guided import drafting
 from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.work import Unusable, Work
-from agentic_workspace.agent.suspects.ranking import Spot, spot_of
+from agentic_workspace.agent.suspects.ranking import Spot
 from agentic_workspace.errors import Refusal
 from agentic_workspace.features import refactoring
 from agentic_workspace.features.refactoring.project import Index
 from agentic_workspace.features.syntax import merging, replies
 from agentic_workspace.features.syntax.definitions import Definition, definitions
+from agentic_workspace.features.syntax.languages import language_of
 
 MAX_SIBLINGS = 4
 MAX_TABLE_LINES = 40
-MAX_SHORTCUT_LINES = 12
 
 
 def texts(work: Work, file: str, new: str, added: Sequence[Spot], pattern: Spot) -> dict[str, str]:
@@ -30,8 +34,11 @@ def texts(work: Work, file: str, new: str, added: Sequence[Spot], pattern: Spot)
         siblings.sort(key=lambda each: abs(each.line - pattern.first))
         if name.startswith("_"):
             continue
-        with suppress(Unusable):
-            result[file] = _listed_like(work, file, result[file], spot, siblings)
+        with suppress(Unusable, merging.Unplaceable, SyntaxError):
+            if holder:
+                result[file] = _with_shortcut(file, result[file], spot, siblings)
+            else:
+                result[file] = _with_table_entry(work, file, result[file], name, siblings)
         for sibling in siblings[:MAX_SIBLINGS]:
             with suppress(Refusal):
                 if exports := refactoring.export_like(Index(sources).after(result), file, name, sibling.name).texts:
@@ -40,45 +47,41 @@ def texts(work: Work, file: str, new: str, added: Sequence[Spot], pattern: Spot)
     return result
 
 
-def _listed_like(work: Work, file: str, text: str, new: Spot, siblings: Sequence[Definition]) -> str:
-    """One sibling in a table, or with a shortcut, may be chance. Two are a convention."""
-    lines, tops = text.split("\n"), [each for each in definitions(file, text) if not each.parents]
-    name, names = new.title.rpartition(".")[2], [each.name for each in siblings]
-    code = "\n".join(lines[new.first - 1 : new.last])
+def _with_shortcut(file: str, text: str, method: Spot, siblings: Sequence[Definition]) -> str:
+    """Where two Python functions only call their namesake methods on one object, the new method gets one too."""
+    lines, name = text.split("\n"), method.title.rpartition(".")[2]
+    tops = [each for each in definitions(file, text) if not each.parents]
+    receivers = {}
+    for each in (each for each in tops if each.name in {sibling.name for sibling in siblings}):
+        if call := re.fullmatch(rf"\s+(?:return )?(\w+)\.{each.name}\(.*\)", lines[each.last - 1]):
+            receivers[each] = call[1]
+    if language_of(file) != "python" or len(receivers) < 2 or any(each.name == name for each in tops):
+        return text
+    function = ast.parse(textwrap.dedent("\n".join(lines[method.first - 1 : method.last]))).body[0]
+    if not isinstance(function, ast.FunctionDef) or function.decorator_list or not function.args.args:
+        return text
+    parameters = function.args
+    del parameters.args[0]
+    passed = [each.arg for each in parameters.args]
+    passed += [f"*{parameters.vararg.arg}"] if parameters.vararg else []
+    passed += [f"{each.arg}={each.arg}" for each in parameters.kwonlyargs]
+    passed += [f"**{parameters.kwarg.arg}"] if parameters.kwarg else []
+    last = max(receivers, key=lambda each: each.line)
+    function.body = ast.parse(f"return {receivers[last]}.{name}({', '.join(passed)})").body
+    return merging.merge(file, text, ast.unparse(function), after=last.line)
 
-    def body(each: Definition) -> str:
-        return "\n".join(lines[each.first - 1 : each.last])
 
-    if "." in new.title:
-        short = (each for each in tops if each.last - each.first < MAX_SHORTCUT_LINES)
-        shortcuts = [each for each in short if each.name in names and f".{each.name}(" in body(each)]
-        if len(shortcuts) < 2 or any(each.name == name for each in tops):
-            return text
-        pattern = min(shortcuts, key=lambda each: ("return" in body(each)) != ("return" in code))
-        order = f"Write a top-level function {name} that passes its arguments on in the same way. Give one code block."
-    else:
-        values = (each for each in tops if each.kind == "value" and each.last - each.first < MAX_TABLE_LINES)
-        tables = [each for each in values if sum(clues.has_word(body(each), it) for it in names) > 1]
-        tables = [each for each in tables if each.name != "__all__" and not clues.has_word(body(each), name)]
-        if not tables:
-            return text
-        pattern = tables[0]
-        order = (
-            f"Add {name} to {pattern.name}, as its siblings are. Give the whole of {pattern.name} in one code block."
-        )
-    signature = next(each.signature for each in definitions(file, text) if spot_of(file, each).title == new.title)
-    shown = showing.without_docstring(file, body(pattern))
-    prompt = joined(
-        f"{new.title} is new. Its signature is `{signature}`.",
-        f"{spot_of(file, pattern).label()}:\n{replies.fenced(file, shown)}",
-        order,
-    )
-    target = None if "." in new.title else (pattern.first, pattern.last)
-
-    def merge(reply: str) -> str:
-        merged = merging.merge(file, text, reply, target=target, after=pattern.line)
-        if code not in merged or merged.count(name) < text.count(name) + (2 if "." in new.title else 1):
-            raise Unusable(f"it changes the new code, or does not use {name}")
-        return merged
-
-    return drafting.new_text(work, prompt, file, text, merge, shown=shown, temperature=0)
+def _with_table_entry(work: Work, file: str, text: str, name: str, siblings: Sequence[Definition]) -> str:
+    """One sibling in a table may be chance. Two are a convention."""
+    lines = text.split("\n")
+    values = [each for each in definitions(file, text) if each.kind == "value" and each.name != "__all__"]
+    for table in (each for each in values if each.last - each.first < MAX_TABLE_LINES):
+        shown = "\n".join(lines[table.first - 1 : table.last])
+        if sum(clues.has_word(shown, each.name) for each in siblings) > 1 and not clues.has_word(shown, name):
+            order = (
+                f"Add the new {name} to {table.name}, as the others are. Give all of {table.name} in one code block."
+            )
+            merge = partial(merging.merge, file, text, target=(table.first, table.last))
+            prompt = joined(replies.fenced(file, shown), order)
+            return drafting.new_text(work, prompt, file, text, merge, shown=shown, temperature=0)
+    return text

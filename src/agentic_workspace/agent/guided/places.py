@@ -14,6 +14,7 @@ from agentic_workspace.agent.guided.work import Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot, spot_of
 from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.texts.ranking import terms
+from agentic_workspace.features.search import kinds
 
 MAX_CHOICES = 7
 MEMBERS_OF_A_CLASS = 2
@@ -58,11 +59,11 @@ def choose(work: Work, task: Task) -> Places:
     name, title = _ask(work, task, sources, list(reversed(offered.values())))
     existing = [spot for spot in spots if spot.title.rpartition(".")[2] == name]
     is_new = not any(each.name == name for file in files[:200] for each in sources.definitions(file))
-    # Nothing new is made on the model's word alone: the request must have at least a part of the name.
-    is_asked_for = bool(set(terms(name)) & set(terms(task.text))) or not finding.subjects(sources, task.text, spots)
+    # Unless the request has the words of the name, the prompt leaves it open whether anything is new.
+    is_asked_for = set(terms(name)) <= set(terms(task.text))
     first = [offered[title]] if title in offered else []
     ordered = [*first, *spots] if first and first[0] in existing else [*existing, *first, *spots]
-    shown = [_showable(work, sources, spot) for spot in ordered]
+    shown = [_showable(work, sources, spot, is_named=spot.file in named) for spot in ordered]
     return Places(list(dict.fromkeys(shown)), name if is_new and is_asked_for else "")
 
 
@@ -77,7 +78,8 @@ def _ask(work: Work, task: Task, sources: Sources, offered: Sequence[Spot]) -> t
     )
     if not isinstance(answer, dict):
         return "", ""
-    name = str(answer.get("function", "")).partition("(")[0].rpartition(".")[2].strip()
+    said = str(answer.get("function", "")).partition("(")[0].strip()
+    name = "" if kinds.looks_like_a_file(said) else said.rpartition(".")[2]
     return name if re.fullmatch(r"[\w$]+", name) else "", str(answer.get("definition"))
 
 
@@ -102,9 +104,9 @@ def _members(sources: Sources, task: Task, spot: Spot) -> list[Spot]:
     return sorted(members, key=fitness, reverse=True)[:MEMBERS_OF_A_CLASS]
 
 
-def _showable(work: Work, sources: Sources, spot: Spot) -> Spot:
+def _showable(work: Work, sources: Sources, spot: Spot, *, is_named: bool) -> Spot:
     lines = sources.lines(spot.file)
-    if showing.fits(work, lines, WHOLE_FILE_LINES):
+    if showing.fits(work, lines, showing.WHOLE_FILE_LINES if is_named else WHOLE_FILE_LINES):
         return replace(spot, first=1, last=len(lines), title="")
     body = showing.without_docstring(spot.file, showing.text_of(sources, spot)).split("\n")
     return spot if showing.fits(work, body, MAX_SHOWN_LINES) else showing.window(spot, WINDOW_LINES)

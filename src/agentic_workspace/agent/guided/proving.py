@@ -6,9 +6,10 @@ green before show only that nothing broke.
 
 from dataclasses import dataclass, field
 
-from agentic_workspace.agent.guided import reproducing, testing
-from agentic_workspace.agent.guided.attempts import Attempt
+from agentic_workspace.agent.guided import attempts, reproducing, testing
+from agentic_workspace.agent.guided.attempts import Attempt, Edit
 from agentic_workspace.agent.guided.reproducing import Example, Result
+from agentic_workspace.agent.guided.search import try_one
 from agentic_workspace.agent.guided.tasks import Report, unverified, verified
 from agentic_workspace.agent.guided.testing import TestRun
 from agentic_workspace.agent.guided.work import Denied, Work
@@ -36,6 +37,18 @@ class Proof:
         self.feedback = self.failing[0].words() if self.failing else ""
         return f"the example still fails ({clip(self.failing[0].message, 120)})" if self.failing else ""
 
+    def may_be_the_examples_fault(self) -> bool:
+        """Unless the values are the user's, a wrong result does not show which of the two is wrong."""
+        endings = {each.ending for each in self.failing}
+        return "crashed" not in endings and not (self.example and self.example.is_users and "mismatch" in endings)
+
+    def without_example(self, edit: Edit, since: int) -> Report | None:
+        """Keeps an edit that only a doubtful example spoke against, if it breaks no test."""
+        self.example, self.failing = None, []
+        if try_one(self.work, edit, self.tests_fault):
+            return None
+        return self.report(attempts.changes(self.work, since), "the model's own example disagreed with its code")
+
     def tests_fault(self, attempt: Attempt) -> str:
         self.after, self.errors = None, attempt.errors
         if not self.before:
@@ -57,8 +70,6 @@ class Proof:
         if parsed or (self.example and not self.failing):
             evidence = parsed or (self.example.proof() if self.example else "")
             return verified(changes, f"{evidence} {tests[0].upper()}{tests[1:]}.")
-        if self.failing:
-            lack = f"the model's own example disagrees with its code ({' '.join(self.failing[0].words().split())})"
         proves = ", which shows only that nothing broke" if self.after else ""
         errors = "" if self.after else "".join(f"\nNew error in {error}" for error in self.errors)
         return unverified(changes, f"{lack}, and {tests}{proves}.{errors}")

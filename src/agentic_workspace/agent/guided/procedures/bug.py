@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agentic_workspace.agent.guided import attempts, mending, proving, reproducing, showing
-from agentic_workspace.agent.guided.attempts import Attempt
+from agentic_workspace.agent.guided.attempts import Attempt, Edit
 from agentic_workspace.agent.guided.mending import Case
 from agentic_workspace.agent.guided.reproducing import Example
 from agentic_workspace.agent.guided.search import Search
@@ -20,7 +20,7 @@ from agentic_workspace.agent.suspects.sources import Sources
 SHOWN_SIGNATURES = 3
 WHOLE_FILE_LINES = 30
 EXAMPLE_SECONDS = 1.0
-UNREPRODUCED_FAILURES = 2
+DOUBTFUL_FAILURES = 2
 OFFER = "Ask me if you want to keep that example as a regression test."
 
 
@@ -33,14 +33,23 @@ def fix(work: Work, task: Task, spots: Sequence[Spot], tests: TestRun | None) ->
     example = reproducing.make(work, task, places[0].file, reproducing.interface(work, functions), is_new=False)
     case, proof = _case(work, task, places, example), proving.Proof(work, tests, example)
 
-    def judge(attempt: Attempt) -> str:
-        return proof.example_fault() or proof.tests_fault(attempt)
+    doubted: list[Edit] = []
 
-    search = Search(work, 0 if example else UNREPRODUCED_FAILURES)
+    def judge(attempt: Attempt) -> str:
+        fault = proof.example_fault()
+        if fault and proof.may_be_the_examples_fault():
+            doubted.append(attempt.edit)
+        return fault or proof.tests_fault(attempt)
+
+    # An example that the model made up is worth few attempts, since it may be what is wrong.
+    is_made_up = example and not example.is_users and example.failing[0].ending != "crashed"
+    search = Search(work, DOUBTFUL_FAILURES if is_made_up or not example else 0)
     is_kept = bool(example and example.is_users) and not search.first_kept(mending.cheap_edits(work, case), judge)
-    if is_kept or search.until_kept(mending.drafts(work, task, case, may_vary=bool(example)), judge):
+    if is_kept or search.until_kept(mending.drafts(work, task, case, may_vary=bool(example) and not is_made_up), judge):
         report = proof.report(attempts.changes(work, since), "the bug could not be reproduced")
         return replace(report, text=f"{report.text} {OFFER}") if example else report
+    if doubted and (doubtful := proof.without_example(doubted[0], since)):
+        return doubtful
     shown = f" This still fails: {' '.join(example.failing[0].words().split())}." if example else ""
     return failed(f"{search.gave_up()}: {search.last_fault}.{shown} {attempts.changes(work, since)}")
 

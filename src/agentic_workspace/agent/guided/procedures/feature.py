@@ -16,14 +16,14 @@ from agentic_workspace.agent.guided import (
     places,
     reproducing,
     showing,
+    testing,
 )
 from agentic_workspace.agent.guided.attempts import Attempt, Edit
 from agentic_workspace.agent.guided.places import Places
 from agentic_workspace.agent.guided.proving import Proof
-from agentic_workspace.agent.guided.search import Search, try_one
+from agentic_workspace.agent.guided.search import Search
 from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Report, Task, failed
-from agentic_workspace.agent.guided.testing import first_run
 from agentic_workspace.agent.guided.work import Unusable, Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot, spot_of
 from agentic_workspace.agent.suspects.sources import Sources
@@ -56,7 +56,7 @@ def feature(work: Work, task: Task) -> Report:
     if not chosen.spots:
         return failed("No code was found that the request is about. Name a function or a file. Nothing was changed.")
     _read_ahead(work, task, chosen)
-    proof = Proof(work, first_run(work, task, [chosen.spots[0].file]))
+    proof = Proof(work, testing.first_run(work, task, [chosen.spots[0].file]))
     search, drafted, doubted = Search(work, MOST_FAILURES), list[Draft](), list[Edit]()
 
     def drafts(spot: Spot) -> Iterator[Edit]:
@@ -79,7 +79,7 @@ def feature(work: Work, task: Task) -> Report:
             # Where no example vouches for a draft, the type checker judges it. It can be wrong, so it is heeded once.
             proof.feedback = "\n".join(attempt.errors)
             return f"it has an error in {attempt.errors[0]}"
-        if fault and _may_be_the_examples_fault(proof) and not attempt.errors:
+        if fault and proof.may_be_the_examples_fault() and not attempt.errors:
             doubted.append(attempt.edit)
             search.most_failures = min(search.most_failures, search.failures + (1 if doubted[1:] else 2))
         return fault or proof.tests_fault(attempt)
@@ -87,17 +87,9 @@ def feature(work: Work, task: Task) -> Report:
     order = [at for at in ORDER if at < len(chosen.spots)]
     if search.until_kept((drafts(chosen.spots[at]) for at in cycle(order)), judge):
         return proof.report(attempts.changes(work, since), "no example of the request could be made to fail before it")
-    if doubted:
-        proof.example, proof.failing = None, []
-        if not try_one(work, doubted[0], proof.tests_fault):
-            return proof.report(attempts.changes(work, since), "the model's own example disagreed with its code")
+    if doubted and (report := proof.without_example(doubted[0], since)):
+        return report
     return failed(f"{search.gave_up()}: {search.last_fault}. {attempts.changes(work, since)}")
-
-
-def _may_be_the_examples_fault(proof: Proof) -> bool:
-    """Then one more draft may settle it, and if none does, the code is kept and reported as not verified."""
-    endings = {each.ending for each in proof.failing}
-    return "crashed" not in endings and not (proof.example and proof.example.is_users and "mismatch" in endings)
 
 
 def _shown(sources: Sources, spot: Spot) -> str:
@@ -114,7 +106,7 @@ def _prompt(work: Work, task: Task, spot: Spot, chosen: Places, feedback: str) -
         order = f"Write the new function {chosen.new_name}, in the style of the code above. Give only {chosen.new_name}"
     else:
         what = "lines that change" if spot.is_part else "definitions that change or are new, whole,"
-        order = f"Change the code above as requested. Give only the {what}"
+        order = f"Change or extend the code above as requested. Give only the {what}"
     return joined(
         _helpers(work, task, sources, spot, chosen.spots),
         showing.class_around(sources, spot) or _neighbours(sources, spot),
@@ -128,8 +120,9 @@ def _prompt(work: Work, task: Task, spot: Spot, chosen: Places, feedback: str) -
 @recorded
 def _read_ahead(work: Work, task: Task, chosen: Places) -> None:
     """The model reads its first prompt while the tests run."""
-    if prompt := _prompt(work, task, chosen.spots[0], chosen, ""):
-        work.asker.read_ahead(prompt, drafting.system_of(work, chosen.spots[0].file))
+    file = chosen.spots[0].file
+    if testing.commands(work, task) and (prompt := _prompt(work, task, chosen.spots[0], chosen, "")):
+        work.asker.read_ahead(prompt, drafting.system_of(work, file))
 
 
 @recorded

@@ -34,6 +34,7 @@ _ABOUT = Question(
         ("ci is red, sort it out", "tests"),
         ("totals are one cent too low when there is a coupon", "behaviour"),
         ("there's a bug somewhere, find it", "tests"),
+        ("the export should have the date too", "behaviour"),
         ("stürzt bei leerer Liste ab", "behaviour"),
     ),
 )

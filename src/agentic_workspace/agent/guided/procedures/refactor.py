@@ -135,6 +135,8 @@ def _plan(work: Work, task: Task, planner: Planner) -> Change | None:
     except Refusal as refusal:
         if refusal.code in ("UNAVAILABLE", "TOO_LARGE"):
             raise
+        if refusal.code == "UNSUPPORTED":
+            return None
         raise Unusable(refusal.message) from None
     if not result:
         return None
