@@ -194,6 +194,26 @@ def test_a_bug_in_words_is_fixed_beside_an_unrelated_failure(guided, model, proj
     assert project["calc.py"] == FIXED
 
 
+def test_an_example_leaves_no_file_behind(guided, model, project):
+    project["test_calc.py"] = ONLY_HALF
+    example(model, "double(5)", "10", "open('scratch.txt', 'w').close()")
+    assert guided(*[RIGHT] * 2).run("double(5) gives 7 instead of 10").verified
+    assert "scratch.txt" not in project
+
+
+def test_a_crash_is_reproduced_even_if_the_model_gives_the_error_as_the_value(guided, model, project):
+    project["calc.py"] = FIXED + b"\n\ndef mean(xs):\n    return sum(xs) / len(xs)\n"
+    example(model, "mean([])", "ZeroDivisionError: division by zero")
+    assert guided(block("def mean(xs):\n    return sum(xs) / len(xs) if xs else 0")).run("mean() crashes").verified
+
+
+def test_no_code_is_guessed_at_for_a_bug_that_is_neither_shown_nor_placed(guided, model, project):
+    project["calc.py"] = before = FIXED + PADDING.encode()
+    model.answers["about"] = "behaviour"
+    assert guided(WRONG).run("twice as much is sometimes off, even when unused").status == "failed"
+    assert project["calc.py"] == before
+
+
 def test_a_swap_fixes_a_bug_with_no_code_from_the_model(guided, model, project):
     project["calc.py"] = FIXED.replace(b"x * 2", b"x * 3") + PADDING.encode()
     assert guided().run("The tests fail.").verified

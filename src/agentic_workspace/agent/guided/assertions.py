@@ -22,6 +22,7 @@ _ORDER = (
 _SHORT = TEXT | {"maxLength": 300}
 _FORM = fields(prepare=_SHORT, expression=_SHORT, equals=_SHORT)
 _TYPE = re.compile(r"(?i)int|str|float|bool|list|dict|set|tuple|number|string|boolean|array|object|function")
+_ERROR = re.compile(r"\W?\w*(?:Error|Exception)\b.+")
 _RAISES = re.compile(r"(?:raises?|throws?)\b ?(\w*)")
 
 
@@ -67,7 +68,12 @@ def write(work: Work, task: Task, file: str, interface: str, advice: str) -> str
     prepare, expression, equals = (str(form.get(name, "")).strip() for name in ("prepare", "expression", "equals"))
     if _TYPE.fullmatch(equals) or set(clues.called(equals)) & set(clues.called(expression)[-1:]):
         raise Unusable("what it must equal is no plain value")
+    if not equals:
+        raise Unusable("it expects nothing")
     prepare = "" if prepare == expression else prepare
+    if _ERROR.match(equals):
+        # The model copied the reported error, so what the example must show is that this error is gone.
+        equals = ""
     spell = _python if language == "python" else _javascript
     # A model may put quotes around a value that is no text.
     versions = (f"{prepare}\n{spell(expression, value)}\n".lstrip() for value in (equals, equals[1:-1]))
@@ -77,6 +83,8 @@ def write(work: Work, task: Task, file: str, interface: str, advice: str) -> str
 
 
 def _python(expression: str, equals: str) -> str:
+    if not equals:
+        return expression
     if raised := _RAISES.fullmatch(equals):
         return f"with raises({raised[1] or 'Exception'}):\n    {expression}"
     return (
@@ -87,6 +95,8 @@ def _python(expression: str, equals: str) -> str:
 
 
 def _javascript(expression: str, equals: str) -> str:
+    if not equals:
+        return f"{expression};"
     if _RAISES.fullmatch(equals):
         return f"assert.throws(() => {expression});"
     return f"assert.deepEqual({expression}, {equals});"

@@ -73,6 +73,19 @@ def trying(work: Work, edit: Edit) -> Iterator[Attempt]:
             raise Refusal("STALE", f"{attempt.transaction} was undone before its tests had been judged.")
 
 
+@contextmanager
+def leaving_nothing(work: Work) -> Iterator[None]:
+    """Takes back whatever the commands inside change. An example is the model's code, and may write files."""
+    with _under_way(work) as stored:
+        try:
+            yield
+        finally:
+            if stored.transactions(work.store):
+                reply = work.bench.drop_attempt(stored)
+                left_over = reply.data.get("leftOver") if reply.ok else reply.refusal.message
+                work.left_over += [str(left_over)] if left_over else []
+
+
 def changes(work: Work, since: int = 0) -> str:
     """A sentence on the attempts that stand, from the one numbered `since`, and on what the dropped ones left."""
     standing: list[Attempt] = work.kept[since:]

@@ -67,6 +67,13 @@ def choose(work: Work, task: Task) -> Places:
     return Places(list(dict.fromkeys(shown)), name if is_new and is_asked_for else "")
 
 
+def likeliest(work: Work, task: Task, spots: Sequence[Spot]) -> list[Spot]:
+    """Those of the first few `spots` that the model picks or names."""
+    offered = [spot for spot in spots[:MAX_CHOICES] if spot.title]
+    name, title = _ask(work, task, work.sources(), offered)
+    return [spot for spot in offered if spot.title == title] or [spot for spot in offered if spot.title == name]
+
+
 def _ask(work: Work, task: Task, sources: Sources, offered: Sequence[Spot]) -> tuple[str, str]:
     definitions = {spot.title: showing.definition_at(sources, spot) for spot in offered}
     if not definitions:

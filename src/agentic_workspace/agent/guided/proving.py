@@ -54,7 +54,7 @@ class Proof:
         if not self.before:
             return ""
         try:
-            self.after = testing.again(self.work, self.before)
+            self.after = testing.again(self.work, self.before, testing.time_limit(self.work, self.before))
         except Denied:
             return ""
         if not self.after or not self.after.spoils(self.before):

@@ -10,7 +10,7 @@ from typing import Literal
 
 from agentic_workspace.agent import check, clues
 from agentic_workspace.agent.check import Check
-from agentic_workspace.agent.guided import assertions, drafting, testing
+from agentic_workspace.agent.guided import assertions, attempts, drafting, testing
 from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Task
 from agentic_workspace.agent.guided.work import Denied, Unusable, Work, recorded
@@ -111,8 +111,11 @@ def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tri
 @recorded
 def run(work: Work, file: str, code: str) -> list[Result] | None:
     """None if the example could not be run, or never ended."""
-    if language_of(file) not in assertions.QUESTIONS:
-        return _build_and_run(work, file, code)
+    with attempts.leaving_nothing(work):
+        return (_interpret if language_of(file) in assertions.QUESTIONS else _build_and_run)(work, file, code)
+
+
+def _interpret(work: Work, file: str, code: str) -> list[Result] | None:
     # It runs in the package that holds the file, since that has the environment.
     root = work.bench.workspace().root
     suite = detection.holding(root, file)
@@ -123,7 +126,8 @@ def run(work: Work, file: str, code: str) -> list[Result] | None:
         call = f"main({inside!a}, {code!a}, {MARK!a})"
     else:
         command, script = "node -", runners.joinpath("example.js").read_text(encoding="utf-8")
-        call = f"main(...{json.dumps([inside, _statements(code), MARK, _entry_name(work.sources(), file)])});"
+        names = _entry_name(work.sources(), file), _aliases(work.sources(), file)
+        call = f"main(...{json.dumps([inside, _statements(code), MARK, *names])});"
     reply = work.run(Check(command, seconds=SECONDS, input=f"{script}\n{call}\n", is_evidence=False, cwd=str(cwd)))
     if not reply.ok:
         return None
@@ -228,6 +232,13 @@ def _statements(code: str) -> list[str]:
     nodes = parser("javascript").parse(code.encode()).root_node.named_children
     texts = [(node.text or b"").decode() for node in nodes if node.type not in ("comment", "function_declaration")]
     return [re.sub(r"^(?:const|let) ", "var ", text) for text in texts if not _ALREADY_THERE.match(text)]
+
+
+def _aliases(sources: Sources, file: str) -> list[str]:
+    """The names under which the tests hold this very module."""
+    stem = re.escape(PurePosixPath(file).stem)
+    binding = re.compile(rf"""(\w+)(?: = require\(| from )['"]\.[./\w-]*/{stem}(?:\.\w+)?['"]""")
+    return sorted({name for test in sources.names if is_test(test) for name in binding.findall(sources.text(test))})
 
 
 def _entry_name(sources: Sources, file: str) -> str:

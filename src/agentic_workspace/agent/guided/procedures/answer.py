@@ -32,6 +32,7 @@ ORDER = (
 _CONSTANT = re.compile(
     r""" {0,4}(?:(?:export )?(?:const|var|let) )?(\w+)(?:: *\w+)? = (?:-?\d|["']|[Tt]rue|[Ff]alse).{0,80}"""
 )
+_NUMBER = re.compile(r"(?<![\w.])\d{2,}(?![\w.]\d)")
 _FENCED = re.compile(r"(?s)```.*?(?:```|\Z)")
 
 
@@ -44,7 +45,7 @@ def answer(work: Work, task: Task) -> Report:
             break
         seen += [spot for spot, _ in shown]
         try:
-            return Report("done", _answer_from(work, task, shown))
+            return _answer_from(work, task, shown, is_last=room == FURTHER_TOKENS or not spots[len(shown) :])
         except Unusable as why:
             work.note(f"The answer was dropped: {why}.")
         spots = finding.further(work, task, spots)
@@ -68,7 +69,7 @@ def _passages(work: Work, spots: Sequence[Spot], room: int) -> list[tuple[Spot, 
 
 
 @recorded
-def _answer_from(work: Work, task: Task, shown: Sequence[tuple[Spot, str]]) -> str:
+def _answer_from(work: Work, task: Task, shown: Sequence[tuple[Spot, str]], *, is_last: bool) -> Report:
     sources, request = work.sources(), drafting.request_of(work, task)
     # A small model heeds most what it read last, so the best passage stands next to the question.
     constants = _constants(work, sources, shown)
@@ -88,7 +89,12 @@ def _answer_from(work: Work, task: Task, shown: Sequence[tuple[Spot, str]]) -> s
         raise Unusable("the code that was shown does not hold it")
     if invented := unknown_names(sources, said, prompt):
         raise Unusable(f"it names {some(invented)}, which the project does not have")
-    return joined(said, _citations(sources, said, [spot for spot, _ in shown]))
+    # A number that is not in the code may be worked out from it, so it is only a reason to look further.
+    numbers = [each for each in _NUMBER.findall(said.replace(",", "")) if each not in prompt.replace("_", "")]
+    if numbers and not is_last:
+        raise Unusable(f"the code that was shown does not have the number {numbers[0]}")
+    doubt = f"The number {numbers[0]} does not stand in the code that was read." if numbers else ""
+    return Report("done", joined(said, _citations(sources, said, [spot for spot, _ in shown])), doubt)
 
 
 def _constants(work: Work, sources: Sources, shown: Sequence[tuple[Spot, str]]) -> str:

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agentic_workspace.agent.guided import attempts, mending, proving, reproducing, showing
+from agentic_workspace.agent import clues
+from agentic_workspace.agent.guided import attempts, finding, mending, proving, reproducing, showing
 from agentic_workspace.agent.guided.attempts import Attempt, Edit
 from agentic_workspace.agent.guided.mending import Case
+from agentic_workspace.agent.guided.places import likeliest
 from agentic_workspace.agent.guided.reproducing import Example
 from agentic_workspace.agent.guided.search import Search
 from agentic_workspace.agent.guided.tasks import Report, Task, failed
@@ -21,6 +23,10 @@ SHOWN_SIGNATURES = 3
 WHOLE_FILE_LINES = 30
 EXAMPLE_SECONDS = 1.0
 DOUBTFUL_FAILURES = 2
+_UNREPRODUCED = (
+    "The bug could not be reproduced, so nothing was changed. "
+    "Name the function, or give an input and the result that you expect."
+)
 OFFER = "Ask me if you want to keep that example as a regression test."
 
 
@@ -29,8 +35,10 @@ def fix(work: Work, task: Task, spots: Sequence[Spot], tests: TestRun | None) ->
     places, since = _places(work, task, spots), len(work.kept)
     if not places:
         return failed("No code was found that the request is about. Name a function or a file. Nothing was changed.")
-    functions = [spot for spot in places if spot.title][:SHOWN_SIGNATURES]
+    functions = [spot for spot in places if spot.title and spot.file == places[0].file][:SHOWN_SIGNATURES]
     example = reproducing.make(work, task, places[0].file, reproducing.interface(work, functions), is_new=False)
+    if not example and not _is_pointed_at(work, task, places):
+        return failed(_UNREPRODUCED)
     case, proof = _case(work, task, places, example), proving.Proof(work, tests, example)
 
     doubted: list[Edit] = []
@@ -62,7 +70,21 @@ def _places(work: Work, task: Task, spots: Sequence[Spot]) -> list[Spot]:
     whole = [
         Spot(name, 1, len(sources.lines(name))) for name in named or sources.code[:1] if not sources.code[1:] or named
     ]
-    return [spot for spot in spots if spot.file in sources.code and not _is_class(sources, spot)] or whole
+    found = [spot for spot in spots if spot.file in sources.code and not _is_class(sources, spot)]
+    found = [spot for spot in found if not spot.file.endswith((".d.ts", ".pyi"))]
+    if found[1:] and not any(_is_function(sources, spot) for spot in finding.subjects(sources, task.text, found)):
+        found = list(dict.fromkeys([*likeliest(work, task, found), *found]))
+    return found or whole
+
+
+@recorded
+def _is_pointed_at(work: Work, task: Task, places: Sequence[Spot]) -> bool:
+    """An edit that nothing can test is worth making only where the user has said that the fault is."""
+    sources = work.sources()
+    is_named = clues.has_word(task.text, places[0].title.rpartition(".")[2]) or places[0].file in sources.named_in(
+        task.text
+    )
+    return is_named or bool(finding.subjects(sources, task.text, places[:1])) or len(places) == 1
 
 
 def _is_class(sources: Sources, spot: Spot) -> bool:

@@ -1,7 +1,7 @@
 // Runs an example against one module, statement by statement, and prints how each check ended.
 // This text is sent to the project's own Node, so it uses only built-in modules.
 
-async function main(file, statements, mark, entryName) {
+async function main(file, statements, mark, entryName, aliases) {
   const fs = await import("node:fs");
   const path = await import("node:path");
   const url = await import("node:url");
@@ -54,6 +54,7 @@ async function main(file, statements, mark, entryName) {
   for (const each of modules) {
     Object.assign(globalThis, each.default, each, each.default?.name && { [each.default.name]: each.default });
   }
+  for (const name of aliases) globalThis[name] ??= modules[0].default ?? modules[0];
   if (entryName && !(entryName in globalThis)) globalThis[entryName] = library;
   globalThis.assert = assert;
   globalThis.require = (name) => {
