@@ -4,6 +4,8 @@ import errno
 import os
 import stat
 
+import pytest
+
 from agentic_workspace.actions import Call
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.features.edits import history, paths, planning, texts, turns
@@ -193,3 +195,18 @@ SCENARIOS = {
     "apply": (lambda root: every_change(root, QuickDisk()).hold(), apply_planned),
     "rollback": (lambda root: commit(root, QuickDisk()), rollback),
 }
+
+
+def kill_an_edit(root):
+    """Leaves one that is listed in the history, with half of its draft beside the user's files."""
+
+    class DyingDisk(QuickDisk):
+        def create(self, path, data, *rest):
+            if path.parent != root:
+                return super().create(path, data, *rest)
+            super().create(path, data[:2], *rest)
+            raise Killed
+
+    steps = [lambda draft: texts.create(draft, "killed.txt", "new\n")]
+    with pytest.raises(Killed):
+        planning.propose(Workspace(root), Store(root, DyingDisk()), Settings(), Reads(), Call(), steps).run()

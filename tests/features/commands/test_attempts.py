@@ -8,7 +8,9 @@ import pytest
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.features.commands import jobs
 from agentic_workspace.features.commands.undo.attempts import Attempt, Lease, drop
+from agentic_workspace.store import transactions
 from tests.features.commands.helpers import gated, release
+from tests.store.disks import kill_an_edit
 from tests.support import eventually
 
 CODE = "".join(f"line{number} = {number}\n" for number in range(9))
@@ -57,6 +59,26 @@ def test_a_dropped_attempt_leaves_nothing_behind(project, attempt):
     finish_the_tests(project)
     assert not left_over(project, attempt)
     assert project.files() == before
+
+
+def test_an_attempt_that_follows_a_killed_edit_leaves_nothing_of_either(project, attempt):
+    before = project.files()
+    kill_an_edit(project.root)
+    following = Attempt.new(project.store)
+    try_an_edit(project, following)
+    finish_the_tests(project)
+    assert not left_over(project, following)
+    assert project.files() == before
+
+
+def test_the_model_cannot_repeat_what_dropped_tests_deleted_without_asking(project, call, attempt):
+    try_an_edit(project, attempt)
+    finish_the_tests(project)
+    assert not left_over(project, attempt)
+    the_drop = transactions.get(project.store)
+    answer = call("edit", "rollback", transaction_id=the_drop.id).ok()
+    assert "data/orders.csv" in project
+    assert answer.data["status"] == "pending_approval"
 
 
 def test_a_save_during_the_tests_stays_and_the_drop_is_not_called_clean(project, attempt):

@@ -11,6 +11,7 @@ from itertools import count
 import psutil
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
+from hypothesis.internal.conjecture.providers import HypothesisProvider
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from agentic_workspace.actions import Call
@@ -49,8 +50,7 @@ class Work(RuleBasedStateMachine):
         self.saved &= self.lines()
 
     def pick(self, back):
-        # To undo the drop of an attempt is to ask for its tests' deletions again.
-        found = [each for each in transactions.recent(self.project.store, 6) if "attempt" not in each.author.caller]
+        found = transactions.recent(self.project.store, 4)
         return found[back % len(found)].id if found else None
 
     @rule(name=NAMES, big=st.booleans())
@@ -142,6 +142,7 @@ class Work(RuleBasedStateMachine):
 
     @rule(number=st.integers(1, 3), yes=st.booleans(), redo=st.booleans())
     def the_person_undoes_turns(self, number, yes, redo):
+        leftovers.mend(self.project.store)  # As every way to undo does first. It recovers from a killed edit.
         parts, before = (Workspace(self.project.root), self.project.store, Settings()), self.project.files()
         leftovers.record_running_jobs(self.project.store)
         try:
@@ -169,6 +170,8 @@ def test_no_line_of_the_persons_vanishes_without_their_yes(tmp_path, monkeypatch
     # Here the person saves within a second of a command's start, which a real one hardly does.
     monkeypatch.setattr(attribution, "INSTANT_SECONDS", 0)
     monkeypatch.setattr(snapshots.Snapshots, "budget", lambda self: 3 * LARGE_BYTES)
+    # Hypothesis mixes in numbers from whichever modules are loaded, so the steps would depend on the tests before it.
+    monkeypatch.setattr(HypothesisProvider, "_maybe_draw_constant", lambda *args, **more: None)
     numbers = count()
     steps = settings(max_examples=8, stateful_step_count=25, phases=[Phase.generate])  # Shrinking takes minutes.
     run_state_machine_as_test(lambda: Work(tmp_path.resolve() / str(next(numbers))), settings=steps)

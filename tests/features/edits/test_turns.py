@@ -10,6 +10,7 @@ from agentic_workspace.features.edits import history, three_way, turns
 from agentic_workspace.files.workspace import Workspace
 from agentic_workspace.store import transactions
 from agentic_workspace.store.authors import Author
+from tests.store.disks import kill_an_edit
 
 LINES = "".join(f"line {number}\n" for number in range(10))
 
@@ -50,6 +51,13 @@ def test_turns_are_undone_and_redone_in_order(project):
     project.cli("undo", "2")
     project.cli("redo")
     assert sorted(project.files()) == list("abcdef")
+
+
+def test_an_edit_that_was_killed_is_no_turn(project, call):
+    create(call, "a.txt")
+    kill_an_edit(project.root)
+    turns.undo(*needs_of(project))
+    assert not project.files()
 
 
 def test_a_chat_undoes_its_own_turn_around_another_chats(project):

@@ -156,6 +156,7 @@ def check_touches(workspace: Workspace, store: Store, targets: Sequence[Transact
 
 def stretch(store: Store, since: str) -> list[Transaction]:
     """`since` and all that was committed after it, oldest first."""
+    store.recover()
     first = transactions.get(store, since)
     if first.status == "planned":
         raise Refusal("STALE", f"{first.id} was only planned, so it marks no point in the history.")

@@ -56,6 +56,7 @@ class Turn:
 
 def listing(store: Store, most: int = 20, chat: str = "") -> list[Turn]:
     """The turns that can be undone, newest first. They are the chat's own, unless it has never changed a file."""
+    store.recover()  # An edit that is under way, or was killed, is already listed.
     is_wanted = _own(store, chat, this_process()) if chat else None  # The user's own `!commands` count too.
     return _collect(store, most, is_wanted or (lambda each: True), by_message=True)
 
@@ -95,6 +96,7 @@ def undo(
 
 def redo(workspace: Workspace, store: Store, settings: Settings, *, force: bool = False) -> Result:
     """Takes back the user's newest undo that is still in force, so that repeating it walks forward."""
+    store.recover()
     for each in islice(transactions.newest_first(store), LOOKBACK + MAX_TURNS):
         if each.origin == "undo" and each.is_in_force and each.author.caller in (USER, "") and _can_redo(store, each):
             return history.undo(workspace, store, settings, each.id, force=force)

@@ -164,7 +164,8 @@ def _take_back(
 
     def reverse() -> tuple[Result, list[str]]:
         reversal = history.reversal(workspace_at(store.root, settings), store, settings, targets, "leave")
-        reversal.transaction = replace(reversal.transaction, author=Author(attempt.id))
+        only_ours = reversal.transaction.only_ours and not any(map(_is_damage, targets))
+        reversal.transaction = replace(reversal.transaction, author=Author(attempt.id), only_ours=only_ours)
         reversal.reads = reads
         if not (reversal.transaction.changes or reversal.statuses):
             return Result(f"{targets[0].id} stays, since its lines have been changed again."), reversal.notes
@@ -174,6 +175,11 @@ def _take_back(
         return reverse()
     except Changed:  # The user saved a file at that very moment.
         return reverse()
+
+
+def _is_damage(transaction: Transaction) -> bool:
+    """Whether its tests changed or deleted what was there. Undoing the drop would take that from the user again."""
+    return transaction.origin == "command" and any(change.before.exists for change in transaction.changes)
 
 
 def _has_unrecorded_changes(store: Store, attempt: Attempt, made: list[Transaction]) -> bool:
