@@ -61,6 +61,16 @@ def test_a_refusal_or_a_warning_of_the_server_is_passed_on(project, health, said
     call = project.session()
     assert said in call("inspect", "references", query="twice").ok().text
     assert said in call("edit", "rename_symbol", search="twice", replace="double").refused("UNAVAILABLE").text
+    assert project["lib.rs"].decode() == RUST
+
+
+@needs("bwrap")
+def test_a_server_that_does_not_start_counts_as_missing(project):
+    """rustup has a stub named rust-analyzer even where the real one is not installed."""
+    project["lib.rs"] = RUST
+    program(project, "node_modules/.bin/rust-analyzer", "raise SystemExit('Unknown binary')")
+    project.session()("edit", "rename_symbol", search="twice", replace="double").ok()
+    assert project["lib.rs"].decode() == RUST.replace("twice", "double")
 
 
 def test_gopls_renames_a_method_with_its_interface(project, real):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentic_workspace.base.settings import Settings
-from agentic_workspace.errors import hint, setting_cure
+from agentic_workspace.errors import setting_cure
 from agentic_workspace.features.syntax.languages import language_of
 from agentic_workspace.spawn import programs, sandbox
 
@@ -17,7 +17,11 @@ NATIVE_TYPESCRIPT = 7
 
 
 class Absent(Exception):
-    """Why no language server answers."""
+    """Why no language server gives an answer that we can use."""
+
+
+class Missing(Absent):
+    """There is none that we can start. Any other that gives no answer may know a reason against a change."""
 
 
 class Kind(NamedTuple):
@@ -35,8 +39,8 @@ class Kind(NamedTuple):
     """Unless a build file lists them, it knows only the files that it has been shown."""
     renames_from_interface: bool = False
     """It refuses to rename a method that an interface requires, unless it is asked at the interface."""
-    caveat: str = ""
-    """What to say with its list of errors."""
+    blind_spot: str = ""
+    """Which errors it does not find."""
 
 
 def _ty(find: Finder) -> Sequence[str | None]:
@@ -118,7 +122,7 @@ KINDS = (
             "diagnostics": {"experimental": {"enable": True}},  # Unresolved names are among these.
             "cargo": {"extraEnv": {"CARGO_NET_OFFLINE": "true"}},  # It has no network, and would keep trying.
         },
-        caveat=f"rust-analyzer misses some errors, such as the borrow checker's. For all: {hint('command', 'check')}",
+        blind_spot="rust-analyzer misses some errors, such as the borrow checker's.",
     ),
     Kind(
         "C and C++",
@@ -138,15 +142,15 @@ def kind_of(name: str) -> Kind | None:
 
 
 def command(kind: Kind, root: Path, settings: Settings) -> list[str]:
-    """Raises `Absent`."""
+    """Raises `Missing`."""
     if not settings.language_servers:
-        raise Absent(f"Language servers are off. {setting_cure('language_servers', 'on')}")
+        raise Missing(f"Language servers are off. {setting_cure('language_servers', 'on')}")
     if (obstacle := sandbox.obstacle(root, settings)) and not kind.is_inert:
-        raise Absent(f"A language server for {kind.title} may run the project's code, and {obstacle}.")
+        raise Missing(f"A language server for {kind.title} may run the project's code, and {obstacle}.")
     own = [] if obstacle else programs.project_folders(root, root)
     program, *words = kind.command(lambda name: programs.find(name, own) or programs.own_program(name, root))
     if not program:
-        raise Absent(f"There is no language server for {kind.title}. To get one: {kind.install}")
+        raise Missing(f"There is no language server for {kind.title}. To get one: {kind.install}")
     if obstacle and Path(program).resolve().is_relative_to(root):
-        raise Absent(f"The language server for {kind.title} is inside the workspace, and {obstacle}.")
+        raise Missing(f"The language server for {kind.title} is inside the workspace, and {obstacle}.")
     return [program, *map(str, words)]

@@ -11,7 +11,7 @@ from pathlib import Path
 from agentic_workspace.actions import Call
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.features.navigation import kinds
-from agentic_workspace.features.navigation.kinds import Absent, Kind
+from agentic_workspace.features.navigation.kinds import Absent, Kind, Missing
 from agentic_workspace.features.navigation.server import Server
 from agentic_workspace.features.syntax.languages import extension_of
 from agentic_workspace.files.workspace import Workspace
@@ -29,7 +29,7 @@ logging.getLogger("pylsp_jsonrpc").setLevel(logging.CRITICAL)
 def server_for(name: str, workspace: Workspace, settings: Settings, call: Call) -> Iterator[Server]:
     """The server for that file, up to date and the caller's alone. Raises `Absent`."""
     if not (kind := kinds.kind_of(name)):
-        raise Absent(f"No language server is known for .{extension_of(name)} files.")
+        raise Missing(f"No language server is known for .{extension_of(name)} files.")
     server = _started(kind, workspace.root, settings)
     if not server.lock.acquire(timeout=min(call.remaining(), threading.TIMEOUT_MAX)):
         raise Absent(f"The language server for {kind.title} is busy.")

@@ -12,7 +12,7 @@ from agentic_workspace.actions import Call
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.display import visible_line
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.errors import Refusal
+from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.features.navigation import pool
 from agentic_workspace.features.navigation.kinds import Absent, kind_of
 from agentic_workspace.features.navigation.server import KEPT_OPEN, Problem, Server
@@ -57,7 +57,10 @@ def in_files(
                 while batch := list(islice(waiting, KEPT_OPEN)):
                     found += server.problems(batch, call)
                     checked += len(batch)
-                reasons += filter(None, (server.warning, server.kind.caveat))
+                if server.warning:
+                    reasons.append(server.warning)
+                if server.kind.blind_spot:
+                    reasons.append(f"{server.kind.blind_spot} For all: {hint('command', 'check')}")
         except Absent as why:
             reasons.append(str(why))
     return found, checked, reasons + [f"One call checks {MAX_CHECKED} files."] * (len(names) > MAX_CHECKED)

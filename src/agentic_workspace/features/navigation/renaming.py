@@ -10,7 +10,7 @@ from agentic_workspace.base.texts.words import clip, count, some
 from agentic_workspace.errors import Refusal, hint
 from agentic_workspace.features.edits import paths
 from agentic_workspace.features.edits.draft import Draft
-from agentic_workspace.features.navigation.kinds import Absent, kind_of
+from agentic_workspace.features.navigation.kinds import Absent, Missing, kind_of
 from agentic_workspace.features.navigation.naming import MAX_STUDIED, Lookup, Target
 from agentic_workspace.features.navigation.server import Server
 from agentic_workspace.features.navigation.sources import Place, Source
@@ -41,10 +41,6 @@ class _Project:
         return source.text if source else ""
 
 
-class _Unsound(Absent):
-    """The server answered, but its edits cannot be trusted or made. Renaming by syntax would be no better."""
-
-
 def rename(draft: Draft, path: str, old: str, new: str) -> None:
     lookup = Lookup(draft.workspace, draft.settings, draft.call, old, path)
     word, new = lookup.named.word, new.strip().removeprefix(f"{lookup.named.owner}.")
@@ -59,9 +55,11 @@ def rename(draft: Draft, path: str, old: str, new: str) -> None:
     )
     try:
         planned = _by_server(lookup, index, target, new)
-    except Absent as why:
+    except Missing as why:
         planned = _by_syntax(index, target, new, why)
-        draft.notes.append("No language server answered, so it was renamed by syntax.")
+        draft.notes.append("There is no language server, so it was renamed by syntax.")
+    except Absent as why:
+        raise _would_guess(target, new, str(why)) from None
     for name, spans in planned.edits.items():
         document, source = draft.open(name), lookup.sources.get(name)
         if not source or document.text != source.text:
@@ -104,17 +102,18 @@ def _beyond_the_server(index: Index, target: Target, new: str) -> dict[str, list
     return renaming.in_import_paths(index, [target.source.name], target.title, new)
 
 
-def _by_syntax(index: Index, target: Target, new: str, why: Absent) -> Renaming:
-    cause = str(why)
-    if not isinstance(why, _Unsound):
-        try:
-            return renaming.planned(index, renaming.find(index, target.title, target.source.name), new)
-        except Refusal as refusal:
-            if refusal.code in ("ALREADY_EXISTS", "INVALID_INPUT", "TIMEOUT"):
-                raise
-            cause = f"{refusal.message} {why}"
+def _by_syntax(index: Index, target: Target, new: str, why: Missing) -> Renaming:
+    try:
+        return renaming.planned(index, renaming.find(index, target.title, target.source.name), new)
+    except Refusal as refusal:
+        if refusal.code in ("ALREADY_EXISTS", "INVALID_INPUT", "TIMEOUT"):
+            raise
+        raise _would_guess(target, new, f"{refusal.message} {why}") from None
+
+
+def _would_guess(target: Target, new: str, cause: str) -> Refusal:
     way = hint("edit", "replace", glob=..., search=target.title.rpartition(".")[2], replace=new, all=True)
-    raise Refusal("UNAVAILABLE", f"Nothing was renamed, since it would be a guess. {cause}\nAs text: {way}") from None
+    return Refusal("UNAVAILABLE", f"Nothing was renamed, since it would be a guess. {cause}\nAs text: {way}")
 
 
 def _only_target(lookup: Lookup, new: str) -> Target:
@@ -151,14 +150,14 @@ def _edits(lookup: Lookup, server: Server, target: Target, new: str) -> Edits:
         for uri, found in server.renaming(*place, new, lookup.for_server).items():
             source = lookup.sources.get(name) if (name := lookup.sources.name_at(uri)) else None
             if not source:
-                raise _Unsound(
+                raise Absent(
                     f"It is also in {clip(name or 'a file outside the workspace', 200)}, which is closed to us."
                 )
             edits.setdefault(source.name, set()).update(_span(source, each, lookup.named.word) for each in found)
         if not _covers(edits, place):
-            raise _Unsound(f"The language server did not rename it in {place.source.name}.")
+            raise Absent(f"The language server did not rename it in {place.source.name}.")
     if any(one.end > other.start for spans in edits.values() for one, other in pairwise(sorted(spans))):
-        raise _Unsound("The language server's edits overlap.")
+        raise Absent("The language server's edits overlap.")
     return edits
 
 
@@ -182,7 +181,7 @@ def _span(source: Source, edit: dict[str, Any], word: str) -> Span:
     """A server may also insert, as Rust's does to spell out a field's shorthand."""
     span = Span(source.offset(edit["range"]["start"]), source.offset(edit["range"]["end"]), edit["newText"])
     if source.text[span.start : span.end] not in ("", word):
-        raise _Unsound(
+        raise Absent(
             f"The language server would change other text in {source.name}, line {source.line_at(span.start)}."
         )
     return span

@@ -13,7 +13,7 @@ from agentic_workspace.actions import Call
 from agentic_workspace.base.settings import Settings
 from agentic_workspace.base.texts.display import sendable
 from agentic_workspace.base.texts.words import clip
-from agentic_workspace.features.navigation.kinds import Absent, Kind
+from agentic_workspace.features.navigation.kinds import Absent, Kind, Missing
 from agentic_workspace.features.navigation.process import Process
 from agentic_workspace.features.navigation.sources import Source
 from agentic_workspace.features.syntax.languages import language_of
@@ -77,7 +77,7 @@ class Server:
         """Tells it of all that has changed on disk. Not every server watches, and a watcher may be late."""
         stamps = self._scan(workspace, call)
         if self._able is None:
-            answer = self.process.answer(self._starting, call)
+            answer = self._first_answer(call)
             self._able = answer["capabilities"]
             self.process.notify("initialized", {})
             if answer.get("serverInfo", {}).get("name") != "rust-analyzer":
@@ -161,6 +161,15 @@ class Server:
             for each in ask(source, call)
             if each.get("severity", ERROR) == ERROR
         ]
+
+    def _first_answer(self, call: Call) -> Any:
+        """One that ends before it is missing: rustup, for one, has a stub for a server that is not installed."""
+        try:
+            return self.process.answer(self._starting, call)
+        except Absent as why:
+            if self.process.ended.is_set():
+                raise Missing(str(why)) from None
+            raise
 
     def _interface_of(self, source: Source, offset: int, call: Call) -> dict[str, Any] | None:
         """The place of the project's interface method that this method implements."""
