@@ -1,5 +1,7 @@
 """What the person decides is what the model hears, and what happens."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
 
 from agentic_workspace.dispatch.approvals import decisions, rules
@@ -20,6 +22,28 @@ def test_the_whole_note_reaches_the_next_result_once(project, decide, path):
     decide(call.session.approvals(), id, NOTE)
     first, second = (call("inspect", "list", path=path).text for _ in range(2))
     assert NOTE in first and id in first and id not in second
+
+
+@pytest.mark.parametrize(("mode", "step"), [("manual", "note"), ("plan", "note"), ("plan", "start_clock")])
+def test_an_acceptance_that_is_half_written_is_not_taken_for_a_lapse(project, monkeypatch, mode, step):
+    call = project.session(mode)
+    id = propose(call) if mode == "plan" else call("edit", "create", path="a.txt", content="a").id("approval")
+    deciding, watching = call.session.approvals(), call.session.approvals()
+    real_step, looks = getattr(deciding.ledger, step), []
+
+    def look():
+        looks.append(pool.submit(watching.get, id))
+        wait(looks, timeout=0.1)
+
+    def watched_step(*args):
+        look()
+        real_step(*args)
+        look()
+
+    monkeypatch.setattr(deciding.ledger, step, watched_step)
+    with ThreadPoolExecutor() as pool:
+        decisions.accept(deciding, id)
+    assert {each.result().status for each in looks} <= {"pending", "accepted"}
 
 
 def test_the_whole_reason_reaches_a_repeated_call(project):

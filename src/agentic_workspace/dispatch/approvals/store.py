@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -78,6 +79,14 @@ class ApprovalStore:
 
     def find(self, id: str) -> Request | None:
         """The request with its status as of now, or None if it cannot be trusted."""
+        request = self._read(id)
+        if request and request.status == "lapsed" and id in self.ledger.entries():
+            # A decision takes several writes, and between them it looks lapsed. Its writer holds the lock.
+            with suppress(OSError, Refusal), self.store.lock():
+                return self._read(id)
+        return request
+
+    def _read(self, id: str) -> Request | None:
         try:
             fields = json.loads(self.store.read(self._catalog(id).name(id)) or b"")
             claimed = fields.pop("seal")
