@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 import threading
 from pathlib import Path
@@ -43,6 +44,21 @@ def test_a_caller_can_open_git_but_not_its_hooks_or_config(project):
     env = environment(project.root, Settings())
     done = running.run(["/bin/sh", "-c", script], cwd=project.root, env=env, timeout=60, confinement=confinement)
     assert done.stdout == b"index\n"
+
+
+@needs("node")
+def test_line_editing_works_as_it_does_in_a_terminal(project):
+    """The tests of programs that prompt depend on it. On a dumb terminal, Node ignores the key."""
+    script = """
+        const [input, output] = [new stream.PassThrough(), new stream.PassThrough()];
+        const editor = readline.createInterface({ input, output, terminal: true });
+        editor.write("ab");
+        editor.write(null, { name: "backspace" });
+        console.log(editor.line);
+    """
+    env = environment(project.root, Settings())
+    done = running.run([shutil.which("node"), "-e", script], cwd=project.root, env=env, timeout=60)
+    assert done.stdout.strip() == b"a"
 
 
 def test_a_seatbelt_profile_takes_paths_as_parameters_with_the_deepest_last():

@@ -26,7 +26,8 @@ _PASSWORD_IN_URL = re.compile(r"://[^/\s]*@|^[^/\s@]+:[^/\s]*@")
 LOADER_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH")
 """These may name the workspace, so they are set only inside the sandbox, and never for git or the sandbox itself."""
 UNATTENDED = {
-    "TERM": "dumb",
+    # Not "dumb": libraries such as Node's readline then behave otherwise, and tests that pass in a terminal fail.
+    "TERM": "xterm-256color",
     "NO_COLOR": "1",
     "PAGER": "cat",
     "GIT_PAGER": "cat",
