@@ -1,13 +1,12 @@
 """The one path of every call: repair, validate, prepare, gate, execute, journal, render."""
 
 import logging
-import re
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,12 +15,12 @@ from agentic_workspace.actions import Call, Effect, Form, Reply, Result, Scope, 
 from agentic_workspace.base.settings import Settings, Source
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.dispatch import flat, listing, offers, render, routing
-from agentic_workspace.dispatch.approvals import ApprovalStore, Request, gate, news, results
+from agentic_workspace.dispatch.approvals import ApprovalStore, gate, news, results
 from agentic_workspace.dispatch.approvals.questions import Questions
 from agentic_workspace.dispatch.approvals.request import ANY_CLIENT
 from agentic_workspace.dispatch.guides import Guides
-from agentic_workspace.dispatch.loops import Loops
 from agentic_workspace.dispatch.repair import Repair, plain
+from agentic_workspace.dispatch.reporting import DEFAULTS, CallState, Reporter
 from agentic_workspace.dispatch.unsaved import Unsaved
 from agentic_workspace.errors import TOOL_PREFIX, Changed, Refusal, io_refusal, noting_hints
 from agentic_workspace.features.commands.shell.carried import Carried
@@ -29,7 +28,7 @@ from agentic_workspace.features.commands.undo import leftovers
 from agentic_workspace.features.secrets import values as secret_values
 from agentic_workspace.files.reads import Reads
 from agentic_workspace.files.workspace import Workspace
-from agentic_workspace.store import Store, journal
+from agentic_workspace.store import Store
 from agentic_workspace.store.authors import Author, this_process
 from agentic_workspace.store.catalog import new_id
 from agentic_workspace.store.opening import workspace_at
@@ -37,27 +36,8 @@ from agentic_workspace.store.opening import workspace_at
 if TYPE_CHECKING:
     from agentic_workspace.features.commands.undo.attempts import Attempt
 
-_ID = re.compile(r"(?:tx|plan|approval|job|todo|research|source|run)_[a-z0-9]{5}")
-_DEFAULTS = Settings()
 _Work = Callable[[Store, Mapping[str, Any]], Result]
 """Carries out a call, which is given as its `tool` and `arguments`."""
-
-
-@dataclass
-class _CallState:
-    """What is known of one call so far; a refusal can come at any point."""
-
-    operation: str
-    settings: Settings = _DEFAULTS
-    store: Store | None = None
-    approvals: ApprovalStore | None = None
-    notes: list[str] = field(default_factory=list)
-    repairs: list[str] = field(default_factory=list)
-    event: journal.Event | None = None
-    mutating: bool = False
-    polls: bool = False
-    has_dialogs: bool = False
-    decided: list[Request] = field(default_factory=list)
 
 
 class Session:
@@ -69,7 +49,6 @@ class Session:
         self._root: Path | None = None
         self._reads = Reads()
         self.carried = Carried()
-        self._loops = Loops()
         self._guides = Guides()
         self.chat = ANY_CLIENT
         """The id of the chat whose calls these are."""
@@ -79,6 +58,7 @@ class Session:
         self.unsaved: Unsaved | None = None
         """Set where an editor can tell us of text that is not on the disk."""
         self.news = news.News(only_its_own=self.scope.tools is not None)
+        self._reporter = Reporter(self.news)
 
     def child(self, scope: Scope) -> Toolbox:
         """A sub-agent's session, with its own reads. It stays in this folder even if the user moves on."""
@@ -127,7 +107,7 @@ class Session:
         try:
             return self.source.settings()
         except Refusal:
-            return _DEFAULTS  # The tools stay listed, so that a call can say what is wrong.
+            return DEFAULTS  # The tools stay listed, so that a call can say what is wrong.
 
     def _is_simple(self, settings: Settings) -> bool:
         return settings.tool_profile == "simple" and self.scope.tools is None
@@ -150,7 +130,7 @@ class Session:
         """`has_dialogs` says that the caller will put to the user whatever this call leaves waiting."""
         call = Call(cancelled=cancelled or threading.Event(), progress=progress or Call.progress)
         name = clip(tool.removeprefix(TOOL_PREFIX), 40)
-        state = _CallState(name, has_dialogs=has_dialogs)
+        state = CallState(name, has_dialogs=has_dialogs)
 
         def work(store: Store, sent: Mapping[str, Any]) -> Result:
             return self._act(state, store, sent["tool"], sent["arguments"], call)
@@ -169,7 +149,7 @@ class Session:
         """It passes no gate, since it only restores what the attempt changed and must work with nobody there."""
         from agentic_workspace.features.commands.undo.attempts import drop
 
-        state = _CallState("edit.rollback", event="mutation", mutating=True)
+        state = CallState("edit.rollback", event="mutation", mutating=True)
         return self._answer(
             state, {"arguments": {}}, lambda store, sent: drop(store, state.settings, attempt, self._reads)
         )
@@ -177,31 +157,23 @@ class Session:
     def perform(self, tool: str, arguments: Mapping[str, Any], effect: Effect) -> Reply:
         """Gates, runs, journals and renders an effect that no action of ours prepared: another server's tool."""
         resume = {"tool": tool, "arguments": dict(arguments)}
-        state = _CallState(tool, mutating=True)
+        state = CallState(tool, mutating=True)
         return self._answer(state, resume, lambda store, sent: self._settle(state, store, lambda: effect, resume))
 
-    def _answer(self, state: _CallState, sent: Mapping[str, Any], work: _Work) -> Reply:
+    def _answer(self, state: CallState, sent: Mapping[str, Any], work: _Work) -> Reply:
         arguments = sent["arguments"]
         try:
             store = self._open(state)
             result = self._after_asking(state, work(store, sent), work)
         except (Refusal, OSError) as error:
-            return self._refuse(state, arguments, io_refusal(error))
+            return self._reporter.failure(state, arguments, io_refusal(error))
         except Exception as error:
             logging.getLogger(__name__).exception("%s failed", state.operation)
             message = f"{type(error).__name__}: {clip(str(error), 300)}. This is a fault in the server; tell the user."
-            return self._refuse(state, arguments, Refusal("INTERNAL", message))
-        self._journal(
-            state, state.event or ("repair" if state.repairs else None), result.summary, [result.data, arguments]
-        )
-        outcome = "" if state.event == "mutation" else result.summary + result.detail
-        waiting = result.data.get("status") == "pending_approval"
-        notes, said = self._notes(state, arguments, outcome, waiting), self._news(state, result.summary + result.detail)
-        if waiting:
-            self.news.asked(result.data["approval"]["id"])
-        return render.success(state.operation, result, notes, state.settings, store, said)
+            return self._reporter.failure(state, arguments, Refusal("INTERNAL", message))
+        return self._reporter.success(state, store, arguments, result)
 
-    def _after_asking(self, state: _CallState, result: Result, work: _Work) -> Result:
+    def _after_asking(self, state: CallState, result: Result, work: _Work) -> Result:
         """Waits for the user's answer, where they can be asked. No lock is held meanwhile.
 
         After a yes the call is prepared and judged afresh, so only the effect that they were shown can run.
@@ -217,7 +189,7 @@ class Session:
             state.operation = operation  # A staged edit is resumed as `apply`.
         return result
 
-    def _open(self, state: _CallState) -> Store:
+    def _open(self, state: CallState) -> Store:
         state.settings = self.source.settings()
         root = self.scope.root or self.source.root()
         if self._root not in (None, root):
@@ -231,21 +203,22 @@ class Session:
         store.author = replace(self.author, caller=self._caller())
         store.check_format()
         state.store = store
+        approvals = self._approvals(state, store)
         leftovers.mend(store)
-        self._approvals(state, store).tick()
+        approvals.tick()
         return store
 
     def _caller(self) -> str:
         return self.author.caller or self.chat or this_process()
 
-    def _approvals(self, state: _CallState, store: Store) -> ApprovalStore:
+    def _approvals(self, state: CallState, store: Store) -> ApprovalStore:
         if not state.approvals:
             state.approvals = ApprovalStore(
                 Store(self.source.root()) if self.scope.root else store, state.settings, self.chat
             )
         return state.approvals
 
-    def _act(self, state: _CallState, store: Store, name: str, arguments: object, call: Call) -> Result:
+    def _act(self, state: CallState, store: Store, name: str, arguments: object, call: Call) -> Result:
         settings, available = state.settings, self.available(state.settings)
         tool, word = routing.split_tool_name(name, self.tools)
         if tool is None:
@@ -297,7 +270,7 @@ class Session:
 
     def _settle(
         self,
-        state: _CallState,
+        state: CallState,
         store: Store,
         prepare: Callable[[], Result | Effect],
         resume: dict[str, Any],
@@ -332,49 +305,3 @@ class Session:
                 raise
         with store.lock():
             return self._settle(state, store, prepare, resume, again=False)
-
-    def _refuse(self, state: _CallState, arguments: object, refusal: Refusal) -> Reply:
-        self._journal(state, "refusal", refusal.message, [refusal.details, arguments], refusal.code)
-        state.event, state.polls = None, False
-        notes = self._notes(state, arguments, refusal.code, waiting=refusal.details.get("needs") == "accept")
-        if "approval" in refusal.details:
-            self.news.asked(refusal.details["approval"]["id"])
-        said = self._news(state, refusal.message + refusal.output)
-        return render.failure(state.operation, refusal, notes, state.settings, said)
-
-    def _news(self, state: _CallState, already: str) -> str:
-        """The decisions that the result does not itself make plain."""
-        with suppress(Refusal, OSError):
-            state.decided += self.news.take(self._approvals(state, state.store)) if state.store else []
-
-        def is_plain(request: Request) -> bool:
-            acts_on_it = state.event == "mutation" and request.status == "accepted"
-            return (acts_on_it or request.id in already) and request.note in already
-
-        return "\n".join(news.sentence(request) for request in state.decided if not is_plain(request))
-
-    def _notes(self, state: _CallState, arguments: object, outcome: str, waiting: bool) -> list[str]:
-        tool, changed = state.operation.partition(".")[0], state.event == "mutation"
-        loop = "" if state.polls else self._loops.note(tool, arguments, outcome, changed=changed, waiting=waiting)
-        return list(dict.fromkeys(filter(None, [*(state.store.notices if state.store else ()), *state.notes, loop])))
-
-    def _journal(
-        self, state: _CallState, event: journal.Event | None, summary: str, fields: object, code: str = ""
-    ) -> None:
-        """A read never makes the store, and a journal that cannot be written never hides what was done."""
-        if not event or not state.store:
-            return
-        try:
-            if state.mutating or state.store.exists():
-                ids, repairs = list(dict.fromkeys(_ids_in(fields))), list(dict.fromkeys(state.repairs))[:20]
-                journal.add(state.store, event, state.operation, summary, code=code, ids=ids, repairs=repairs)
-        except (OSError, Refusal) as error:
-            if event == "mutation":
-                state.notes.append(f"The journal could not be written: {clip(str(error), 200)}")
-
-
-def _ids_in(value: object, depth: int = 4) -> list[str]:
-    if isinstance(value, str):
-        return [value] if _ID.fullmatch(value) else []
-    inner = value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
-    return [id for each in inner for id in _ids_in(each, depth - 1)] if depth else []
