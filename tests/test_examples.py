@@ -1,6 +1,7 @@
 """Every action's example is run for real. What those calls store, and answer, must fit the published schemas."""
 
 import json
+import tarfile
 from fnmatch import fnmatch
 
 import jsonschema
@@ -67,14 +68,29 @@ def test_an_example_runs(project, model, tool, action):
     assert all("_" not in key for key in answer.data), "keys in data are camelCase"
 
 
-def test_real_records_fit_their_schemas(project, model):
-    make.fill(project, model)
+def kinds_that_fit(store):
+    """Validates each record in the store, and returns the kinds that it found."""
     kinds, seen = generate.record_types(), set()
-    for path in (project.root / ".agentic").rglob("*json"):
-        name = path.relative_to(project.root / ".agentic").as_posix()
+    for path in store.rglob("*json"):
+        name = path.relative_to(store).as_posix()
         kind = next((kind for kind, (_, glob) in kinds.items() if fnmatch(name, glob)), None)
         assert kind, f"{name} has no schema"
         seen.add(kind)
         for text in path.read_bytes().splitlines() if path.suffix == ".ndjson" else [path.read_bytes()]:
             validator(f"records/{kind}").validate(json.loads(text))
-    assert set(kinds) - seen <= {"intent"}
+    return seen
+
+
+def test_real_records_fit_their_schemas(project, model, tmp_path):
+    make.fill(project, model)
+    project.commit_all()
+    project["later.txt"] = "later"
+    project.session()("vcs", "commit", message="Add a file", paths=["later.txt"]).ok()
+    seen = kinds_that_fit(project.root / ".agentic")
+
+    # Only earlier releases wrote a run's events.
+    with tarfile.open(generate.ROOT / "tests/fixtures/stores/format-1-7e9b01c.tar.gz") as archive:
+        events = [member for member in archive if member.name.endswith("/events.ndjson")]
+        archive.extractall(tmp_path / "released", events, filter="data")
+    seen |= kinds_that_fit(tmp_path / "released/project/.agentic")
+    assert set(generate.record_types()) - seen <= {"intent"}
