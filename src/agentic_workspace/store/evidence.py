@@ -1,4 +1,4 @@
-"""The one meaning of "verified": a check has passed since the last edit, and no check's failure stands."""
+"""The record of checks: which have run since the last edit, and which failures still stand."""
 
 from dataclasses import dataclass, field, replace
 
