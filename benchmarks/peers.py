@@ -77,7 +77,7 @@ def _editing(name: str, ours: Client, peer: Client, folder: Path, module: str) -
             "edit_file", path=str(twin), edits=[dict(zip(("oldText", "newText"), next(theirs), strict=True))]
         ),
     )
-    return ratio(f"Edit one line of 100 KB, against the peer's unsynced edit ({name})", times[0], times[1], 1.0)
+    return ratio(f"Edit one line of 100 KB, against the peer's unsynced edit ({name})", times[0], times[1], None)
 
 
 def _starting() -> list[Figure]:

@@ -121,6 +121,23 @@ def test_work_that_pauses_at_every_call_ends_as_it_would_have_and_asks_nothing_t
     assert "def triple" in project.git("show", "HEAD:calc.py")
 
 
+def test_a_replay_that_goes_astray_stops_and_changes_nothing(guided, project):
+    loop = guided(RIGHT, mode="plan")
+    project.cli("accept", loop.run("Fix it").waiting)
+    note = loop.conversation.messages.pop()
+    journal = json.loads(note.progress)
+    journal["records"][1]["digest"] = "another"
+    loop.add(events.Message("note", note.text, progress=json.dumps(journal)))
+    assert "STALE" in loop.run("Accepted.", origin="note").reason
+    assert project["calc.py"] == CALC.encode()
+
+
+def test_an_unclear_request_is_asked_about_and_changes_nothing(guided, model, seen):
+    assert guided(RIGHT, kind="unclear").run("the other one").status == "failed"
+    assert not model.prompts
+    assert not commands(seen)
+
+
 def test_a_journal_of_the_last_release_starts_its_request_again(guided, project):
     loop = guided(RIGHT)
     loop.begin("Fix it")

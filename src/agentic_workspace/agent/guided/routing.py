@@ -38,17 +38,18 @@ class Route:
     procedure: Procedure
     tool: str
     """The tool without which it cannot be done."""
+    only_reads: bool = False
 
     @property
     def is_gated(self) -> bool:
-        return self.tool not in ("inspect", "notes", "tasks")
+        return not self.only_reads and self.tool not in ("inspect", "notes", "tasks")
 
 
 ROUTES = {
     "code": Route(answer.answer, "inspect"),
     "whole_project": Route(explain.project, "inspect"),
     "my_changes": Route(explain.changes, "inspect"),
-    "git_history": Route(chore.look, "command"),
+    "git_history": Route(chore.look, "command", only_reads=True),
     "code_or_general": Route(explain.code_or_general, "inspect"),
     "unclear": Route(explain.ask_back, "inspect"),
     "small_talk": Route(explain.talk, "inspect"),

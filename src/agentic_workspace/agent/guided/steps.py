@@ -12,7 +12,7 @@ from agentic_workspace.agent.guided.procedures import fix, notes
 from agentic_workspace.agent.guided.routing import DO_BOARD, ROUTES
 from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Report, Task, failed
-from agentic_workspace.agent.guided.work import Denied, Paused, Work, recorded
+from agentic_workspace.agent.guided.work import Denied, Paused, Unusable, Work, recorded
 from agentic_workspace.base.texts.ranking import terms
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
@@ -42,6 +42,10 @@ def carry_out(work: Work) -> Outcome | None:
         return Outcome("failed", reason=str(planned)) if work.check else Outcome("done", str(planned))
     except Cancelled:
         outcome = Outcome("cancelled", reason=f"It was cancelled. {attempts.changes(work)}")
+    except Denied:
+        outcome = Outcome("failed", reason=f"You denied it. {attempts.changes(work)}")
+    except Unusable as why:
+        outcome = Outcome("failed", reason=f"The work stopped, because {why}. {attempts.changes(work)}")
     except Refusal as refusal:
         outcome = Outcome("failed", reason=f"{refusal} {attempts.changes(work)}")
     if outcome and work.journal.plan and work.bench.approvals().plan_in_force():
@@ -109,16 +113,11 @@ def _split(work: Work, request: str, kind: str = "") -> list[Step]:
     intent = intents.Intent(kind) if kind else intents.of(work.asker, request)
     if not intent.kind:
         return []
+    route = "" if _has_more_steps(intent, request) else routing.choose(work, Task(request), intent.kind)
+    # Several sentences about one edit usually describe it. About anything else, they are usually a list of jobs.
+    is_a_list = route and _tool(Step(request, route)) not in ("edit", "inspect") and _NEXT_SENTENCE.search(request)
     is_short = tokens.estimate(request) <= MAX_REQUEST_TOKENS
-    # The opening question often misses a second job, and a job that is missed is never done.
-    has_git_too = intent.kind not in ("answer", "unclear") and len(routing.git_verbs(request)) > (
-        intent.kind == "operate"
-    )
-    route = "" if intent.has_more_steps or has_git_too else routing.choose(work, Task(request), intent.kind)
-    is_a_list_of_jobs = (
-        route and _tool(Step(request, route)) not in ("edit", "inspect") and _NEXT_SENTENCE.search(request)
-    )
-    answer = work.ask(intents.SPLIT, request) if is_short and (is_a_list_of_jobs or not route) else None
+    answer = work.ask(intents.SPLIT, request) if is_short and (is_a_list or not route) else None
     parts = [each for each in answer if isinstance(each, dict) and each.get("do")] if isinstance(answer, list) else []
     if len(parts) < 2:
         return [Step(request, route or routing.choose(work, Task(request), intent.kind))]
@@ -132,6 +131,13 @@ def _split(work: Work, request: str, kind: str = "") -> list[Step]:
         elif route != "small_talk":
             steps.append(Step(text, route, str(part.get("only_if", "nothing"))))
     return [replace(steps[0], text=request)] if len(steps) == 1 else steps
+
+
+def _has_more_steps(intent: intents.Intent, request: str) -> bool:
+    """The opening question often misses a commit or a branch that comes on top, and then it would never be done."""
+    expected_git_verbs = 1 if intent.kind == "operate" else 0
+    is_a_question = intent.kind in ("answer", "unclear")
+    return intent.has_more_steps or (not is_a_question and len(routing.git_verbs(request)) > expected_git_verbs)
 
 
 @recorded
@@ -171,10 +177,8 @@ def _propose(work: Work, title: str, lines: list[str]) -> None:
 
 def _so_far(steps: Sequence[Step], reports: Sequence[Report]) -> str:
     """What "it" in a later step may stand for."""
-    done = [
-        f"- {step.text}: {clip(each.text.partition(chr(10))[0], RESULT_CHARS)}"
-        for step, each in zip(steps, reports, strict=False)
-    ]
+    firsts = (clip(report.text.partition("\n")[0], RESULT_CHARS) for report in reports)
+    done = [f"- {step.text}: {first}" for step, first in zip(steps, firsts, strict=False)]
     return "\n".join(["These steps are done already:", *done, "The step now:"]) if done else ""
 
 

@@ -122,7 +122,7 @@ class Work:
             self.journal.records.append(self._perform(digest, act))
         entry = self.journal.records[self._position]
         if entry.digest != digest:
-            self.journal.records.clear()
+            del self.journal.records[self._position :]
             self._position = 0
             raise Refusal("STALE", "The paused work cannot go on, because the settings or the program have changed.")
         self._position += 1
