@@ -12,10 +12,12 @@ _SAMPLE_CHARS = 30_000
 _USUAL_SHARE = 0.8
 """A file has a quote style if this share of its plain strings use one mark."""
 _PLAIN_STRING = re.compile(r"""([a-zA-Z]{0,2})(["'])([^"'\\\n]*)\2""")
+_DOMINANCE = 4
+"""How many times as common as any other an indentation must be, to count as the file's own."""
 
 
 def unit_of(text: str) -> str:
-    """One level of indentation, or nothing if the text does not show it."""
+    """One level of indentation, or nothing if the text does not show it or mixes several."""
     lines = [line for line in text[:_SAMPLE_CHARS].split("\n") if line.strip()]
     steps = Counter(
         indent_of(below).removeprefix(indent_of(above))
@@ -23,7 +25,7 @@ def unit_of(text: str) -> str:
         if above.rstrip().endswith((":", "{")) and len(indent_of(below)) > len(indent_of(above))
     )
     (unit, count), (_, next_count) = [*steps.most_common(2), ("", 0), ("", 0)][:2]
-    return unit if count > next_count else ""
+    return unit if count > _DOMINANCE * next_count else ""
 
 
 def restyled(code: str, like: Parsed) -> str:
