@@ -1,6 +1,7 @@
 import pytest
 
 from agentic_workspace import llm
+from agentic_workspace.agent.guided.intents import TOPICS
 from agentic_workspace.agent.loop import Loop
 from agentic_workspace.llm import server
 from tests.agent.calc import CALC, TESTS
@@ -40,8 +41,8 @@ def guided(looping, project, model, monkeypatch):
     project["calc.py"], project["test_calc.py"] = CALC, TESTS
 
     def make(*replies, kind="repair", route=None, files=(), forbids="nothing", **settings):
-        model.answers |= {"asks_to": kind, "forbids": forbids, "files": list(files)}
-        model.answers |= dict.fromkeys(("topic", "edit", "job"), route)
+        model.answers |= {"asks_to": route if route in TOPICS else kind, "forbids": forbids, "files": list(files)}
+        model.answers |= dict.fromkeys(("edit", "job"), route)
         return looping(*replies, **{"guided": "on"} | settings)
 
     return make

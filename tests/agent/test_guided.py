@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -93,6 +94,19 @@ def test_after_a_failed_rewrite_each_version_of_a_suspect_line_is_tested(guided,
     assert project["calc.py"] == FIXED + PADDING.encode() and len(model.prompts) == 2
     undone = [each for each in transactions.recent(project.store, 30) if each.status == "undone"]
     assert len(undone) == 4  # Three swaps, and the rewrite. The version with a minus was one of the swaps.
+
+
+def test_a_server_with_several_slots_is_asked_for_the_versions_of_several_lines_at_once(guided, project, model):
+    project["calc.py"] = CALC.replace("return x + 2", "y = x\n    return y + 2") + PADDING
+    model.pages["/props"] = {"total_slots": 2}
+    both_asked = threading.Barrier(2, timeout=30)
+
+    def versions(request):
+        both_asked.wait()
+        return block("return y * 2" if "return" in request["messages"][-1]["content"] else "y = 0")
+
+    assert guided(WRONG, versions, versions).run("The tests fail.").verified
+    assert b"y = x\n    return y * 2" in project["calc.py"]
 
 
 def test_versions_that_all_fail_count_as_one_attempt_and_leave_nothing(guided, project):

@@ -59,7 +59,7 @@ def test_a_question_about_the_history_runs_only_a_command_that_reads(guided, pro
 
 def test_the_changed_files_are_listed_whatever_the_model_says(guided, project, repository):
     project["calc.py"] = CALC
-    assert "calc.py" in guided("Nothing.", kind="answer", route="my_changes").run("what did i change").text
+    assert "calc.py" in guided("Nothing.", kind="answer", route="review_changes").run("what did i change").text
 
 
 def test_a_chore_is_retried_with_its_error_and_goes_no_further_than_asked(guided, model, project, repository):
@@ -99,6 +99,21 @@ def test_a_failed_step_skips_the_rest(guided, model, project, repository, seen):
     split(model, triple=("write", "feature", "nothing"), save=("operate", "commit", "nothing"))
     assert loop.run("add triple, commit").status == "failed"
     assert ended(seen) == ["failed", "skipped"]
+
+
+@pytest.mark.parametrize(("route", "words"), [("two_jobs", "and save"), ("feature", "and put it in the readme")])
+def test_a_second_job_that_the_opening_question_missed_is_still_a_step(guided, model, project, seen, route, words):
+    project["README.md"] = "# Calc\n"
+    loop = guided(guided_attempts=1)
+    split(model, triple=("write", "feature", "nothing"), save=("operate", "commit", "nothing"))
+    model.answers |= {"asks_to": "write", "edit": lambda text: "feature" if text == "triple" else route}
+    loop.run(f"add triple {words}")
+    assert len(ended(seen)) == 2
+
+
+def test_a_question_is_routed_by_one_typed_question(guided, model):
+    guided("It adds 2.", kind="answer").run("what does double do")
+    assert len(model.questions) == 1
 
 
 def test_work_that_pauses_at_every_call_ends_as_it_would_have_and_asks_nothing_twice(

@@ -2,12 +2,13 @@
 
 import json
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from agentic_workspace.agent import printed
-from agentic_workspace.agent.events import Asked, Listener, Text, Thinking, Used
+from agentic_workspace.agent.events import Asked, Event, Listener, Text, Thinking, Used
 from agentic_workspace.base.texts import secrets
 from agentic_workspace.llm import Completion, Connection, Garbled, Overflow, tokens
 from agentic_workspace.llm.failures import unless_refused
@@ -71,6 +72,19 @@ class Asker:
         on_text = None if self.is_quiet else lambda text: self.emit(Text(text))
         answer = self._ask(_turns(system, examples, prompt), 0, enough=is_enough, on_text=on_text, **options)
         return replace(answer, finish="length") if 0 < most < written else answer
+
+    def together(self, asks: Sequence[Callable[["Asker"], Completion]]) -> list[Completion]:
+        """Asks all at once, for a server with several slots. Their events follow in order, so that none interleave."""
+        if len(asks) == 1:
+            return [asks[0](self)]
+        held: list[list[Event]] = [[] for _ in asks]
+        with ThreadPoolExecutor(len(asks)) as pool:
+            askers = [replace(self, emit=events.append) for events in held]
+            answers = list(pool.map(lambda ask, asker: ask(asker), asks, askers))
+        for events in held:
+            for event in events:
+                self.emit(event)
+        return answers
 
     def typed(self, question: Question, about: str) -> Any:
         """None when there is any doubt of the answer."""

@@ -23,6 +23,7 @@ _SHORT = TEXT | {"maxLength": 300}
 _FORM = fields(prepare=_SHORT, expression=_SHORT, equals=_SHORT)
 _TYPE = re.compile(r"(?i)int|str|float|bool|list|dict|set|tuple|number|string|boolean|array|object|function")
 _ERROR = re.compile(r"\W?\w*(?:Error|Exception)\b.+")
+_PRINTS = re.compile(r"(?:print|console\.log)\((.+)\);?")
 _RAISES = re.compile(r"(?:raises?|throws?)\b ?(\w*)")
 
 
@@ -42,6 +43,12 @@ QUESTIONS = {
         ),
         ("class Stack\ndef peek(self)\n\nRequest: add peek", "s = Stack(); s.push(1); s.push(2)", "s.peek()", "2"),
         ("def load(rows=None)\n\nRequest: let load start from given rows", "", "load([{'id': 1}])", "[{'id': 1}]"),
+        (
+            "class Cart\ndef drop(self, item)\nIts other members: items, add\n\nRequest: no way to take things out",
+            "c = Cart(); c.add('a'); c.add('b'); c.drop('a')",
+            "c.items",
+            "['b']",
+        ),
         ("def parse(text)\n\nRequest: parse must refuse an empty string", "", "parse('')", "raises ValueError"),
     ),
     "javascript": _question(
@@ -66,6 +73,9 @@ def write(work: Work, task: Task, file: str, interface: str, advice: str) -> str
     if not isinstance(form, dict) or not form.get("expression"):
         raise Unusable("the model gave none")
     prepare, expression, equals = (str(form.get(name, "")).strip() for name in ("prepare", "expression", "equals"))
+    if printed := _PRINTS.fullmatch(expression):
+        expression = printed[1]
+    expression = expression.removeprefix("assert ")
     if _TYPE.fullmatch(equals) or set(clues.called(equals)) & set(clues.called(expression)[-1:]):
         raise Unusable("what it must equal is no plain value")
     if not equals:

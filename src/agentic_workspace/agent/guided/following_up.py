@@ -68,7 +68,10 @@ def _with_shortcut(file: str, text: str, method: Spot, siblings: Sequence[Defini
     passed += [f"**{parameters.kwarg.arg}"] if parameters.kwarg else []
     last = max(receivers, key=lambda each: each.line)
     function.body = ast.parse(f"return {receivers[last]}.{name}({', '.join(passed)})").body
-    return merging.merge(file, text, ast.unparse(function), after=last.line)
+    code = ast.unparse(function)
+    for each in (each for each in (*parameters.args, *parameters.kwonlyargs) if each.annotation):
+        code = code.replace(f"{ast.unparse(each)}=", f"{ast.unparse(each)} = ", 1)  # As PEP 8 has it.
+    return merging.merge(file, text, code, after=last.line)
 
 
 def _with_table_entry(work: Work, file: str, text: str, name: str, siblings: Sequence[Definition]) -> str:

@@ -23,33 +23,41 @@ class Intent(NamedTuple):
     kind: str
     """One of `KINDS`, or `unclear`. Empty if the model gave no usable answer."""
     has_more_steps: bool = False
+    topic: str = "code"
+    """What an `answer` is about: the code, or one of `TOPICS`."""
 
 
 KINDS = ("answer", "repair", "write", "operate")
+TOPICS = ("explain_project", "review_changes", "git_history", "small_talk")
+# A question needs no second step to be routed. Naming every kind of edit here too made a small model misjudge more.
 _OPENING = Question(
     """Each message was sent to a coding assistant. List the jobs that it asks for, in order:
-answer: it asks a question, or for an explanation or a review
+answer: it asks a question about the code
+explain_project: it asks what the whole project is
+review_changes: it asks about the user's uncommitted edits
+git_history: it asks about past commits
+small_talk: it only greets or thanks
 repair: it reports a bug, a crash or a failing test
 write: it wants something added or changed in the code or files
 operate: run tests, git or other commands, undo, search the web, keep notes or a task list""",
     "asks_to",
-    one_of(*KINDS, *(f"{first}, {second}" for first in KINDS for second in KINDS), "unclear"),
+    one_of(*KINDS, *TOPICS, *(f"{first}, {second}" for first in KINDS for second in KINDS), "unclear"),
     (
         ("parse_date('') gives None, should be today", "repair"),
         ("why does the login test fail", "answer"),
         ("the csv export should have a date column too", "write"),
-        ("se cae cuando la lista está vacía", "repair"),
+        ("la última fila desaparece", "repair"),
         ("run the tests and push only if they pass", "operate, operate"),
         ("wo wird der Timeout gesetzt?", "answer"),
         ("get the suite green, then commit", "repair, operate"),
         ("new branch for the cache work", "operate"),
-        ("cambia el nombre de total a sum en todos los archivos", "write"),
+        ("what is this repo", "explain_project"),
         ("how would i tag a release? don't do it", "answer"),
-        ("version 2.1 please, and mention it in the readme", "write, write"),
+        ("discard my edits to api.py", "operate"),
         ("can you make load() take a url too and return a dict", "write"),
         ("the other one", "unclear"),
         ("add last_page and a test for it", "write, write"),
-        ("check my edits for mistakes", "answer"),
+        ("check my edits for mistakes", "review_changes"),
     ),
 )
 # Asked for a yes or no, a small model says "forbids" of almost anything.
@@ -127,7 +135,7 @@ FOLLOW_UP = Question(
 def of(asker: Asker, request: str) -> Intent:
     answer = asker.typed(_OPENING, tokens.shorten(request, MAX_REQUEST_TOKENS)) or ""
     first, _, rest = answer.partition(", ")
-    return Intent(first, bool(rest))
+    return Intent("answer", topic=first) if first in TOPICS else Intent(first, bool(rest))
 
 
 def read_ahead(asker: Asker) -> None:

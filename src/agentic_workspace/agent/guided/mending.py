@@ -21,6 +21,8 @@ from agentic_workspace.files.rules import matcher
 
 ORDER = (0, 0, 1, 0, 1, 2)
 """Which suspect each attempt gets. After these, it is the next one each time."""
+DOUBTFUL_ORDER = (0, 1)
+"""The same where nothing reliable shows the fault, so that the first suspect is less sure."""
 WHOLE_EVERY = 4
 """Not every fault is in one line, so the first attempt and one in this many rewrite their suspect."""
 WHOLE_FUNCTION_LINES = 40
@@ -72,7 +74,8 @@ def may_change(work: Work, sources: Sources, file: str) -> bool:
 
 def drafts(work: Work, task: Task, case: Case, *, may_vary: bool = True) -> Iterator[Iterator[Edit]]:
     """For `Search.until_kept`."""
-    order = [at for at in ORDER if at < len(case.suspects)] + list(range(max(ORDER) + 1, len(case.suspects)))
+    first = ORDER if may_vary else DOUBTFUL_ORDER
+    order = [at for at in first if at < len(case.suspects)] + list(range(max(first) + 1, len(case.suspects)))
     untried = [iter(spot.ran) for spot in case.suspects]
     rewrites = [0] * len(case.suspects)
     may_vary = may_vary and variants.are_affordable(work, case.seconds)
@@ -99,17 +102,26 @@ def _attempt(work: Work, task: Task, case: Case, spot: Spot, lines: Sequence[int
     work.note(f"Trying {spot.label()}")
     if not work.may_show(spot):
         raise Unusable(f"{spot.file} may not be read")
-    for number in lines:
-        yield from _varied(work, case, spot, number)
+    at_once = _lines_at_once(work)
+    for start in range(0, len(lines), at_once):
+        yield from _varied(work, case, spot, lines[start : start + at_once])
     if not lines:
         yield _rewritten(work, task, case, spot, turn)
 
 
 @recorded
-def _varied(work: Work, case: Case, spot: Spot, number: int) -> list[Edit]:
+def _lines_at_once(work: Work) -> int:
+    """Each line takes a round, and a slot of the server."""
+    return max(1, min(work.asker.model.slots, work.rounds))
+
+
+@recorded
+def _varied(work: Work, case: Case, spot: Spot, numbers: Sequence[int]) -> list[Edit]:
     sources = work.sources()
-    line = "".join(sources.lines(spot.file)[number - 1 : number]).strip()
-    return _with_line(sources, case, spot, number, variants.versions(work, spot.file, line)) if line else []
+    lines = {number: "".join(sources.lines(spot.file)[number - 1 : number]).strip() for number in numbers}
+    lines = {number: line for number, line in lines.items() if line}
+    offered = zip(lines, variants.versions(work, spot.file, list(lines.values())), strict=True) if lines else ()
+    return [edit for number, versions in offered for edit in _with_line(sources, case, spot, number, versions)]
 
 
 def _with_line(sources: Sources, case: Case, spot: Spot, number: int, versions: Sequence[str]) -> list[Edit]:

@@ -14,24 +14,28 @@ from agentic_workspace.agent.guided.work import Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot, spot_of
 from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.texts.ranking import terms
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.features.search import kinds
+from agentic_workspace.features.syntax.definitions import Definition
 
 MAX_CHOICES = 7
 MEMBERS_OF_A_CLASS = 2
 WHOLE_FILE_LINES = 30
 WINDOW_LINES = 40
+MAX_LINE_CHARS = 80
 _ORDER = (
     "Some definitions of a project come before a request. Give the name of the function that must be added or changed "
     "for it. Then pick the definition that it is, or for a new function the one that it should be written next to."
 )
 _EXAMPLES = (
     (
-        "slug: def slug(text)\nStack.push: def push(self, item)\nStack.pop: def pop(self)\n\n"
+        "slug: def slug(text)\nStack.pop: def pop(self)\nStack.push: def push(self, item)\n\n"
         "Request: i need to see the top of a stack without removing it",
         {"function": "peek", "definition": "Stack.pop"},
     ),
     (
-        "load: def load(path)\nsave: def save(data, path)\n\nRequest: saving should take an indent option",
+        "save: def save(data, path)\n    json.dump(data, file)\nload: def load(path)\n\n"
+        "Request: saving should take an indent option",
         {"function": "save", "definition": "save"},
     ),
 )
@@ -62,6 +66,8 @@ def choose(work: Work, task: Task) -> Places:
     # Unless the request has the words of the name, the prompt leaves it open whether anything is new.
     is_asked_for = set(terms(name)) <= set(terms(task.text))
     first = [offered[title]] if title in offered else []
+    if first and (picked := showing.definition_at(sources, first[0])) and picked.kind == "value":
+        is_asked_for = clues.has_word(task.text, name)  # A request about a table shares its words.
     ordered = [*first, *spots] if first and first[0] in existing else [*existing, *first, *spots]
     shown = [_showable(work, sources, spot, is_named=spot.file in named) for spot in ordered]
     return Places(list(dict.fromkeys(shown)), name if is_new and is_asked_for else "")
@@ -78,7 +84,8 @@ def _ask(work: Work, task: Task, sources: Sources, offered: Sequence[Spot]) -> t
     definitions = {spot.title: showing.definition_at(sources, spot) for spot in offered}
     if not definitions:
         return "", ""
-    listing = "\n".join(f"{title}: {each.signature if each else ''}" for title, each in definitions.items())
+    # A small model leans to what it read last, so the likeliest stands there.
+    listing = "\n".join(_entry(sources, spot, definitions[spot.title]) for spot in reversed(offered))
     form = fields(function=TEXT | {"maxLength": 60}, definition=one_of(*definitions))
     answer = work.ask(
         Question(_ORDER, "place", form, _EXAMPLES), joined(listing, f"Request: {drafting.request_of(work, task)}")
@@ -88,6 +95,16 @@ def _ask(work: Work, task: Task, sources: Sources, offered: Sequence[Spot]) -> t
     said = str(answer.get("function", "")).partition("(")[0].strip()
     name = "" if kinds.looks_like_a_file(said) else said.rpartition(".")[2]
     return name if re.fullmatch(r"[\w$]+", name) else "", str(answer.get("definition"))
+
+
+def _entry(sources: Sources, spot: Spot, definition: Definition | None) -> str:
+    """Its signature, and the line of its code that best matches the request. A name alone often misleads."""
+    lines = sources.lines(spot.file)
+    prose = showing.prose_lines(sources, spot)
+    matching = [lines[number - 1].strip() for number in spot.hot if number not in prose]
+    signature = definition.signature if definition else ""
+    best = next((line for line in matching if line.rstrip(":{ ") not in signature), "")
+    return f"{spot.title}: {signature}\n    {clip(best, MAX_LINE_CHARS)}".rstrip()
 
 
 def _members(sources: Sources, task: Task, spot: Spot) -> list[Spot]:

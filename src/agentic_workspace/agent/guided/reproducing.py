@@ -22,6 +22,7 @@ from agentic_workspace.features.commands.checks import detection, toolchains
 from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.features.commands.checks.toolchains.toolchain import EXAMPLE, STARTED, Folder
 from agentic_workspace.features.syntax import replies
+from agentic_workspace.features.syntax.definitions import Definition, definitions
 from agentic_workspace.features.syntax.languages import language_of, parser
 from agentic_workspace.store import records
 
@@ -30,12 +31,15 @@ BUILD_SECONDS = 90
 EXAMPLE_TOKENS = 160
 MAX_USES = 2
 MAX_MESSAGE_CHARS = 400
+MAX_MEMBERS_CHARS = 250
 MARK = "example results: "
 ROLE = (
     "Turn the request into one or two assertions that will pass once the request is met. Use the user's own inputs and "
     "expected values wherever they give any. Everything is imported already. Reply with one code block."
 )
 _ONLY_THAT = "Write only the assertion, and not the function."
+_FIELD = re.compile(r"\b(?:self|this)\.(\w+)(?::[^=\n]+)? = ")
+_CONSTANT = re.compile(r"\b(?:[Tt]rue|[Ff]alse|None|null|undefined)\b")
 _ALREADY_THERE = re.compile(r"import\b|(?:const|let|var) assert\b")
 
 
@@ -99,7 +103,7 @@ def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tri
             break
         failing = [each for each in results if each.ending != "passed" and (is_new or each.ending != "invalid")]
         if failing:
-            users = [each for each in failing if _is_from(each.code, f"{task.text}\n{task.context}")]
+            users = [each for each in failing if _is_from(each.code, f"{task.text}\n{task.context}", is_new)]
             work.note(f"This example fails now: {clip(' '.join((users or failing)[0].code.split()), 200)}")
             return Example(file, code, users or failing, bool(users))
         errors = [each.words() for each in results if each.ending == "invalid"]
@@ -149,8 +153,6 @@ def interface(work: Work, spots: Sequence[Spot], new_text: str = "") -> str:
 
     With `new_text`, the spots are in that version of their file.
     """
-    from agentic_workspace.features.syntax.definitions import definitions
-
     sources, lines, names = work.sources(), list[str](), list[str]()
     for spot in spots:
         known = definitions(spot.file, new_text) if new_text else sources.definitions(spot.file)
@@ -158,11 +160,20 @@ def interface(work: Work, spots: Sequence[Spot], new_text: str = "") -> str:
             holder = each.parents[-1] if each.parents and each.parents[-1].kind == "type" else None
             makers = [it for it in known if it.parents[-1:] == (holder,) and it.name in ("__init__", "constructor")]
             lines += [it.signature for it in (holder, *makers, each) if it]
+            lines += [_members(sources, spot.file, holder)] if holder else []
             names += [each.name, holder.name] if holder else [each.name]
     if spots and language_of(spots[0].file) == "javascript":
         names.append(_entry_name(sources, spots[0].file))
     uses = _uses(sources, names)
     return joined("\n".join(list(dict.fromkeys(lines))[:12]), uses and f"The tests call it like this:\n{uses}")
+
+
+def _members(sources: Sources, file: str, holder: Definition) -> str:
+    """The public fields and methods of a class, by which an example can prepare an object and look into it."""
+    inside = [each for each in sources.definitions(file) if [it.name for it in each.parents[-1:]] == [holder.name]]
+    code = "\n".join(line for each in inside for line in sources.lines(file)[each.first - 1 : each.last])
+    names = dict.fromkeys([*_FIELD.findall(code), *(each.name for each in inside)])
+    return f"Its other members: {clip(', '.join(name for name in names if name[0] != '_'), MAX_MEMBERS_CHARS)}"
 
 
 @recorded
@@ -210,7 +221,10 @@ def _build_and_run(work: Work, file: str, code: str) -> list[Result] | None:
     return None if failures else [Result(code, "invalid", clip(before, MAX_MESSAGE_CHARS))]
 
 
-def _is_from(assertion: str, request: str) -> bool:
+def _is_from(assertion: str, request: str, is_new: bool) -> bool:
+    """Of a bug, a wrong truth value implies the right one. Of new code, the user must have stated that too."""
+    if is_new and not all(clues.has_word(request.lower(), word.lower()) for word in _CONSTANT.findall(assertion)):
+        return False
     values = [value.strip() for value in clues.literals(assertion)]
     return any(values) and all(clues.has_word(request, value) for value in values if value)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agentic_workspace.agent import clues
 from agentic_workspace.agent.asking import Question
-from agentic_workspace.agent.guided.intents import MAX_REQUEST_TOKENS, one_of
+from agentic_workspace.agent.guided.intents import MAX_REQUEST_TOKENS, Intent, one_of
 from agentic_workspace.agent.guided.procedures import (
     add_test,
     answer,
@@ -30,7 +30,11 @@ from agentic_workspace.llm import tokens
 
 _GIT_VERB = re.compile(r"(?i)\b(?:commit(?!s\b|ted\b)|branch|stash|tag (?=(?:\w+ ){0,3}v?\d))")
 DO_BOARD = "todo_work"
+TWO_JOBS = "two_jobs"
+"""No route: the request has to be split. The opening question misses about one such request in three."""
 MAX_SMALL_TALK_WORDS = 4
+MAX_TERSE_WORDS = 10
+_CODE_EDITS = ("feature", "test", "rename", "move", "value", "parameter")
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,8 @@ class Route:
 
 ROUTES = {
     "code": Route(answer.answer, "inspect"),
-    "whole_project": Route(explain.project, "inspect"),
-    "my_changes": Route(explain.changes, "inspect"),
+    "explain_project": Route(explain.project, "inspect"),
+    "review_changes": Route(explain.changes, "inspect"),
     "git_history": Route(chore.look, "command", only_reads=True),
     "code_or_general": Route(explain.code_or_general, "inspect"),
     "unclear": Route(explain.ask_back, "inspect"),
@@ -82,27 +86,25 @@ def _choice(order: str, name: str, *examples: tuple[str, str]) -> Question:
     return Question(order, name, one_of(*dict.fromkeys(choice for _, choice in examples)), examples)
 
 
+_STATEMENT = _choice(
+    "Say whether each message to a coding assistant asks something, or tells of something that goes wrong.",
+    "message",
+    ("i wonder what it does with the last row when the file has no newline", "question"),
+    ("odd, it drops the last row when the file has no newline", "bug_report"),
+    ("si la lista está vacía, el total sale con un error", "bug_report"),
+    ("explain why the export fails when a row is empty", "question"),
+)
 _QUESTIONS = {
-    "answer": _choice(
-        "Say what each question to a coding assistant is about.",
-        "topic",
-        ("what's the default timeout", "code"),
-        ("what is this repo", "whole_project"),
-        ("review my diff", "my_changes"),
-        ("does it support unicode?", "code"),
-        ("thanks!", "small_talk"),
-        ("who touched api.py last", "git_history"),
-        ("what have i got uncommitted", "my_changes"),
-        ("odd, it drops the last row when the file has no newline", "bug_report"),
-    ),
     "write": _choice(
         "Say what kind of edit each message asks a coding assistant for. "
-        "Anything that makes the program do something new is a feature.",
+        "Anything that makes the program do something new is a feature. "
+        "If it asks for two separate things, say two_jobs.",
         "edit",
         ("add a function that finds the last page", "feature"),
         ("we need a Dockerfile", "new_file"),
         ("mention the cache in the readme", "docs_or_config"),
         ("i'd like to be able to sort by date", "feature"),
+        ("add paging and describe it in the docs", TWO_JOBS),
         ("cover slug() with a test", "test"),
         ("load should be called read", "rename"),
         ("let parse() take a strict flag that raises on junk", "feature"),
@@ -115,16 +117,18 @@ _QUESTIONS = {
         ("write me a short description of api.js here in the chat", "only_explain"),
         ("tag it as v2", "shell_command"),
         ("remember that staging uses port 8443", "memory_save"),
+        ("let sort take a key, and cover that with a test", TWO_JOBS),
         ("todo list: update docs, write a.txt", "todo_create"),
         ("añade un método peek a Stack", "feature"),
     ),
     "operate": _choice(
-        "Say what kind of job each message gives a coding assistant.",
+        "Say what kind of job each message gives a coding assistant. If it asks for two separate things, say two_jobs.",
         "job",
         ("new branch for the cache work", "shell_command"),
         ("do the tests pass", "tests"),
         ("commit this", "commit"),
         ("stash my changes", "shell_command"),
+        ("pull and reinstall the packages", TWO_JOBS),
         ("take that back", "undo"),
         ("start the dev server", "server_start"),
         ("wait until it prints ready", "server_wait"),
@@ -136,8 +140,9 @@ _QUESTIONS = {
         ("look up online when node 22 support ends", "web"),
         ("tag the last commit v2", "shell_command"),
         ("fix the wording in the readme", "docs_or_config"),
+        ("check out dev, then list its files", TWO_JOBS),
         ("bump to 2.1.0", "value"),
-        ("is the tree clean?", "my_changes"),
+        ("is the tree clean?", "review_changes"),
     ),
 }
 
@@ -148,31 +153,49 @@ def git_verbs(text: str) -> set[str]:
 
 
 @recorded
-def choose(work: Work, task: Task, kind: str) -> str:
-    """The name of a route. What the request spells out of the project's files outranks the model's choice."""
-    if kind == DO_BOARD:  # `run --for` asks for it by name.
-        return kind
-    if kind == "unclear":
-        return kind
-    if kind == "repair":
-        return "docs_or_config" if text.is_meant(work, task, tests_too=False) else kind
-    question = _QUESTIONS[kind]
-    route: str = work.ask(question, tokens.shorten(task.text, MAX_REQUEST_TOKENS)) or question.examples[0][1]
-    sources = work.sources()
-    named = sources.named_in(task.text)
+def choose(work: Work, task: Task, intent: Intent, *, may_be_two: bool = False) -> str:
+    """The name of a route, or `TWO_JOBS`. What the request spells out of the project outranks the model's choice."""
+    if intent.kind in (DO_BOARD, "unclear"):  # `run --for` asks for the board by name.
+        return intent.kind
+    if intent.kind == "answer":
+        return _question_route(work, task, intent.topic)
+    if intent.kind == "repair":
+        return "docs_or_config" if text.is_meant(work, task, tests_too=False) else "repair"
+    route = _ask(work, task, _QUESTIONS[intent.kind], may_be_two)
+    if may_be_two and route in _CODE_EDITS and text.names_a_document(work, task):
+        return TWO_JOBS
     if route == "only_explain":
         return "code"
-    if route == "bug_report":
-        return "code" if "?" in task.text else "repair"
     verbs = git_verbs(task.text)
     if route in ("commit", "value") and verbs and "commit" not in verbs:
         return "shell_command"
-    if route in ("small_talk", "whole_project") and (named or clues.code_words(task.text)):
+    if route in ("feature", "new_file", "docs_or_config", "test", "docstring", "parameter"):
+        return _edit_route(work, task, route)
+    return route
+
+
+def _ask(work: Work, task: Task, question: Question, may_be_two: bool) -> str:
+    if not may_be_two:
+        choices = [choice for choice in question.schema["enum"] if choice != TWO_JOBS]
+        question = question._replace(schema=one_of(*choices))
+    return str(work.ask(question, tokens.shorten(task.text, MAX_REQUEST_TOKENS)) or question.examples[0][1])
+
+
+def _question_route(work: Work, task: Task, topic: str) -> str:
+    names_code = work.sources().named_in(task.text) or clues.code_words(task.text)
+    if topic in ("small_talk", "explain_project") and names_code:
         return "code"
-    if route == "small_talk" and len(task.text.split()) > MAX_SMALL_TALK_WORDS:
+    if topic == "small_talk" and len(task.text.split()) > MAX_SMALL_TALK_WORDS:
         return "code_or_general"
-    if route not in ("feature", "new_file", "docs_or_config", "test", "docstring", "parameter"):
-        return route
+    # A small model takes many a long description of a bug for a question.
+    may_be_a_report = topic == "code" and "?" not in task.text and len(task.text.split()) > MAX_TERSE_WORDS
+    return "repair" if may_be_a_report and _ask(work, task, _STATEMENT, False) == "bug_report" else topic
+
+
+def _edit_route(work: Work, task: Task, route: str) -> str:
+    """Goes by which files the request names, and whether they exist."""
+    sources = work.sources()
+    named = sources.named_in(task.text)
     missing = [name for name in file_names(task.text) if kinds.looks_like_a_file(name) and not sources.named_in(name)]
     if route == "test" and sources.code and all(map(is_test, missing)):
         return route

@@ -54,18 +54,14 @@ def excerpt(sources: Sources, spot: Spot, most: int) -> str:
     """For reading only. To fit `most` tokens it loses comments first, and then the code furthest from the hot lines."""
     texts = [line[:MAX_LINE_CHARS] for line in text_of(sources, spot).split("\n")]
     lines = {number: line for number, line in enumerate(texts, spot.first) if line.strip()}
-    span = docstrings.span(texts) if language_of(spot.file) == "python" else None
-    prose = {number for number, line in lines.items() if language_of(spot.file) and _COMMENT.match(line)}
-    prose |= set(range(spot.first + span[0] + 2, spot.first + span[1] - 1)) if span else set()
-
+    prose = prose_lines(sources, spot)
     definition = definition_at(sources, spot)
     is_function = definition and definition.kind == "function"
 
     def cost(number: int) -> tuple[bool, int]:
         distance = min(abs(number - centre) for centre in (spot.first, *spot.hot[:2]))
-        return number in prose and distance > 0, min(distance, 5) if is_function and _EXIT.match(
-            lines[number]
-        ) else distance
+        is_exit = is_function and _EXIT.match(lines[number])
+        return number in prose and distance > 0, min(distance, 5) if is_exit else distance
 
     kept = set[int]()
     for number in sorted(lines, key=cost):
@@ -81,6 +77,14 @@ def excerpt(sources: Sources, spot: Spot, most: int) -> str:
             shown.append(GAP)
     code = textwrap.dedent("\n".join(shown))
     return f"{spot.label()}:\n{fenced(spot.file, code)}"
+
+
+def prose_lines(sources: Sources, spot: Spot) -> set[int]:
+    """The numbers of the comments, and of the docstring after its summary."""
+    texts = text_of(sources, spot).split("\n")
+    span = docstrings.span(texts) if language_of(spot.file) == "python" else None
+    prose = {number for number, line in enumerate(texts, spot.first) if language_of(spot.file) and _COMMENT.match(line)}
+    return prose | (set(range(spot.first + span[0] + 2, spot.first + span[1] - 1)) if span else set())
 
 
 def specification(file: str, lines: Sequence[str]) -> list[str]:

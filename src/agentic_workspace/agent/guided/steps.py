@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from agentic_workspace.agent import clues
 from agentic_workspace.agent.events import Outcome, StepEnded, StepsListed, StepStarted
 from agentic_workspace.agent.guided import attempts, intents, routing, testing
 from agentic_workspace.agent.guided.intents import MAX_REQUEST_TOKENS
 from agentic_workspace.agent.guided.procedures import fix, notes
-from agentic_workspace.agent.guided.routing import DO_BOARD, ROUTES
+from agentic_workspace.agent.guided.routing import DO_BOARD, ROUTES, TWO_JOBS
 from agentic_workspace.agent.guided.showing import joined
-from agentic_workspace.agent.guided.tasks import Report, Task, failed
+from agentic_workspace.agent.guided.tasks import UNVERIFIED, Report, Task, failed
 from agentic_workspace.agent.guided.work import Denied, Paused, Unusable, Work, recorded
 from agentic_workspace.base.texts.ranking import terms
 from agentic_workspace.base.texts.words import clip
@@ -103,7 +104,8 @@ def _in_full(work: Work) -> tuple[str, str]:
         and set(clues.literals(request)) <= set(clues.literals(in_full))
     )
     is_faithful = is_faithful and len(in_full) <= len(earlier) + len(request)
-    context = f"The earlier request: {earlier}\nIts result: {background.last_result}"
+    result = background.last_result.partition(UNVERIFIED)[0].strip()
+    context = f"The earlier request: {earlier}\nIts result: {result}"
     return in_full if is_faithful else f"{request} (following on from: {earlier})", context
 
 
@@ -113,24 +115,38 @@ def _split(work: Work, request: str, kind: str = "") -> list[Step]:
     intent = intents.Intent(kind) if kind else intents.of(work.asker, request)
     if not intent.kind:
         return []
-    route = "" if _has_more_steps(intent, request) else routing.choose(work, Task(request), intent.kind)
-    # Several sentences about one edit usually describe it. About anything else, they are usually a list of jobs.
-    is_a_list = route and _tool(Step(request, route)) not in ("edit", "inspect") and _NEXT_SENTENCE.search(request)
-    is_short = tokens.estimate(request) <= MAX_REQUEST_TOKENS
-    answer = work.ask(intents.SPLIT, request) if is_short and (is_a_list or not route) else None
-    parts = [each for each in answer if isinstance(each, dict) and each.get("do")] if isinstance(answer, list) else []
+    task = Task(request)
+    route = TWO_JOBS if _has_more_steps(intent, request) else routing.choose(work, task, intent, may_be_two=True)
+    parts = _parts(work, request) if route == TWO_JOBS or _is_a_list(Step(request, route)) else []
     if len(parts) < 2:
-        return [Step(request, route or routing.choose(work, Task(request), intent.kind))]
+        return [Step(request, routing.choose(work, task, intent) if route == TWO_JOBS else route)]
     steps: list[Step] = []
     for part in parts:
         text = str(part["do"])
-        route = routing.choose(work, Task(text), part["kind"] if part.get("kind") in intents.KINDS else "answer")
+        route = routing.choose(work, Task(text), _intent_of(work, text, part.get("kind")))
         last = steps[-1].route if steps else ""
         if (last, route) in _MERGED or (last == route and route in _NEVER_TWICE):
             steps[-1] = replace(steps[-1], text=f"{steps[-1].text}\n{text}")
         elif route != "small_talk":
             steps.append(Step(text, route, str(part.get("only_if", "nothing"))))
     return [replace(steps[0], text=request)] if len(steps) == 1 else steps
+
+
+def _is_a_list(step: Step) -> bool:
+    """Several sentences about one edit usually describe it. About anything else, they are usually a list of jobs."""
+    return _tool(step) not in ("edit", "inspect") and bool(_NEXT_SENTENCE.search(step.text))
+
+
+def _parts(work: Work, request: str) -> list[dict[str, Any]]:
+    answer = work.ask(intents.SPLIT, request) if tokens.estimate(request) <= MAX_REQUEST_TOKENS else None
+    return [each for each in answer if isinstance(each, dict) and each.get("do")] if isinstance(answer, list) else []
+
+
+def _intent_of(work: Work, step: str, kind: object) -> intents.Intent:
+    """A step of no known kind counts as a question, which changes nothing."""
+    if kind in ("repair", "write", "operate"):
+        return intents.Intent(str(kind))
+    return intents.Intent("answer", topic=intents.of(work.asker, step).topic)
 
 
 def _has_more_steps(intent: intents.Intent, request: str) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from agentic_workspace.agent.events import StepStatus
 from agentic_workspace.agent.guided.work import Work
 
+UNVERIFIED = "Not verified:"
+
 
 @dataclass(frozen=True)
 class Task:
@@ -44,4 +46,4 @@ def verified(text: str, evidence: str) -> Report:
 
 
 def unverified(text: str, why: str) -> Report:
-    return Report("done", text, f"Not verified: {why}")
+    return Report("done", text, f"{UNVERIFIED} {why}")

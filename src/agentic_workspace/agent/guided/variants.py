@@ -3,8 +3,13 @@
 It sees the line alone. Shown the function and the failure too, it takes three times as long, and mostly rewords it.
 """
 
+from collections.abc import Sequence
+from functools import partial
+
+from agentic_workspace.agent.asking import Asker
 from agentic_workspace.agent.guided.work import Work
 from agentic_workspace.features.syntax import replies
+from agentic_workspace.llm import Completion
 
 LINES_AN_ATTEMPT = 5
 MAX_VERSIONS = 4
@@ -36,15 +41,24 @@ def are_affordable(work: Work, seconds: float) -> bool:
     return seconds <= MAX_TEST_SECONDS and not (work.check and work.check.attempts is not None)
 
 
-def versions(work: Work, file: str, line: str) -> list[str]:
+def versions(work: Work, file: str, lines: Sequence[str]) -> list[list[str]]:
+    """For each line. The model is asked about all of them at once."""
+    for _ in lines:
+        work.take_round()
+    answers = work.asker.together([partial(_ask, file=file, line=line) for line in lines])
+    return [_offered(file, line, answer.text) for line, answer in zip(lines, answers, strict=True)]
+
+
+def _ask(asker: Asker, file: str, line: str) -> Completion:
     examples = [
         (replies.fenced(file, example), replies.fenced(file, "\n".join(versions)))
         for example, versions in _EXAMPLES.items()
     ]
-    work.take_round()
     most = SPARE_TOKENS + MAX_VERSIONS * len(line)
-    answer = work.asker.text(replies.fenced(file, line), ORDER, most, replies.until(file, bool), examples)
-    offered = (each.strip() for block in replies.found(file, answer.text) for each in block.split("\n"))
-    return [each for each in dict.fromkeys(offered) if each and each != line and not each.startswith("#")][
-        :MAX_VERSIONS
-    ]
+    return asker.text(replies.fenced(file, line), ORDER, most, replies.until(file, bool), examples)
+
+
+def _offered(file: str, line: str, reply: str) -> list[str]:
+    offered = (each.strip() for block in replies.found(file, reply) for each in block.split("\n"))
+    new = [each for each in dict.fromkeys(offered) if each and each != line and not each.startswith("#")]
+    return new[:MAX_VERSIONS]

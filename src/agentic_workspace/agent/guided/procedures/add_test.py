@@ -100,7 +100,9 @@ def _draft(work: Work, task: Task, subject: Spot, file: str, feedback: str) -> E
         imports = [line for line in sources.lines(file) if _IMPORT.match(line)][:MAX_IMPORTS]
         sample = "\n".join([*imports, "", showing.text_of(sources, pattern)])
         guide = f"{file} has tests like this:\n{replies.fenced(file, sample)}"
-        order = f"Write one new, short test of {name} in the same style, with a new name."
+        # A model that has failed with the pattern's set-up fails with it again.
+        how = "that only calls it with plain values and checks one result" if feedback else "in the same style"
+        order = f"Write one new, short test of {name} {how}, with a new name."
     else:
         guide, order = "", f"Write {file}, which tests {subject.label()}. {testforms.form(file, code)}"
     avoid = (

@@ -16,7 +16,7 @@ from agentic_workspace.base.texts.words import some
 from agentic_workspace.features.search import kinds
 from agentic_workspace.llm import tokens
 
-FIRST_TOKENS = 800
+FIRST_TOKENS = 750
 FURTHER_TOKENS = 1300
 MIN_PASSAGE_TOKENS = 100
 MAX_PASSAGES = 4
@@ -40,6 +40,8 @@ def answer(work: Work, task: Task) -> Report:
     spots = finding.spots(work, task)
     seen: list[Spot] = []
     for room in (FIRST_TOKENS, FURTHER_TOKENS):
+        if room == FURTHER_TOKENS:
+            spots = finding.further(work, task, spots)
         shown = _passages(work, [spot for spot in spots if spot not in seen], room)
         if seen and not shown:
             break
@@ -48,7 +50,6 @@ def answer(work: Work, task: Task) -> Report:
             return _answer_from(work, task, shown, is_last=room == FURTHER_TOKENS or not spots[len(shown) :])
         except Unusable as why:
             work.note(f"The answer was dropped: {why}.")
-        spots = finding.further(work, task, spots)
     looked = f" I read {some(map(Spot.label, seen), 6)}." if seen else ""
     return failed(f"The answer was not found in this project.{looked}")
 

@@ -37,7 +37,8 @@ def fix(work: Work, task: Task, spots: Sequence[Spot], tests: TestRun | None) ->
         return failed("No code was found that the request is about. Name a function or a file. Nothing was changed.")
     functions = [spot for spot in places if spot.title and spot.file == places[0].file][:SHOWN_SIGNATURES]
     example = reproducing.make(work, task, places[0].file, reproducing.interface(work, functions), is_new=False)
-    if not example and not _is_pointed_at(work, task, places):
+    is_pointed_at = _is_pointed_at(work, task, places)
+    if not example and not is_pointed_at:
         return failed(_UNREPRODUCED)
     case, proof = _case(work, task, places, example), proving.Proof(work, tests, example)
 
@@ -56,7 +57,7 @@ def fix(work: Work, task: Task, spots: Sequence[Spot], tests: TestRun | None) ->
     if is_kept or search.until_kept(mending.drafts(work, task, case, may_vary=bool(example) and not is_made_up), judge):
         report = proof.report(attempts.changes(work, since), "the bug could not be reproduced")
         return replace(report, text=f"{report.text} {OFFER}") if example else report
-    if doubted and (doubtful := proof.without_example(doubted[0], since)):
+    if is_pointed_at and doubted and (doubtful := proof.without_example(doubted[0], since)):
         return doubtful
     shown = f" This still fails: {' '.join(example.failing[0].words().split())}." if example else ""
     return failed(f"{search.gave_up()}: {search.last_fault}.{shown} {attempts.changes(work, since)}")
@@ -81,9 +82,8 @@ def _places(work: Work, task: Task, spots: Sequence[Spot]) -> list[Spot]:
 def _is_pointed_at(work: Work, task: Task, places: Sequence[Spot]) -> bool:
     """An edit that nothing can test is worth making only where the user has said that the fault is."""
     sources = work.sources()
-    is_named = clues.has_word(task.text, places[0].title.rpartition(".")[2]) or places[0].file in sources.named_in(
-        task.text
-    )
+    first = places[0]
+    is_named = clues.has_word(task.text, first.title.rpartition(".")[2]) or first.file in sources.named_in(task.text)
     return is_named or bool(finding.subjects(sources, task.text, places[:1])) or len(places) == 1
 
 

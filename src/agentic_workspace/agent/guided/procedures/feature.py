@@ -28,6 +28,7 @@ from agentic_workspace.agent.guided.work import Unusable, Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot, spot_of
 from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.texts.display import fenced
+from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import command_line
 from agentic_workspace.features.syntax import formatters, merging, replies
 from agentic_workspace.features.syntax.definitions import Definition, definitions
@@ -36,8 +37,11 @@ from agentic_workspace.files.diffs import common_ends
 ORDER = (0, 0, 0, 1)
 """Which place each attempt gets."""
 MOST_FAILURES = 4
+FIRST_TEMPERATURE = 0.2
+"""The likeliest draft comes first. Later ones are sampled as usual, so that they differ."""
 HELPER_TOKENS = 200
 MAX_NEIGHBOURS = 15
+SUMMARY_CHARS = 70
 _GENERAL = "Write general code that is right for every input. Call the existing functions where they help."
 
 
@@ -61,7 +65,7 @@ def feature(work: Work, task: Task) -> Report:
 
     def drafts(spot: Spot) -> Iterator[Edit]:
         work.note(f"Writing at {spot.label()}")
-        drafted.append(draft := _draft(work, task, spot, chosen, proof.feedback))
+        drafted.append(draft := _draft(work, task, spot, chosen, proof.feedback, is_retry=search.made > 1))
         is_settled = (
             proof.example and proof.example.is_users and all(each.ending != "invalid" for each in proof.failing)
         )
@@ -109,7 +113,7 @@ def _prompt(work: Work, task: Task, spot: Spot, chosen: Places, feedback: str) -
         order = f"Change or extend the code above as requested. Give only the {what}"
     return joined(
         _helpers(work, task, sources, spot, chosen.spots),
-        showing.class_around(sources, spot) or _neighbours(sources, spot),
+        showing.class_around(sources, spot) or _neighbours(sources, spot, is_described=bool(feedback)),
         f"{spot.label()}:\n{replies.fenced(spot.file, _shown(sources, spot))}",
         f"Request: {drafting.request_of(work, task)}",
         feedback and f"An earlier draft failed like this:\n{fenced(feedback)}\n{_GENERAL}",
@@ -126,7 +130,7 @@ def _read_ahead(work: Work, task: Task, chosen: Places) -> None:
 
 
 @recorded
-def _draft(work: Work, task: Task, spot: Spot, chosen: Places, feedback: str) -> Draft:
+def _draft(work: Work, task: Task, spot: Spot, chosen: Places, feedback: str, *, is_retry: bool) -> Draft:
     if not (prompt := _prompt(work, task, spot, chosen, feedback)):
         raise Unusable(f"{spot.file} may not be read")
     sources, request = work.sources(), drafting.request_of(work, task)
@@ -141,7 +145,8 @@ def _draft(work: Work, task: Task, spot: Spot, chosen: Places, feedback: str) ->
             raise Unusable(fault)
         return new
 
-    new = drafting.new_text(work, prompt, file, old, merge, shown=_shown(sources, spot))
+    temperature = None if is_retry else FIRST_TEMPERATURE
+    new = drafting.new_text(work, prompt, file, old, merge, shown=_shown(sources, spot), temperature=temperature)
     changed = [spot_of(file, each) for each in _changed(file, old, new)]
     before = {spot_of(file, each).title for each in sources.definitions(file)}
     texts = following_up.texts(work, file, new, [each for each in changed if each.title not in before], spot)
@@ -164,11 +169,20 @@ def _helpers(work: Work, task: Task, sources: Sources, spot: Spot, others: Seque
     return joined(*(showing.excerpt(sources, each, HELPER_TOKENS) for each in named[:2] if work.may_show(each)))
 
 
-def _neighbours(sources: Sources, spot: Spot) -> str:
+def _neighbours(sources: Sources, spot: Spot, *, is_described: bool) -> str:
+    """A retry is told what each does. Given only names, a model that has failed once calls them at random."""
     tops = [each for each in sources.definitions(spot.file) if each.kind == "function" and not each.parents]
     others = [each for each in tops if not spot.first <= each.line <= spot.last]
-    names = [each.name for each in sorted(others, key=lambda each: abs(each.line - spot.first))[:MAX_NEIGHBOURS]]
-    return f"{spot.file} also has these functions, which you may call: {', '.join(names)}" if names else ""
+    nearest = sorted(others, key=lambda each: abs(each.line - spot.first))[:MAX_NEIGHBOURS]
+    entries = [f"\n{_described(sources, spot.file, each)}" if is_described else f" {each.name}" for each in nearest]
+    return f"{spot.file} also has these functions, which you may call:{','.join(entries)}" if entries else ""
+
+
+def _described(sources: Sources, file: str, function: Definition) -> str:
+    lines = sources.lines(file)[function.first - 1 : function.last]
+    head = "\n".join(showing.specification(file, lines))
+    summary = " ".join(head.partition('"""')[2].replace('"""', "").split()).partition(". ")[0]
+    return f"{function.signature}  {clip(summary, SUMMARY_CHARS)}".strip()
 
 
 def _changed(file: str, old: str, new: str) -> list[Definition]:

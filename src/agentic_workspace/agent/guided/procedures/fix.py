@@ -9,7 +9,7 @@ from agentic_workspace.agent.guided import attempts, finding, mending, showing, 
 from agentic_workspace.agent.guided.attempts import Attempt, Edit
 from agentic_workspace.agent.guided.intents import MAX_REQUEST_TOKENS, one_of
 from agentic_workspace.agent.guided.mending import Case
-from agentic_workspace.agent.guided.procedures import bug
+from agentic_workspace.agent.guided.procedures import bug, feature
 from agentic_workspace.agent.guided.search import Search, try_one
 from agentic_workspace.agent.guided.showing import WHOLE_FILE_LINES
 from agentic_workspace.agent.guided.tasks import Report, Task, failed, verified
@@ -27,14 +27,15 @@ HUNG = "The tests never end. A loop is probably endless."
 _ABOUT = Question(
     "Each message reports a problem to a coding assistant. Say what it is about:\n"
     "tests: it says that tests or the build fail, or does not say what is wrong\n"
-    "behaviour: it describes something that the code does wrong",
+    "behaviour: it describes something that the code does wrong\n"
+    "addition: it wants the code to do something more",
     "about",
-    one_of("tests", "behaviour"),
+    one_of("tests", "behaviour", "addition"),
     (
         ("ci is red, sort it out", "tests"),
         ("totals are one cent too low when there is a coupon", "behaviour"),
         ("there's a bug somewhere, find it", "tests"),
-        ("the export should have the date too", "behaviour"),
+        ("the export should have the date too", "addition"),
         ("stürzt bei leerer Liste ab", "behaviour"),
     ),
 )
@@ -50,7 +51,10 @@ def fix(work: Work, task: Task) -> Report:
         return make_pass(work, task, first, [])
     if not first:
         return bug.fix(work, task, spots, None)
-    is_about_tests = not named and work.ask(_ABOUT, tokens.shorten(task.text, MAX_REQUEST_TOKENS)) != "behaviour"
+    about = "behaviour" if named else work.ask(_ABOUT, tokens.shorten(task.text, MAX_REQUEST_TOKENS))
+    if about == "addition":
+        return feature.feature(work, task)
+    is_about_tests = about != "behaviour"
     if first.green:
         nothing = f"Nothing was changed, since no test fails: {first.words()}. Describe what goes wrong."
         return failed(nothing) if is_about_tests else bug.fix(work, task, spots, first)

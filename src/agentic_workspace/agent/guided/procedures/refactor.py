@@ -79,6 +79,10 @@ _SETTING = re.compile(
 )
 _VERSION = re.compile(r"""(?i)^\W*(?:\w+ )?\w*version\w*["']? *[=:] *["']?\d+\.\d+""")
 _DOCUMENT = "Say in one sentence what this does, for its docstring. Begin with a verb, and write nothing else."
+_DOCUMENTED = (
+    f"def last_page(items, size):\n    return -(-len(items) // size)\n\n{_DOCUMENT}",
+    "Return the number of pages that the items fill.",
+)
 
 
 @dataclass(frozen=True)
@@ -256,7 +260,8 @@ def _add_docstring(work: Work, task: Task, sources: Sources) -> Refactoring | No
         return None
     prompt = joined(showing.excerpt(sources, subject, SUBJECT_TOKENS), f"Request: {task.text}", _DOCUMENT)
     work.take_round()
-    said = work.asker.text(prompt, drafting.system_of(work, subject.file), DOCSTRING_TOKENS, temperature=0).text
+    system = drafting.system_of(work, subject.file)
+    said = work.asker.text(prompt, system, DOCSTRING_TOKENS, examples=[_DOCUMENTED], temperature=0).text
     sentences = (line.strip("\"'`/* ") for line in said.split("\n") if not line.lstrip().startswith(("```", "def ")))
     if not (sentence := next((each for each in sentences if " " in each and not each.endswith((":", "{"))), "")):
         raise Unusable("the model wrote no description")

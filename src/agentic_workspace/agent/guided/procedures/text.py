@@ -58,6 +58,11 @@ def is_meant(work: Work, task: Task, *, tests_too: bool = True) -> bool:
     return bool(named) and not any(is_code) and (tests_too or not is_for_a_fix)
 
 
+@recorded
+def names_a_document(work: Work, task: Task) -> bool:
+    return any(name.endswith(PROSE) for name in _named(work.sources(), task.text))
+
+
 def _named(sources: Sources, request: str) -> list[str]:
     """People write "the readme" or "the gitignore" for a file at the top of the project."""
     tops = (name for name in sources.names if "/" not in name and not kinds.is_code(name))
