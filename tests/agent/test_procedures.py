@@ -111,6 +111,45 @@ def test_a_second_job_that_the_opening_question_missed_is_still_a_step(guided, m
     assert len(ended(seen)) == 2
 
 
+def test_a_long_statement_that_was_taken_for_a_question_is_asked_about_again(guided, model, project):
+    model.answers["message"] = "bug_report"
+    outcome = guided(RIGHT, kind="answer").run("when i give it five then double() hands me back only seven")
+    assert outcome.verified
+    assert project["calc.py"] == FIXED
+
+
+def test_a_pasted_traceback_is_reproduced_by_its_own_call(guided, model, project, repository):
+    project["calc.py"] = FIXED + b"\n\ndef first(text):\n    return text[0]\n"
+    request = (
+        'File "C:\\shop\\app.py", line 3, in <module>\n    letter = first("")\n'
+        'File "C:\\shop\\calc.py", line 14, in first\n    return text[0]\nIndexError: string index out of range'
+    )
+    outcome = guided(block("def first(text):\n    return text[:1]")).run(request)
+    assert outcome.verified
+    assert 'letter = first("")' in outcome.evidence[0]
+    assert "example" not in json.dumps([question["response_format"] for question in model.questions])
+
+
+def test_an_example_that_prints_its_value_is_judged_by_that_value(guided, model, repository):
+    example(model, "print(triple(2))", "6")
+    assert guided(TRIPLE, kind="write", route="feature").run("add triple").verified
+
+
+def test_a_crash_in_the_set_up_of_a_made_up_example_proves_no_fix(guided, model, repository):
+    example(model, "y", "4", prepare="y = half(None)")
+    outcome = guided(block("def half(x):\n    return (x or 8) / 2")).run("half() rounds wrongly")
+    assert not outcome.verified
+
+
+def test_a_bug_that_points_at_no_code_keeps_no_edit_that_fails_its_example(guided, model, project, repository):
+    project["calc.py"] = before = FIXED + b'\n\ndef keep(x):\n    """As much."""\n' + PADDING.encode()
+    model.answers["about"] = "behaviour"
+    example(model, "double(3)", "7")
+    harmless = block("def double(x):\n    return 2 * x")
+    assert guided(harmless, harmless).run("twice as much looks off").status == "failed"
+    assert project["calc.py"] == before
+
+
 def test_a_question_is_routed_by_one_typed_question(guided, model):
     guided("It adds 2.", kind="answer").run("what does double do")
     assert len(model.questions) == 1

@@ -12,6 +12,8 @@ _IN_BACKTICKS = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _DOTTED = re.compile(rf"(?<![\w./]){_NAME}(?:\.{_NAME})+")
 _LITERAL = re.compile(r"""(?<![\w"'])(?:"([^"\n]*)"|'([^'\n]*)')|(?<![\w.])(-?\d+(?:\.\d+)?)(?!\w)""")
 _PYTHON_FRAME = re.compile(r'File "([^"\n]+)", line (\d+)(?:, in (\w+))?')
+_QUOTED_LINE = re.compile(r'(?m)^ *File "[^"\n]+", line \d+.*\n +(?!File ")(\S.*?)\s*$')
+_ERROR_NAME = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 _OTHER_FRAME = re.compile(r"(?:at (?:\S+\.)?([\w$]+) \()?([^\s():'\"]+\.[A-Za-z]\w*)[:(](\d+)")
 
 
@@ -32,6 +34,15 @@ def in_backticks(text: str) -> list[str]:
 def literals(text: str) -> list[str]:
     """Numbers, and strings without their quotes."""
     return [found[found.lastindex or 0] for found in _LITERAL.finditer(text)]
+
+
+def error_names(text: str) -> set[str]:
+    return set(_ERROR_NAME.findall(text))
+
+
+def traceback_lines(text: str) -> list[str]:
+    """The lines of code that a Python traceback quotes, the outermost first."""
+    return _QUOTED_LINE.findall(text)[:MAX_FRAMES]
 
 
 def has_word(text: str, word: str) -> bool:

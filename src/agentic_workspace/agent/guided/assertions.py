@@ -22,7 +22,7 @@ _ORDER = (
 _SHORT = TEXT | {"maxLength": 300}
 _FORM = fields(prepare=_SHORT, expression=_SHORT, equals=_SHORT)
 _TYPE = re.compile(r"(?i)int|str|float|bool|list|dict|set|tuple|number|string|boolean|array|object|function")
-_ERROR = re.compile(r"\W?\w*(?:Error|Exception)\b.+")
+_ERROR = re.compile(r"(?:raises? |throws? )?\W?\w*(?:Error|Exception)\b.+")
 _PRINTS = re.compile(r"(?:print|console\.log)\((.+)\);?")
 _RAISES = re.compile(r"(?:raises?|throws?)\b ?(\w*)")
 
@@ -66,7 +66,7 @@ QUESTIONS = {
 
 
 @recorded
-def write(work: Work, task: Task, file: str, interface: str, advice: str) -> str:
+def write(work: Work, task: Task, file: str, interface: str, advice: str, *, is_new: bool) -> str:
     language = language_of(file) or ""
     work.mind_limits()
     form = work.ask(QUESTIONS[language], joined(interface, f"Request: {drafting.request_of(work, task)}", advice))
@@ -85,8 +85,9 @@ def write(work: Work, task: Task, file: str, interface: str, advice: str) -> str
         # The model copied the reported error, so what the example must show is that this error is gone.
         equals = ""
     spell = _python if language == "python" else _javascript
-    # A model may put quotes around a value that is no text.
-    versions = (f"{prepare}\n{spell(expression, value)}\n".lstrip() for value in (equals, equals[1:-1]))
+    # A model may put quotes around a value that is no text. Without any value, an example can still show a crash.
+    values = [equals, *filter(None, [equals[1:-1]]), *([] if is_new else [""])]
+    versions = (f"{prepare}\n{spell(expression, value)}\n".lstrip() for value in values)
     if not (code := next((each for each in versions if not new_error(file, None, each)), "")):
         raise Unusable("it has a syntax error")
     return code

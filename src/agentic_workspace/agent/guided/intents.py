@@ -53,6 +53,7 @@ operate: run tests, git or other commands, undo, search the web, keep notes or a
         ("new branch for the cache work", "operate"),
         ("what is this repo", "explain_project"),
         ("how would i tag a release? don't do it", "answer"),
+        ("si la lista está vacía, el total se cae con un IndexError", "repair"),
         ("discard my edits to api.py", "operate"),
         ("can you make load() take a url too and return a dict", "write"),
         ("the other one", "unclear"),
@@ -117,17 +118,19 @@ SPLIT = Question(
     ),
 )
 FOLLOW_UP = Question(
-    "A user sent two messages to a coding assistant. If the second is unclear without the first, write it out in "
-    'full. If it is clear alone, give "".',
+    "Each user message follows an earlier request. Write what the user wants now as one request that is clear alone. "
+    'If it is clear already, give "".',
     "in_full",
     TEXT | {"maxLength": 300},
     (
-        ("First: add a docstring to load\nSecond: same for save", "add a docstring to save"),
-        ("First: allow 'png' as a file type\nSecond: gif too", "allow 'gif' as a file type"),
-        ("First: what does slug() do\nSecond: run the tests", ""),
-        ("First: how long is the retry delay?\nSecond: make it 5", "make the retry delay 5"),
-        ("First: fix the date bug\nSecond: how are plugins loaded?", ""),
-        ("First: what does slug() do\nSecond: and with an empty string?", "what does slug() do with an empty string?"),
+        ("Before: add a docstring to load\nNow: same for save", "add a docstring to save"),
+        ("Before: what does slug() do\nNow: run the tests", ""),
+        ("Before: put 'png' in the list of allowed types\nNow: gif too", "put 'gif' in the list of allowed types"),
+        ("Before: how long is the retry delay?\nNow: make it 5", "make the retry delay 5"),
+        ("Before: rename load to read\nNow: and save to write", "rename save to write"),
+        ("Before: fix the date bug\nNow: how are plugins loaded?", ""),
+        ("Before: what does slug() do\nNow: and with an empty string?", "what does slug() do with an empty string?"),
+        ('Before: add "the" to the stop words\nNow: likewise for an', 'add "an" to the stop words'),
     ),
 )
 

@@ -59,6 +59,7 @@ def choose(work: Work, task: Task) -> Places:
     found = found or [Spot(name, 1, len(sources.lines(name))) for name in files if named or len(files) == 1]
     found = [spot for spot in found if mending.may_change(work, sources, spot.file)]
     spots = list(dict.fromkeys(each for spot in found for each in _members(sources, task, spot)))
+    spots = _in_named_class_first(task.text, [spot for spot in spots if spot.title != "__all__"] or spots)
     offered = {spot.title: spot for spot in reversed(spots[:MAX_CHOICES]) if spot.title}
     name, title = _ask(work, task, sources, list(reversed(offered.values())))
     existing = [spot for spot in spots if spot.title.rpartition(".")[2] == name]
@@ -95,6 +96,17 @@ def _ask(work: Work, task: Task, sources: Sources, offered: Sequence[Spot]) -> t
     said = str(answer.get("function", "")).partition("(")[0].strip()
     name = "" if kinds.looks_like_a_file(said) else said.rpartition(".")[2]
     return name if re.fullmatch(r"[\w$]+", name) else "", str(answer.get("definition"))
+
+
+def _in_named_class_first(request: str, spots: list[Spot]) -> list[Spot]:
+    """If the request calls a method that is nowhere yet, as in `Cart().drop(1)`, only that class is left."""
+    named, known = clues.code_words(request), {spot.title.rpartition(".")[2] for spot in spots}
+    inside = [spot for spot in spots if "." in spot.title and spot.title.partition(".")[0] in named]
+    calls_new_method = any(f".{name}(" in request and name not in known for name in clues.called(request))
+    if inside and calls_new_method:
+        return inside
+    pointed_at = [spot for spot in spots if spot.title.rpartition(".")[2] in named]
+    return list(dict.fromkeys([*pointed_at, *inside, *spots]))
 
 
 def _entry(sources: Sources, spot: Spot, definition: Definition | None) -> str:

@@ -22,6 +22,7 @@ from agentic_workspace.features.commands.checks import detection, toolchains
 from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.features.commands.checks.toolchains.toolchain import EXAMPLE, STARTED, Folder
 from agentic_workspace.features.syntax import replies
+from agentic_workspace.features.syntax.check import new_error
 from agentic_workspace.features.syntax.definitions import Definition, definitions
 from agentic_workspace.features.syntax.languages import language_of, parser
 from agentic_workspace.store import records
@@ -91,7 +92,7 @@ def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tri
     advice = ""
     for _ in range(tries if is_possible(work, task, file) else 0):
         try:
-            code = _write(work, task, file, interface, advice)
+            code = _write(work, task, file, interface, advice, is_new=is_new)
             results = run(work, file, code)
         except Unusable as why:
             work.note(f"The example was dropped: {why}.")
@@ -101,15 +102,38 @@ def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tri
             break
         if results is None:
             break
-        failing = [each for each in results if each.ending != "passed" and (is_new or each.ending != "invalid")]
+        failing = [each for each in results if each.ending != "passed" and (is_new or _is_the_bug(each, code, task))]
         if failing:
             users = [each for each in failing if _is_from(each.code, f"{task.text}\n{task.context}", is_new)]
             work.note(f"This example fails now: {clip(' '.join((users or failing)[0].code.split()), 200)}")
             return Example(file, code, users or failing, bool(users))
-        errors = [each.words() for each in results if each.ending == "invalid"]
+        errors = [each.words() for each in results if each.ending != "passed"]
         fault = f"is wrong:\n{errors[0]}" if errors else f"passes already, so it does not show the request:\n{code}"
         advice = f"Your last example {fault}"
     return None
+
+
+def _is_the_bug(failure: Result, example: str, task: Task) -> bool:
+    """A crash while the example only prepares is the model's misuse, unless its values or its error are the user's."""
+    if failure.ending != "crashed" or example.rstrip().endswith(failure.code.rstrip()):
+        return failure.ending != "invalid"
+    is_reported = clues.error_names(failure.message) & clues.error_names(task.text)
+    return bool(is_reported) or _is_from(failure.code, task.text, is_new=False)
+
+
+def from_traceback(work: Work, task: Task, file: str) -> Example | None:
+    """The user's own call in a pasted traceback, if it crashes here with the same error. It needs no model."""
+    calls = [line for line in clues.traceback_lines(task.text) if clues.called(line) and clues.literals(line)]
+    code = next((f"{line}\n" for line in calls if not new_error(file, None, line)), "")
+    if not (code and language_of(file) == "python" and is_possible(work, task, file)):
+        return None
+    try:
+        results = run(work, file, code) or []
+    except Denied:
+        return None
+    reported = clues.error_names(task.text)
+    same = [each for each in results if each.ending == "crashed" and clues.error_names(each.message) & reported]
+    return Example(file, code, same, is_users=True) if same else None
 
 
 @recorded
@@ -177,9 +201,9 @@ def _members(sources: Sources, file: str, holder: Definition) -> str:
 
 
 @recorded
-def _write(work: Work, task: Task, file: str, interface: str, advice: str) -> str:
+def _write(work: Work, task: Task, file: str, interface: str, advice: str, *, is_new: bool) -> str:
     if not (sample := _compiled_sample(file)):
-        return assertions.write(work, task, file, interface, advice)
+        return assertions.write(work, task, file, interface, advice, is_new=is_new)
     request = "initials(name)\n\nRequest: initials of ada king come out as A, should be AK"
     prompt = joined(interface, f"Request: {drafting.request_of(work, task)}", advice, _ONLY_THAT)
     examples, enough = [(joined(request, _ONLY_THAT), replies.fenced(file, sample))], replies.until(file, bool)

@@ -92,7 +92,7 @@ def _in_full(work: Work) -> tuple[str, str]:
     if not background.earlier or tokens.estimate(request) > MAX_REQUEST_TOKENS:
         return request, ""
     earlier = background.earlier[-1]
-    in_full = str(work.ask(intents.FOLLOW_UP, f"First: {earlier}\nSecond: {request}") or "").strip()
+    in_full = str(work.ask(intents.FOLLOW_UP, f"Before: {earlier}\nNow: {request}") or "").strip()
     if in_full in ("", request) or set(terms(in_full)) <= set(terms(request)):
         return request, ""
     # A model may answer the question instead, or drop the very word that is new.

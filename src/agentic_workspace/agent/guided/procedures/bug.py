@@ -20,6 +20,7 @@ from agentic_workspace.agent.suspects.ranking import Spot
 from agentic_workspace.agent.suspects.sources import Sources
 
 SHOWN_SIGNATURES = 3
+MAX_USERS = 4
 WHOLE_FILE_LINES = 30
 EXAMPLE_SECONDS = 1.0
 DOUBTFUL_FAILURES = 2
@@ -36,7 +37,9 @@ def fix(work: Work, task: Task, spots: Sequence[Spot], tests: TestRun | None) ->
     if not places:
         return failed("No code was found that the request is about. Name a function or a file. Nothing was changed.")
     functions = [spot for spot in places if spot.title and spot.file == places[0].file][:SHOWN_SIGNATURES]
-    example = reproducing.make(work, task, places[0].file, reproducing.interface(work, functions), is_new=False)
+    file = places[0].file
+    example = reproducing.from_traceback(work, task, file)
+    example = example or reproducing.make(work, task, file, reproducing.interface(work, functions), is_new=False)
     is_pointed_at = _is_pointed_at(work, task, places)
     if not example and not is_pointed_at:
         return failed(_UNREPRODUCED)
@@ -74,7 +77,8 @@ def _places(work: Work, task: Task, spots: Sequence[Spot]) -> list[Spot]:
     found = [spot for spot in spots if spot.file in sources.code and not _is_class(sources, spot)]
     found = [spot for spot in found if not spot.file.endswith((".d.ts", ".pyi"))]
     if found[1:] and not any(_is_function(sources, spot) for spot in finding.subjects(sources, task.text, found)):
-        found = list(dict.fromkeys([*likeliest(work, task, found), *found]))
+        users = _few_users(sources, task, found)
+        found = list(dict.fromkeys([*likeliest(work, task, users or found), *users, *found]))
     return found or whole
 
 
@@ -84,7 +88,16 @@ def _is_pointed_at(work: Work, task: Task, places: Sequence[Spot]) -> bool:
     sources = work.sources()
     first = places[0]
     is_named = clues.has_word(task.text, first.title.rpartition(".")[2]) or first.file in sources.named_in(task.text)
-    return is_named or bool(finding.subjects(sources, task.text, places[:1])) or len(places) == 1
+    is_subject = first in [*finding.subjects(sources, task.text, places), *_few_users(sources, task, places)]
+    return is_named or is_subject or len(places) == 1
+
+
+def _few_users(sources: Sources, task: Task, spots: Sequence[Spot]) -> list[Spot]:
+    """The functions that use a class or a constant which the request names, unless they are too many to be a clue."""
+    names = [spot.title for spot in finding.subjects(sources, task.text, spots) if not _is_function(sources, spot)]
+    functions = [spot for spot in spots if _is_function(sources, spot)]
+    users = [spot for spot in functions if any(clues.has_word(showing.text_of(sources, spot), name) for name in names)]
+    return users if len(users) <= MAX_USERS else []
 
 
 def _is_class(sources: Sources, spot: Spot) -> bool:

@@ -70,7 +70,7 @@ def feature(work: Work, task: Task) -> Report:
             proof.example and proof.example.is_users and all(each.ending != "invalid" for each in proof.failing)
         )
         if not (is_settled and proof.example and proof.example.file == draft.file):
-            advice = f"Your last example was wrong:\n{proof.feedback}" if proof.failing else ""
+            advice = f"Your last example was wrong:\n{proof.failing[0].words()}" if proof.failing else ""
             interface = joined(draft.interface, advice)
             proof.example, proof.failing = reproducing.make(work, task, draft.file, interface, is_new=True), []
         yield draft.edit
@@ -83,6 +83,8 @@ def feature(work: Work, task: Task) -> Report:
             # Where no example vouches for a draft, the type checker judges it. It can be wrong, so it is heeded once.
             proof.feedback = "\n".join(attempt.errors)
             return f"it has an error in {attempt.errors[0]}"
+        if fault and not (proof.example and proof.example.is_users) and proof.failing[0].ending == "invalid":
+            proof.feedback = ""  # The example never reached the code. Shown it, the model bends the code to suit it.
         if fault and proof.may_be_the_examples_fault() and not attempt.errors:
             doubted.append(attempt.edit)
             search.most_failures = min(search.most_failures, search.failures + (1 if doubted[1:] else 2))
