@@ -93,11 +93,10 @@ def _in_full(work: Work) -> tuple[str, str]:
         return request, ""
     earlier = background.earlier[-1]
     in_full = str(work.ask(intents.FOLLOW_UP, f"Before: {earlier}\nNow: {request}") or "").strip()
-    if in_full in ("", request) or set(terms(in_full)) <= set(terms(request)):
-        return request, ""
+    own, known, said = set(terms(request)), set(terms(earlier)), set(terms(in_full))
+    if not (said - own) & known:
+        return request, ""  # It took nothing from the earlier request, so it only reworded this one.
     # A model may answer the question instead, or drop the very word that is new.
-    own, known = set(terms(request)), set(terms(earlier))
-    said = set(terms(in_full))
     is_faithful = (
         len(said - own - known) <= 2
         and said & (own - known)
