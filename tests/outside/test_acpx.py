@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import subprocess
 
 import pytest
@@ -18,10 +17,12 @@ PERMISSION_DENIED = 5
 @pytest.fixture
 def acpx(node, project, model):
     project["a.txt"] = "one\n"
-    agent = shlex.join([*PROGRAM, "acp", "--mode=manual", f"--set=model_url={model.url}"])
+    # On Windows, acpx takes an agent's command only from its config.
+    agent = {"argv": [*PROGRAM, "acp", "--mode=manual", f"--set=model_url={model.url}"]}
+    project[".acpxrc.json"] = json.dumps({"defaultAgent": "ours", "agents": {"ours": agent}})
 
     def run(*words):
-        argv = ["node", node.program("acpx", "acpx"), "--agent", agent, "--format=json", "--timeout=150", *words]
+        argv = ["node", node.program("acpx", "acpx"), "--format=json", "--timeout=150", *words]
         return subprocess.run(
             argv, cwd=project.root, env=os.environ, capture_output=True, encoding="utf-8", timeout=200
         )

@@ -39,7 +39,7 @@ class Editor:
         return schema.ReadTextFileResponse(content=Path(path).read_text() if text is None else text)
 
     async def write_text_file(self, path, content, **_):
-        Path(path).write_text(content)
+        Path(path).write_bytes(content.encode())
         del self.buffers[Path(path).name]
 
     async def session_update(self, update, **_):

@@ -10,6 +10,7 @@ from agentic_workspace.spawn.programs import SCRIPTS
 from agentic_workspace.store import evidence
 from tests.features.commands.helpers import program
 from tests.support import needs
+from tests.systems import needs_bash
 
 
 @pytest.fixture
@@ -148,6 +149,7 @@ def test_checking_the_command_of_a_background_job_gives_its_status(project, call
 FAILS = "import unittest\nclass T(unittest.TestCase):\n    def test_x(self):\n        self.fail('it ran')\n"
 
 
+@needs_bash
 def test_the_stated_command_takes_the_place_of_the_detected_tests(project):
     project["test_a.py"] = FAILS
     project["verify.py"] = "exit('the stated one')"

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentic_workspace.features.commands import words
+from tests.systems import needs_bash
 
 
 @given(st.lists(st.text("aé2 \t\n\r'\"\\$`(;|&<>=*"), min_size=1, max_size=5))
@@ -68,7 +69,7 @@ def test_each_way_to_give_a_command(fields):
     ("command", "code"),
     [
         ("", "INVALID_INPUT"),
-        ("python 'a", "INVALID_INPUT"),
+        pytest.param("python 'a", "INVALID_INPUT", marks=needs_bash),
         ("python a\0", "INVALID_INPUT"),
         ("x " * 60_000, "TOO_LARGE"),
     ],

@@ -16,6 +16,7 @@ from agentic_workspace.base.texts import secrets
 from agentic_workspace.features.commands.policy import secret_files
 from agentic_workspace.features.commands.shell.parsing import Line
 from tests.support import needs
+from tests.systems import needs_bash
 
 VALUE = "Zq81xY77madeUp42"
 TOKEN = "ghp_" + "madeUp0123456789" * 2
@@ -141,6 +142,7 @@ def test_an_edit_keeps_the_real_value(project, action, fields, secret):
     assert project["a.py"].decode() == f'key = "{secret}"\nsize = 2\n'
 
 
+@needs_bash
 def test_a_mask_is_never_written_and_does_not_carry_a_value_out_of_a_secret_file(project):
     project[".env"], project["a.py"] = f"API_KEY={VALUE}\n", f'key = "{VALUE}"\n'
     call, mask, before = project.session(), secrets.mask_of(VALUE), project.files()

@@ -38,7 +38,8 @@ def replayed(project, name):
     reports = {"maven": "target/surefire-reports", "gradle": "build/test-results/test"}
     if name in reports:
         project[f"{reports[name]}/TEST-shop.CalcTest.xml"] = (RECORDED / f"{name}.xml").read_bytes()
-    return (RECORDED / f"{name}.txt").read_text(encoding="utf-8").replace("ROOT", str(project.root))
+    root = project.root.as_posix() if name == "go" else str(project.root)  # Go prints forward slashes on Windows too.
+    return (RECORDED / f"{name}.txt").read_text(encoding="utf-8").replace("ROOT", root)
 
 
 @pytest.mark.parametrize("name", SAMPLES)

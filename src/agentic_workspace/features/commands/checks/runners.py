@@ -114,6 +114,8 @@ def _identify(words: list[str], declared: bool) -> Identity | None:
     verb = rest[0] if rest else ""
     if words[:3] == ["python", "manage.py", "test"]:
         return Identity("manage.py test", words[3:])
+    if program == "ctest" and rest[-2:-1] == ["-C"]:
+        rest = rest[:-2]  # On Windows it must be told which build to test.
     if program in _PROGRAMS.split():
         return Identity(program, rest)
     is_task = program in _TASK_RUNNERS and (verb == "build" or words == ["make"] or _CHECKING.search(verb))
