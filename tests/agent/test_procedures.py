@@ -1,12 +1,13 @@
 """Each kind of request, on real files, git and test runs. The model is scripted."""
 
 import json
+import re
 
 import pytest
 
 from agentic_workspace.agent import events
 from agentic_workspace.agent.conversation import Conversation
-from agentic_workspace.agent.guided import swaps
+from agentic_workspace.agent.guided import fairness, swaps
 from agentic_workspace.features import boards, notes
 from agentic_workspace.features.commands import jobs
 from tests.agent.calc import CALC, FIXED, PADDING, RIGHT, TESTS, WRONG, block, commands
@@ -139,6 +140,41 @@ def test_a_crash_in_the_set_up_of_a_made_up_example_proves_no_fix(guided, model,
     example(model, "y", "4", prepare="y = half(None)")
     outcome = guided(block("def half(x):\n    return (x or 8) / 2")).run("half() rounds wrongly")
     assert not outcome.verified
+
+
+def test_code_that_meets_only_one_of_the_users_two_examples_is_not_kept(guided, model, project, repository):
+    def form(text):
+        call, value = ("triple(5)", "15") if "example for triple(5)" in text else ("triple(2)", "6")
+        return {"prepare": "", "expression": call, "equals": value}
+
+    model.answers["example"] = form
+    loop = guided(block("def triple(x):\n    return x + 4"), TRIPLE, kind="write", route="feature")
+    assert loop.run("add triple: triple(2) is 6 and triple(5) is 15").verified
+    assert b"x * 3" in project["calc.py"]
+
+
+def test_a_wish_that_was_taken_for_a_bug_becomes_the_edit_that_it_is(guided, model, project, repository):
+    model.answers |= {"about": "addition", "rename": {"old": "half", "new": "halve"}}
+    assert guided(kind="repair", route="rename").run("half should be called halve").verified
+    assert b"def halve" in project["calc.py"]
+
+
+def test_a_forgotten_import_of_the_standard_library_is_added(guided, model, project, repository):
+    example(model, "root(9)", "3")
+    reply = block("def root(string):\n    return math.sqrt(string.real)")
+    assert guided(reply, kind="write", route="feature").run("add root").verified
+    assert re.findall(r"import \w+", project["calc.py"].decode()) == ["import math"]
+
+
+def test_no_test_is_written_for_a_function_that_is_not_there(guided, model, repository):
+    assert guided(kind="write", route="test").run("write a test for double_all").status == "failed"
+    assert not model.prompts
+
+
+def test_the_code_below_a_comment_with_examples_is_no_doctest():
+    old = "/*\n  >>> double(2)\n  4\n  */\nconst double = (x) => x + 2\n"
+    assert not fairness.of_source(old, old.replace("x + 2", "x * 2"), is_check=False)
+    assert fairness.of_source(old, old.replace("4", "5"), is_check=False)
 
 
 def test_a_bug_that_points_at_no_code_keeps_no_edit_that_fails_its_example(guided, model, project, repository):

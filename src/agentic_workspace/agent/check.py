@@ -9,6 +9,8 @@ from agentic_workspace.agent.events import Called, Listener, Replied
 from agentic_workspace.features.commands.checks import runners
 from agentic_workspace.llm import Cancelled, ToolCall
 
+EXAMPLE_RESULTS = "example results: "
+"""In the output of an example, it begins the line that is meant for us and not for the user."""
 TOOL = "workspace_command"
 MAX_OUTPUT_CHARS = 3000
 QUIET_SECONDS = 60

@@ -11,7 +11,7 @@ from agentic_workspace.agent.guided.work import Unusable, Work
 from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.texts.words import some
 from agentic_workspace.features.search import overview
-from agentic_workspace.features.syntax import replies
+from agentic_workspace.features.syntax import forgotten_imports, replies
 from agentic_workspace.features.syntax.merging import Unplaceable
 from agentic_workspace.files.diffs import common_ends
 from agentic_workspace.llm import tokens
@@ -57,7 +57,7 @@ def new_text(
 
     def vetted(code: str) -> str:
         try:
-            new = merge(code)
+            new = forgotten_imports.added(file, old or "", merge(code))
         except Unplaceable as why:
             raise Unusable(str(why)) from None
         if new == old or not new.strip():

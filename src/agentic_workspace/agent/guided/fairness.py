@@ -7,7 +7,7 @@ from agentic_workspace.agent import clues
 
 _ASSERTION = re.compile(r"\b(?:assert\w*|expect|raises|throws|t\.(?:Error|Fatal)f?|raise|throw|exit)\b")
 _SKIP = re.compile(r"(?i)\b(?:skip(?:if|test|unless)?|xfail|xit|todo|only)\s*[(:]|\.(?:skip|xfail)\b|#\[ignore")
-_DOCTEST = re.compile(r"(?m)^\s*>>> .*(?:\n[ \t]*[^\s\"'>].*)*")
+_DOCTEST = re.compile(r"(?m)^\s*>>> .*(?:\n[ \t]*(?!\*/)[^\s\"'>].*)*")
 _IMPORT = re.compile(r"\b(?:import|require)\b")
 _RUST_TESTS = "#[cfg(test)]"
 _TEST = re.compile(r"(?m)^\s*(?:(?:async )?def test_|(?:it|test)\(|func Test|@Test\b)")

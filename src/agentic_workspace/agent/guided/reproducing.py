@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from agentic_workspace.agent import check, clues
-from agentic_workspace.agent.check import Check
+from agentic_workspace.agent.check import EXAMPLE_RESULTS, Check
 from agentic_workspace.agent.guided import assertions, attempts, drafting, testing
 from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Task
@@ -33,13 +33,13 @@ EXAMPLE_TOKENS = 160
 MAX_USES = 2
 MAX_MESSAGE_CHARS = 400
 MAX_MEMBERS_CHARS = 250
-MARK = "example results: "
 ROLE = (
     "Turn the request into one or two assertions that will pass once the request is met. Use the user's own inputs and "
     "expected values wherever they give any. Everything is imported already. Reply with one code block."
 )
 _ONLY_THAT = "Write only the assertion, and not the function."
 _FIELD = re.compile(r"\b(?:self|this)\.(\w+)(?::[^=\n]+)? = ")
+_PLAIN_CALL = re.compile(r"[A-Za-z_$][\w$]*\([^()\n]*\)")
 _CONSTANT = re.compile(r"\b(?:[Tt]rue|[Ff]alse|None|null|undefined)\b")
 _ALREADY_THERE = re.compile(r"import\b|(?:const|let|var) assert\b")
 
@@ -93,6 +93,7 @@ def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tri
     for _ in range(tries if is_possible(work, task, file) else 0):
         try:
             code = _write(work, task, file, interface, advice, is_new=is_new)
+            code += _second_case(work, task, file, interface, code) if is_new else ""
             results = run(work, file, code)
         except Unusable as why:
             work.note(f"The example was dropped: {why}.")
@@ -111,6 +112,19 @@ def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tri
         fault = f"is wrong:\n{errors[0]}" if errors else f"passes already, so it does not show the request:\n{code}"
         advice = f"Your last example {fault}"
     return None
+
+
+def _second_case(work: Work, task: Task, file: str, interface: str, code: str) -> str:
+    """The user's other call of the same function. One case alone lets through code that always gives its answer."""
+    calls = [call for call in _PLAIN_CALL.findall(task.text) if clues.called(call)[0] in clues.called(code)]
+    others = [call for call in calls if not set(clues.literals(call)) <= set(clues.literals(code))]
+    if not others or language_of(file) not in assertions.QUESTIONS:
+        return ""
+    try:
+        second = _write(work, task, file, interface, f"Give the example for {others[0]}.", is_new=True)
+    except Unusable:
+        return ""
+    return second if second.count("\n") == 1 and _is_from(second, task.text, is_new=True) else ""
 
 
 def _is_the_bug(failure: Result, example: str, task: Task) -> bool:
@@ -151,15 +165,15 @@ def _interpret(work: Work, file: str, code: str) -> list[Result] | None:
     runners, inside = files("agentic_workspace.agent.guided.runners"), str(PurePosixPath(file).relative_to(cwd))
     if language_of(file) == "python":
         command, script = "python -B -", runners.joinpath("example.py").read_text(encoding="utf-8")
-        call = f"main({inside!a}, {code!a}, {MARK!a})"
+        call = f"main({inside!a}, {code!a}, {EXAMPLE_RESULTS!a})"
     else:
         command, script = "node -", runners.joinpath("example.js").read_text(encoding="utf-8")
         names = _entry_name(work.sources(), file), _aliases(work.sources(), file)
-        call = f"main(...{json.dumps([inside, _statements(code), MARK, *names])});"
+        call = f"main(...{json.dumps([inside, _statements(code), EXAMPLE_RESULTS, *names])});"
     reply = work.run(Check(command, seconds=SECONDS, input=f"{script}\n{call}\n", is_evidence=False, cwd=str(cwd)))
     if not reply.ok:
         return None
-    printed = testing.printed(work, reply.data["jobId"]).rpartition(MARK)[2].partition("\n")[0]
+    printed = testing.printed(work, reply.data["jobId"]).rpartition(EXAMPLE_RESULTS)[2].partition("\n")[0]
     try:
         results = records.loads(list[Result], printed.encode())
     except ValueError:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from agentic_workspace.agent import clues
 from agentic_workspace.agent.asking import Question
@@ -58,6 +59,7 @@ ROUTES = {
     "unclear": Route(explain.ask_back, "inspect"),
     "small_talk": Route(explain.talk, "inspect"),
     "repair": Route(fix.fix, "edit"),
+    "bug": Route(partial(fix.fix, is_described=True), "edit"),
     "feature": Route(feature.feature, "edit"),
     "new_file": Route(create.create, "edit"),
     "docs_or_config": Route(text.text, "edit"),
@@ -86,6 +88,20 @@ def _choice(order: str, name: str, *examples: tuple[str, str]) -> Question:
     return Question(order, name, one_of(*dict.fromkeys(choice for _, choice in examples)), examples)
 
 
+_PROBLEM = _choice(
+    "Each message reports a problem to a coding assistant. Say what it is about:\n"
+    "tests: it says that tests or the build fail, or does not say what is wrong\n"
+    "behaviour: it describes something that the code does wrong\n"
+    "addition: nothing is broken, but it wants something new, or another name",
+    "about",
+    ("ci is red, sort it out", "tests"),
+    ("totals are one cent too low when there is a coupon", "behaviour"),
+    ("there's a bug somewhere, find it", "tests"),
+    ("the export should have the date too", "addition"),
+    ("pad('a', 3) should give 'a  ' but loses a space", "behaviour"),
+    ("get_data should be named load_rows", "addition"),
+    ("stürzt bei leerer Liste ab", "behaviour"),
+)
 _STATEMENT = _choice(
     "Say whether each message to a coding assistant asks something, or tells of something that goes wrong.",
     "message",
@@ -160,8 +176,12 @@ def choose(work: Work, task: Task, intent: Intent, *, may_be_two: bool = False) 
     if intent.kind == "answer":
         return _question_route(work, task, intent.topic)
     if intent.kind == "repair":
-        return "docs_or_config" if text.is_meant(work, task, tests_too=False) else "repair"
-    route = _ask(work, task, _QUESTIONS[intent.kind], may_be_two)
+        if text.is_meant(work, task, tests_too=False):
+            return "docs_or_config"
+        about = _ask(work, task, _PROBLEM)
+        if about != "addition":
+            return "bug" if about == "behaviour" else "repair"
+    route = _ask(work, task, _QUESTIONS["operate" if intent.kind == "operate" else "write"], may_be_two=may_be_two)
     if may_be_two and route in _CODE_EDITS and text.names_a_document(work, task):
         return TWO_JOBS
     if route == "only_explain":
@@ -174,7 +194,7 @@ def choose(work: Work, task: Task, intent: Intent, *, may_be_two: bool = False) 
     return route
 
 
-def _ask(work: Work, task: Task, question: Question, may_be_two: bool) -> str:
+def _ask(work: Work, task: Task, question: Question, *, may_be_two: bool = False) -> str:
     if not may_be_two:
         choices = [choice for choice in question.schema["enum"] if choice != TWO_JOBS]
         question = question._replace(schema=one_of(*choices))
@@ -189,7 +209,7 @@ def _question_route(work: Work, task: Task, topic: str) -> str:
         return "code_or_general"
     # A small model takes many a long description of a bug for a question.
     may_be_a_report = topic == "code" and "?" not in task.text and len(task.text.split()) > MAX_TERSE_WORDS
-    return "repair" if may_be_a_report and _ask(work, task, _STATEMENT, False) == "bug_report" else topic
+    return "bug" if may_be_a_report and _ask(work, task, _STATEMENT) == "bug_report" else topic
 
 
 def _edit_route(work: Work, task: Task, route: str) -> str:

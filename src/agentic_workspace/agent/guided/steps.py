@@ -25,6 +25,7 @@ TITLE_CHARS = 200
 RESULT_CHARS = 100
 _MERGED = {("new_file", "test"), ("new_file", "new_file"), ("web", "memory_save"), ("web", "new_file")}
 """Pairs of routes in which the first does the second's work too."""
+_FIXES = ("repair", "bug")
 _NEVER_TWICE = ("web", DO_BOARD, "tests")
 
 
@@ -204,7 +205,7 @@ def _reason_to_skip(work: Work, task: Task, steps: Sequence[Step], reports: Sequ
         return "An earlier step was not done."
     have_failed = bool(before) and before[-1][1].status == "failed"
     if have_failed:
-        is_meant_for_that = step.only_if == "tests fail" or step.route in ("repair", "code")
+        is_meant_for_that = step.only_if == "tests fail" or step.route in (*_FIXES, "code")
         return "" if is_meant_for_that else "The tests fail."
     if step.only_if == "nothing" or step.route == "tests":
         return ""
@@ -249,7 +250,7 @@ def _outcome(steps: Sequence[Step], reports: Sequence[Report]) -> Outcome:
     deciding = [
         report
         for step, report, following in zip(steps, reports, [*steps[1:], None], strict=True)
-        if not (step.route == "tests" and following and following.route == "repair")
+        if not (step.route == "tests" and following and following.route in _FIXES)
         and not (report.status == "skipped" and step.only_if == "tests fail")
     ]
     is_done = all(report.status == "done" for report in deciding)

@@ -14,6 +14,7 @@ from rich.text import Text
 from rich.theme import Theme
 
 from agentic_workspace.agent import events
+from agentic_workspace.agent.check import EXAMPLE_RESULTS
 from agentic_workspace.agent.checklist import Checklist, Step
 from agentic_workspace.apps.chat import lines
 from agentic_workspace.apps.chat.commands import setup
@@ -330,11 +331,11 @@ class Screen:
                 self.board(storage.get(self.chat.store, id), BOARD_LINES)
 
     def _output(self, job: str, most: int) -> None:
-        every = jobs.tail(self.chat.store, job, OUTPUT_CHARS).splitlines()
+        every = jobs.tail(self.chat.store, job, OUTPUT_CHARS).partition(EXAMPLE_RESULTS)[0].rstrip().splitlines()
         if every[:-most]:
             self.say(f"… for the lines before: /jobs {job}", "dim", 2)
         if every:
-            self.say("\n".join(line[:300] for line in every[-most:]), "dim" * (most == OUTPUT_LINES), 2)
+            self.say("\n".join(line[:300] for line in every[-most:]), "dim" if most == OUTPUT_LINES else "", 2)
 
     def _live(self) -> RenderableType:
         parts: list[RenderableType] = []

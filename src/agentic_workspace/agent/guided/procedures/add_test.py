@@ -62,6 +62,9 @@ def _choose(work: Work, task: Task, spots: Sequence[Spot]) -> tuple[Spot, str] |
     """The code to test, and the file for its test: the one that is named, or the one that mentions it most."""
     sources = work.sources()
     code = [*finding.subjects(sources, task.text, spots), *(spot for spot in spots if spot.file in sources.code)]
+    asked = [word for word in clues.code_words(task.text) if not any(word in name for name in file_names(task.text))]
+    if asked and not any(clues.has_word(sources.text(name), word) for word in asked for name in sources.code):
+        return None
     if not (subject := next((spot for spot in code if spot.title), next(iter(code), None))):
         return None
     path = PurePosixPath(subject.file)

@@ -28,6 +28,7 @@ from agentic_workspace.agent.guided.work import Unusable, Work, recorded
 from agentic_workspace.agent.suspects.ranking import Spot, spot_of
 from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.base.texts.display import fenced
+from agentic_workspace.base.texts.text import indent_of
 from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import command_line
 from agentic_workspace.features.syntax import formatters, merging, replies
@@ -41,6 +42,7 @@ FIRST_TEMPERATURE = 0.2
 """The likeliest draft comes first. Later ones are sampled as usual, so that they differ."""
 HELPER_TOKENS = 200
 MAX_NEIGHBOURS = 15
+MAX_PATTERN_LINES = 36
 SUMMARY_CHARS = 70
 _GENERAL = "Write general code that is right for every input. Call the existing functions where they help."
 
@@ -98,9 +100,16 @@ def feature(work: Work, task: Task) -> Report:
     return failed(f"{search.gave_up()}: {search.last_fault}. {attempts.changes(work, since)}")
 
 
-def _shown(sources: Sources, spot: Spot) -> str:
+def _shown(sources: Sources, spot: Spot, chosen: Places) -> str:
+    """Of a long pattern, only its two ends. A small model makes a new function as long as the one that it saw."""
     code = showing.text_of(sources, spot)
-    return showing.without_docstring(spot.file, code) if spot.title else code
+    if not spot.title:
+        return code
+    lines = showing.without_docstring(spot.file, code).split("\n")
+    if chosen.new_name and len(lines) > MAX_PATTERN_LINES:
+        half = MAX_PATTERN_LINES // 2
+        lines = [*lines[:half], indent_of(lines[half]) + showing.GAP, *lines[-half // 3 :]]
+    return "\n".join(lines)
 
 
 @recorded
@@ -116,7 +125,7 @@ def _prompt(work: Work, task: Task, spot: Spot, chosen: Places, feedback: str) -
     return joined(
         _helpers(work, task, sources, spot, chosen.spots),
         showing.class_around(sources, spot) or _neighbours(sources, spot, is_described=bool(feedback)),
-        f"{spot.label()}:\n{replies.fenced(spot.file, _shown(sources, spot))}",
+        f"{spot.label()}:\n{replies.fenced(spot.file, _shown(sources, spot, chosen))}",
         f"Request: {drafting.request_of(work, task)}",
         feedback and f"An earlier draft failed like this:\n{fenced(feedback)}\n{_GENERAL}",
         f"{order} in one code block, with no tests and no examples.",
@@ -147,8 +156,8 @@ def _draft(work: Work, task: Task, spot: Spot, chosen: Places, feedback: str, *,
             raise Unusable(fault)
         return new
 
-    temperature = None if is_retry else FIRST_TEMPERATURE
-    new = drafting.new_text(work, prompt, file, old, merge, shown=_shown(sources, spot), temperature=temperature)
+    temperature, shown = None if is_retry else FIRST_TEMPERATURE, _shown(sources, spot, chosen)
+    new = drafting.new_text(work, prompt, file, old, merge, shown=shown, temperature=temperature)
     changed = [spot_of(file, each) for each in _changed(file, old, new)]
     before = {spot_of(file, each).title for each in sources.definitions(file)}
     texts = following_up.texts(work, file, new, [each for each in changed if each.title not in before], spot)

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agentic_workspace.agent import clues
-from agentic_workspace.agent.asking import Question
 from agentic_workspace.agent.guided import attempts, finding, mending, showing, testing
 from agentic_workspace.agent.guided.attempts import Attempt, Edit
-from agentic_workspace.agent.guided.intents import MAX_REQUEST_TOKENS, one_of
 from agentic_workspace.agent.guided.mending import Case
-from agentic_workspace.agent.guided.procedures import bug, feature
+from agentic_workspace.agent.guided.procedures import bug
 from agentic_workspace.agent.guided.search import Search, try_one
 from agentic_workspace.agent.guided.showing import WHOLE_FILE_LINES
 from agentic_workspace.agent.guided.tasks import Report, Task, failed, verified
@@ -21,27 +19,12 @@ from agentic_workspace.agent.suspects.ranking import Spot
 from agentic_workspace.agent.suspects.sources import Sources
 from agentic_workspace.features.commands.checks import runners
 from agentic_workspace.features.commands.checks.toolchains import is_test
-from agentic_workspace.llm import tokens
 
 HUNG = "The tests never end. A loop is probably endless."
-_ABOUT = Question(
-    "Each message reports a problem to a coding assistant. Say what it is about:\n"
-    "tests: it says that tests or the build fail, or does not say what is wrong\n"
-    "behaviour: it describes something that the code does wrong\n"
-    "addition: it wants the code to do something more",
-    "about",
-    one_of("tests", "behaviour", "addition"),
-    (
-        ("ci is red, sort it out", "tests"),
-        ("totals are one cent too low when there is a coupon", "behaviour"),
-        ("there's a bug somewhere, find it", "tests"),
-        ("the export should have the date too", "addition"),
-        ("stürzt bei leerer Liste ab", "behaviour"),
-    ),
-)
 
 
-def fix(work: Work, task: Task) -> Report:
+def fix(work: Work, task: Task, *, is_described: bool = False) -> Report:
+    """`is_described` is whether the request says what the code does wrong, and not only that tests fail."""
     spots = finding.spots(work, task)
     named = _named(work, task, spots)
     first = testing.first_run(work, task, [spot.file for spot in named or spots[:3]], and_nearby=not named)
@@ -51,10 +34,7 @@ def fix(work: Work, task: Task) -> Report:
         return make_pass(work, task, first, [])
     if not first:
         return bug.fix(work, task, spots, None)
-    about = "behaviour" if named else work.ask(_ABOUT, tokens.shorten(task.text, MAX_REQUEST_TOKENS))
-    if about == "addition":
-        return feature.feature(work, task)
-    is_about_tests = about != "behaviour"
+    is_about_tests = not named and not is_described
     if first.green:
         nothing = f"Nothing was changed, since no test fails: {first.words()}. Describe what goes wrong."
         return failed(nothing) if is_about_tests else bug.fix(work, task, spots, first)
