@@ -1,17 +1,14 @@
-"""The table of models in docs/compatibility.md, made from the result files alone."""
+"""The scores in docs/compatibility.md, made from the result files alone."""
 
-import statistics
+import re
 from pathlib import Path
 
-from agentic_workspace.apps.live.report import Run, grouped
-from agentic_workspace.apps.live.results import Results, updated
-from agentic_workspace.base.texts.tables import table
+from agentic_workspace.apps.live import report
+from agentic_workspace.apps.live.results import Results
 from scripts.pages import replace_block
 
 RESULTS = Path(__file__).resolve().parent / "results"
 PAGE = RESULTS.parent.parent / "docs/compatibility.md"
-HEAD = ("Model", "Server", "Tasks", "Driver", "Profile", "Context")
-TOTALS = ("Passed", "Tokens in, a task", "Tokens out", "Seconds")
 
 
 def update_page() -> None:
@@ -19,26 +16,10 @@ def update_page() -> None:
 
 
 def models(folder: Path) -> str:
-    """For each model, set-up and task, the runs of the latest day. A suite's tasks make one row."""
-    latest: dict[tuple[str, ...], list[Run]] = {}
-    pages: dict[tuple[str, ...], str] = {}
-    for path, results in Results(folder).files().items():
-        for row, runs in grouped(results["runs"], _row).items():
-            key = results["model"], results["server"], *row
-            latest[key] = updated(latest.get(key, []), runs)
-            pages[key] = path.stem
-    rows = [
-        [f"[{key[0]}](../live/results/{pages[key]}.md)", *key[1:], *_totals(runs)]
-        for key, runs in sorted(latest.items())
+    """The report that a user gets, of each task's latest run, with links to the pages that list every task."""
+    results = Results(folder)
+    summary = re.sub(r"(?m)^#", "##", report.summary(results.latest()))
+    pages = [
+        f"[{each['model']}, {each['date']}](../live/results/{path.stem}.md)" for path, each in results.files().items()
     ]
-    return table([*HEAD, *TOTALS], rows)
-
-
-def _row(run: Run) -> tuple[str, ...]:
-    return run.get("suite") or run["scenario"], run["driver"], run["profile"], str(run["context"])
-
-
-def _totals(runs: list[Run]) -> list[str]:
-    measured = ("prompt_tokens", "output_tokens", "seconds")
-    means = (statistics.mean(run["measurements"].get(name, 0) for run in runs) for name in measured)
-    return [f"{sum(run['passed'] for run in runs)} of {len(runs)}", *(f"{mean:,.0f}" for mean in means)]
+    return f"Every task is listed in {' and '.join(pages)}.\n\n{report.LEGEND}\n\n{summary}"

@@ -208,9 +208,10 @@ def test_the_published_pages_follow_from_the_result_files():
 
 
 def test_a_suite_scored_over_two_days_is_one_row_of_each_tasks_latest_run(tmp_path):
-    setup = {"suite": "bugs", "driver": "run", "profile": "standard", "context": 8192}
+    setup = {"suite": "bugs", "driver": "run", "profile": "standard", "context": 8192, "measurements": {"seconds": 1}}
     for day, verdicts in (("1", {"a": True, "b": False}), ("2", {"b": True, "c": False})):
-        runs = [setup | {"scenario": task, "passed": passed, "measurements": {}} for task, passed in verdicts.items()]
-        (tmp_path / f"2026-01-0{day}-m.json").write_text(json.dumps({"model": "m", "server": "s", "runs": runs}))
-    (row,) = publishing.models(tmp_path).splitlines()[2:]
+        runs = [setup | {"scenario": task, "passed": passed} for task, passed in verdicts.items()]
+        results = {"model": "m", "date": f"2026-01-0{day}", "runs": runs}
+        (tmp_path / f"{results['date']}-m.json").write_text(json.dumps(results))
+    (row,) = [line for line in publishing.models(tmp_path).splitlines() if line.startswith("| m |")]
     assert "| 2 of 3 |" in row
