@@ -69,8 +69,8 @@ def _with_shortcut(file: str, text: str, method: Spot, siblings: Sequence[Defini
     last = max(receivers, key=lambda each: each.line)
     function.body = ast.parse(f"return {receivers[last]}.{name}({', '.join(passed)})").body
     code = ast.unparse(function)
-    for each in (each for each in (*parameters.args, *parameters.kwonlyargs) if each.annotation):
-        code = code.replace(f"{ast.unparse(each)}=", f"{ast.unparse(each)} = ", 1)  # As PEP 8 has it.
+    for annotated in (ast.unparse(it) for it in (*parameters.args, *parameters.kwonlyargs) if it.annotation):
+        code = code.replace(f"{annotated}=", f"{annotated} = ", 1)  # As PEP 8 has it.
     return merging.merge(file, text, code, after=last.line)
 
 
