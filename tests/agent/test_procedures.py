@@ -177,6 +177,22 @@ def test_the_code_below_a_comment_with_examples_is_no_doctest():
     assert fairness.of_source(old, old.replace("4", "5"), is_check=False)
 
 
+def test_a_step_that_only_the_split_takes_for_an_edit_writes_nothing(guided, model, project, repository):
+    loop = guided(TRIPLE)
+    split(model, test=("operate", "tests", "nothing"), tally=("write", "feature", "nothing"))
+    model.answers |= {"asks_to": lambda text: "answer" if text == "tally" else "operate", "job": "tests"}
+    assert loop.run("test, and the tally?").status == "done"
+    assert project["calc.py"] == FIXED
+
+
+def test_tests_that_are_named_by_their_subject_are_the_only_ones_run(guided, model, project, repository):
+    project["test_export.py"] = ONLY_HALF
+    reply = block("python -m unittest test_export", "bash")
+    outcome = guided(reply, kind="operate", route="tests").run("run the export tests")
+    assert "Test files: test_export.py" in model.said()
+    assert "unittest test_export" in outcome.text
+
+
 def test_a_bug_that_points_at_no_code_keeps_no_edit_that_fails_its_example(guided, model, project, repository):
     project["calc.py"] = before = FIXED + b'\n\ndef keep(x):\n    """As much."""\n' + PADDING.encode()
     model.answers["about"] = "behaviour"

@@ -22,9 +22,14 @@ def fields(**schemas: dict[str, Any]) -> dict[str, Any]:
 class Intent(NamedTuple):
     kind: str
     """One of `KINDS`, or `unclear`. Empty if the model gave no usable answer."""
-    has_more_steps: bool = False
+    then: str = ""
+    """The kind of a second job, if there is one."""
     topic: str = "code"
     """What an `answer` is about: the code, or one of `TOPICS`."""
+
+    @property
+    def edits(self) -> bool:
+        return bool({self.kind, self.then} & {"repair", "write"})
 
 
 KINDS = ("answer", "repair", "write", "operate")
@@ -138,7 +143,7 @@ FOLLOW_UP = Question(
 def of(asker: Asker, request: str) -> Intent:
     answer = asker.typed(_OPENING, tokens.shorten(request, MAX_REQUEST_TOKENS)) or ""
     first, _, rest = answer.partition(", ")
-    return Intent("answer", topic=first) if first in TOPICS else Intent(first, bool(rest))
+    return Intent("answer", topic=first) if first in TOPICS else Intent(first, rest)
 
 
 def read_ahead(asker: Asker) -> None:

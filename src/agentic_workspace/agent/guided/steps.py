@@ -123,7 +123,14 @@ def _split(work: Work, request: str, kind: str = "") -> list[Step]:
     steps: list[Step] = []
     for part in parts:
         text = str(part["do"])
-        route = routing.choose(work, Task(text), _intent_of(work, text, part.get("kind")))
+        own = _intent_of(work, text, part.get("kind"))
+        if own.edits and not intent.edits and not intents.of(work.asker, text).edits:
+            # Only the split took it for an edit. It says something about the step before, or else is asked.
+            if steps:
+                steps[-1] = replace(steps[-1], text=f"{steps[-1].text}\n{text}")
+                continue
+            own = intents.Intent("answer")
+        route = routing.choose(work, Task(text), own)
         last = steps[-1].route if steps else ""
         if (last, route) in _MERGED or (last == route and route in _NEVER_TWICE):
             steps[-1] = replace(steps[-1], text=f"{steps[-1].text}\n{text}")
@@ -153,7 +160,7 @@ def _has_more_steps(intent: intents.Intent, request: str) -> bool:
     """The opening question often misses a commit or a branch that comes on top, and then it would never be done."""
     expected_git_verbs = 1 if intent.kind == "operate" else 0
     is_a_question = intent.kind in ("answer", "unclear")
-    return intent.has_more_steps or (not is_a_question and len(routing.git_verbs(request)) > expected_git_verbs)
+    return bool(intent.then) or (not is_a_question and len(routing.git_verbs(request)) > expected_git_verbs)
 
 
 @recorded

@@ -1,8 +1,9 @@
 """A chore that one shell command does: the model writes the command, and we run it and look at its effect."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
+from pathlib import PurePosixPath
 
 from agentic_workspace.actions import Reply
 from agentic_workspace.agent import check, clues
@@ -14,7 +15,10 @@ from agentic_workspace.agent.guided.work import Unusable, Work, recorded
 from agentic_workspace.agent.suspects.sources import file_names
 from agentic_workspace.base.texts.display import fenced
 from agentic_workspace.base.texts.fitting import without_middle
+from agentic_workspace.base.texts.ranking import terms
+from agentic_workspace.base.texts.words import some
 from agentic_workspace.features.commands.checks import runners
+from agentic_workspace.features.commands.checks.toolchains import is_test
 from agentic_workspace.features.commands.policy import readers
 from agentic_workspace.features.search import kinds
 from agentic_workspace.features.syntax import replies
@@ -77,6 +81,8 @@ def run_tests(work: Work, task: Task) -> Report:
     quoted = [span for span in clues.in_backticks(task.text) if runners.identify(span)]
     if not quoted and (file_names(task.text) or clues.code_words(task.text)):
         return chore(work, task)
+    if not quoted and (meant := _test_files_meant(work, task)):
+        return chore(work, replace(task, context=joined(task.context, f"Test files: {some(meant)}")))
     run = testing.given(work, quoted[0]) if quoted else testing.first_run(work, Task(task.text))
     if not run:
         return failed("No tests were found that can run here.")
@@ -84,6 +90,15 @@ def run_tests(work: Work, task: Task) -> Report:
         return verified("", f"{run.words()}.")
     names = "".join(f"\n- {name}" for name in run.results.names[:10])
     return failed(f"{run.words()}.{names}\n{fenced(testing.first_failure(work, run).text)}")
+
+
+@recorded
+def _test_files_meant(work: Work, task: Task) -> list[str]:
+    """Those that the request names by their subject, as "the parser tests" does test_parser.py."""
+    tests, said = list(filter(is_test, work.sources().names)), set(terms(task.text)) - set(terms("run all"))
+    subjects = {name: set(terms(PurePosixPath(name).stem)) - set(terms("test spec")) for name in tests}
+    meant = [name for name, subject in subjects.items() if subject and subject <= said]
+    return meant if len(meant) < len(tests) else []
 
 
 @recorded
