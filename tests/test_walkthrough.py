@@ -24,6 +24,7 @@ def test_each_command_prints_what_the_page_shows(project, model, monkeypatch):
     # The machine's own pytest may be missing, or have plugins that leave files behind.
     (scripts := project.root / ".venv" / SCRIPTS).mkdir(parents=True)
     shutil.copy(shutil.which("pytest", path=Path(sys.executable).parent), scripts)
+    monkeypatch.setenv("AGENTIC_READABLE_FOLDERS", sys.prefix)  # The sandbox hides a checkout in a temporary folder.
     files = dict(re.findall(r"(?s)`(\w+\.py)`:\n\n```python\n(.*?)```", PAGE))
     for name, text in files.items():
         project[name] = text

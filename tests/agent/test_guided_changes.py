@@ -129,7 +129,8 @@ def test_a_change_is_shown_what_it_calls_and_its_packages_rules(guided, project,
 
 def test_with_no_tests_a_draft_with_a_type_error_is_written_again(guided, project, model, monkeypatch):
     monkeypatch.setattr("agentic_workspace.features.navigation.problems.RECEIPT_SECONDS", 20)
-    replies = block("print(os.sep)"), block("import os\n\nprint(os.sep)")
+    replies = block("print(sep)"), block("from os import sep\n\nprint(sep)")
     loop = guided(*replies, kind="write", route="new_file", files=["a.py"], forbids="running", language_servers="on")
     assert loop.run("Print the separator").reason.startswith("Not verified")
-    assert b"import os" in project["a.py"] and "Name `os` used when not defined" in model.said()
+    assert b"import sep" in project["a.py"]
+    assert "Name `sep` used when not defined" in model.said()

@@ -63,7 +63,12 @@ def _choose(work: Work, task: Task, spots: Sequence[Spot]) -> tuple[Spot, str] |
     sources = work.sources()
     code = [*finding.subjects(sources, task.text, spots), *(spot for spot in spots if spot.file in sources.code)]
     asked = [word for word in clues.code_words(task.text) if not any(word in name for name in file_names(task.text))]
-    if asked and not any(clues.has_word(sources.text(name), word) for word in asked for name in sources.code):
+    is_named = any(name in sources.code for name in sources.named_in(task.text))
+    if (
+        asked
+        and not is_named
+        and not any(clues.has_word(sources.text(name), word) for word in asked for name in sources.code)
+    ):
         return None
     if not (subject := next((spot for spot in code if spot.title), next(iter(code), None))):
         return None
