@@ -68,11 +68,11 @@ def tool_pages() -> Iterator[str]:
 def action_page(tool: Tool, action: Action, described: dict[str, list[str]]) -> Iterator[str]:
     """`described` has the latest row of each of the tool's fields, which is not printed again."""
     also = f" Also called {', '.join(f'`{alias}`' for alias in action.aliases)}." if action.aliases else ""
-    yield f"### {tool.name} {action.name}{' (gated)' * action.gated}\n\n{action.help}{also}"
+    yield f"### {tool.name} {action.name}{' (gated)' if action.gated else ''}\n\n{action.help}{also}"
     rows, repeated = [], []
     for name, field in action.args.model_fields.items():
-        hidden = "unpublished" if listing.is_marked(field, Unpublished) else "full" * (name not in tool.fields)
-        marks = ", ".join(filter(None, ["required" * field.is_required(), hidden]))
+        hidden = "unpublished" if listing.is_marked(field, Unpublished) else ("full" if name not in tool.fields else "")
+        marks = ", ".join(filter(None, ["required" if field.is_required() else "", hidden]))
         aliases = [alias for marker in field.metadata if isinstance(marker, Aliases) for alias in marker.names]
         label = f"`{name}`" + (marks and f" *({marks})*")
         meaning = [field.description or "", ", ".join(aliases)]

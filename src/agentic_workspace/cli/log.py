@@ -33,7 +33,7 @@ def command(limit: int, events: bool, as_json: bool) -> None:
 
 
 def _line(transaction: transactions.Transaction) -> str:
-    title = transaction.title + " (partial undo)" * transaction.is_partial
+    title = transaction.title + (" (partial undo)" if transaction.is_partial else "")
     return f"{transaction.id}  {_local(transaction.created)}  {transaction.standing:<9}  {title}"
 
 

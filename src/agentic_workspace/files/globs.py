@@ -42,7 +42,7 @@ def _name(glob: str) -> str:
             runs[-1] += "[^/]" if plain == "?" else re.escape(plain or escaped)
         else:
             listed = "".join(_member(*found) for found in _MEMBER.findall(members))
-            runs[-1] += f"(?!/)[{'^' * bool(negated)}{listed}]" if listed else "(?!)"
+            runs[-1] += f"(?!/)[{'^' if negated else ''}{listed}]" if listed else "(?!)"
     return _joined(runs, "[^/]*")
 
 

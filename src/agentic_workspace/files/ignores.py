@@ -45,7 +45,7 @@ class Patterns:
         names, suffixes, wild_names, paths = set(), [], [], []
         for line in text.split("\n"):
             line = line.removesuffix("\r")
-            line = line.rstrip(" ") + " " * (line.endswith(" ") and line.rstrip(" ").endswith("\\"))
+            line = line.rstrip(" ") + (" " if line.endswith(" ") and line.rstrip(" ").endswith("\\") else "")
             glob = line.removeprefix("!").removesuffix("/")
             if not glob or line.startswith("#"):
                 continue

@@ -21,7 +21,7 @@ def in_workspace(root: Path, patterns: tuple[str, ...]) -> list[Path]:
     for prefix, folder in folders.scan(root).items():
         if (known := seen.get(prefix)) is None or known[0] is not folder:
             inner = set(folder.inner)
-            names = [prefix + name + "/" * (f"{prefix}{name}/" in inner) for name in folder.names]
+            names = [prefix + name + ("/" if f"{prefix}{name}/" in inner else "") for name in folder.names]
             hits = [name for name in names if rules.always_protected(name) or rules.matcher(patterns)(name)]
             seen[prefix] = known = folder, sorted(hits)
         if known[1] and not prefix.startswith(closed):

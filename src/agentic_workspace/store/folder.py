@@ -154,7 +154,7 @@ class StoreFolder(ABC):
                 torn = file.read(1) not in (b"", b"\n")
         except FileNotFoundError:
             size, torn = 0, False
-        self.disk.append(path, b"\n" * torn + line + b"\n")
+        self.disk.append(path, (b"\n" if torn else b"") + line + b"\n")
         if durable:
             self.disk.sync(path)
             if not size:

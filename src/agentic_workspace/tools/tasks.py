@@ -195,7 +195,7 @@ def _add(board: Board, rows: Sequence[str | Row], shared: changes.ItemUpdate) ->
 def _statuses(items: list[Item]) -> str:
     statuses = dict.fromkeys(item.status for item in items)
     groups = ((status, [str(item.number) for item in items if item.status == status]) for status in statuses)
-    return " ".join(f"Item{'s' * bool(ns[1:])} {clip(', '.join(ns))}: {status}." for status, ns in groups)
+    return " ".join(f"Item{'s' if ns[1:] else ''} {clip(', '.join(ns))}: {status}." for status, ns in groups)
 
 
 def _receipt(outcome: str, board: Board, items: list[Item], workspace: Workspace, store: Store) -> Result:

@@ -36,10 +36,10 @@ class Rights:
 
     def describe(self) -> str:
         edits = "plan edits for you to apply" if self.hold_edits or self.isolated else "edit files"
-        abilities = ["read files", *[edits] * ("edit" in self.tools), *(_WORDS[kind] for kind in self.uses)]
+        abilities = ["read files", *([edits] if "edit" in self.tools else []), *(_WORDS[kind] for kind in self.uses)]
         granted = " or ".join(_WORDS[kind] for kind in self.granted)
         unasked = granted and f" It will not ask again to {granted}."
-        return f"It may {', '.join(abilities)}.{unasked}{' It works in a git worktree.' * self.isolated}"
+        return f"It may {', '.join(abilities)}.{unasked}{' It works in a git worktree.' if self.isolated else ''}"
 
 
 def of(run: Run, settings: Settings) -> Rights:

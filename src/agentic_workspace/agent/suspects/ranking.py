@@ -86,8 +86,8 @@ def rank(sources: Sources, failure: Failure, request: str = "", scores: Scores |
     for spot in points:
         name = spot.title.rpartition(".")[2]
         points[spot] += IN_REQUEST * ((spot.file in named) + (name in asked and _looks_like_code(name, request)))
-        points[spot] += IN_TEST_NAME * bool(name.strip("_") and name.strip("_").lower() in failure.title.lower())
-        points[spot] += NEWEST_FILE * (spot.file in newest[:1])
+        points[spot] += IN_TEST_NAME if name.strip("_") and name.strip("_").lower() in failure.title.lower() else 0
+        points[spot] += NEWEST_FILE if spot.file in newest[:1] else 0
     best = sorted(points, key=lambda spot: -points[spot])[:MAX_SUSPECTS]
     return [replace(spot, hot=hot.get(spot, ())) for spot in best]
 

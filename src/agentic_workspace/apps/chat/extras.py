@@ -32,7 +32,7 @@ class Extras:
             properties = {"name": {"type": "string", "enum": names}, "file": file}
             schema = {"type": "object", "properties": properties, "required": ["name"]}
             published.append({"name": USE_SKILL, "description": "Load a skill's instructions.", "inputSchema": schema})
-        return published + asking.LISTING * bool(self.person) + (self.servers.listing() if self.servers else [])
+        return published + (asking.LISTING if self.person else []) + (self.servers.listing() if self.servers else [])
 
     def has(self, tool: str) -> bool:
         is_question = self.person is not None and tool in asking.NAMES

@@ -51,7 +51,8 @@ def _reply(opening: Opening, talk: Talk, view: View) -> None:
     chat = talk.chat
     *earlier, last = history.exchanges(opening.messages) or [history.Exchange("")]
     is_continued = bool(last.reply.strip())  # With LM Studio's Continue the reply grows, and stays one exchange.
-    earlier += [last] * is_continued
+    if is_continued:
+        earlier.append(last)
     chat.system = "\n\n".join(each.text for each in opening.messages if each.role == "system")
     discarded = history.discarded(chat.store, opening.chat, earlier)
     chat.take_up(log := history.log_for(chat.store, earlier))

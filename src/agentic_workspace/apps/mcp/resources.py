@@ -56,7 +56,7 @@ def _diff(approvals: ApprovalStore, settings: Settings, id: str) -> str:
 def _notes(approvals: ApprovalStore) -> dict[str, str]:
     from agentic_workspace.features.notes import names
 
-    notes = [names.MEMORY] * approvals.store.exists(names.MEMORY.file) + names.existing(approvals.store)
+    notes = ([names.MEMORY] if approvals.store.exists(names.MEMORY.file) else []) + names.existing(approvals.store)
     return {note.name: note.name for note in notes[:MAX_NOTES]}
 
 

@@ -62,7 +62,10 @@ class Blocks:
             self._lines.append(line)
             if found := _FENCE.fullmatch(line):
                 closes = found[1].startswith(self._fence) and not found[2].strip()
-                self._fence = ("" if closes else self._fence) if self._fence else found[1] * ("`" not in found[2])
+                if not self._fence and "`" not in found[2]:
+                    self._fence = found[1]
+                elif closes:
+                    self._fence = ""
         return finished + self._cut_before(self._partial)
 
     def rest(self) -> str:

@@ -102,7 +102,7 @@ class Screen:
         """One of the keys in `choices`, or nothing."""
         if not self.keyboard:
             return ""
-        offer = Text(visible_line(question) + "  " * bool(question), "bold")
+        offer = Text(visible_line(question) + ("  " if question else ""), "bold")
         for key, meaning in choices.items():
             offer.append_text(
                 Text.assemble((f"[{key}]", "bold cyan"), (f" {meaning}  " if meaning else " ", "not bold"))

@@ -70,7 +70,7 @@ class Driver:
         async def run() -> Result:
             await _still(tabs, place)
             text = _spelled(await _value(tabs.page, script))
-            cut = f" Cut to {MAX_VALUE_CHARS:,} characters." * (len(text) > MAX_VALUE_CHARS)
+            cut = f" Cut to {MAX_VALUE_CHARS:,} characters." if len(text) > MAX_VALUE_CHARS else ""
             detail = untrusted.framed("\n".join([*views.events(tabs, 1000), text[:MAX_VALUE_CHARS]]))
             return Result(f"Ran the script in {clip(place[1], 200)}.{cut}", detail, data={"untrusted": True})
 
@@ -95,7 +95,7 @@ class Driver:
         saved = artifacts.save(self.store, "screenshot", picture, f"A picture of {address}", ".png")
         more = "" if image else f"If you can see images: {hint('browser', 'screenshot', image=True)}"
         summary = f"Saved a picture of {address} as {saved.path}."
-        return Result(summary, "", more, {"path": saved.path}, artifacts=[saved], images=[picture] * image)
+        return Result(summary, "", more, {"path": saved.path}, artifacts=[saved], images=[picture] if image else [])
 
     def _on_element(self, verb: str, wanted: str, extra: str, act: Callable[[Locator], Awaitable[None]]) -> Effect:
         browser = self._running()

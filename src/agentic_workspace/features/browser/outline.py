@@ -42,8 +42,8 @@ def describe(node: Node) -> str:
     if node["role"] in FIELDS and node.get("text"):
         parts.append(f'= "{clip(str(node["text"]), 200)}"')
     if options := [each for each in nodes(node.get("children", [])) if each["role"] == "option" and "ref" not in each]:
-        names = [clip(name_of(each), 40) + " (selected)" * bool(each.get("selected")) for each in options]
-        parts.append(f"options: {', '.join(names[:MAX_OPTIONS])}{', …' * (len(names) > MAX_OPTIONS)}")
+        names = [clip(name_of(each), 40) + (" (selected)" if each.get("selected") else "") for each in options]
+        parts.append(f"options: {', '.join(names[:MAX_OPTIONS])}{', …' if len(names) > MAX_OPTIONS else ''}")
     return f"[{' '.join(filter(None, parts))}]"
 
 
@@ -55,7 +55,9 @@ def lines(tree: list[Any], depth: int = 0) -> Iterator[str]:
             yield indent + clip(node, MAX_TEXT_CHARS)
         elif _is_one_line(node):
             mark = (
-                "#" * node.get("level", 1) + " " if node["role"] == "heading" else "- " * (node["role"] == "listitem")
+                "#" * node.get("level", 1) + " "
+                if node["role"] == "heading"
+                else ("- " if node["role"] == "listitem" else "")
             )
             if text := _inline(node):
                 yield indent + mark + text

@@ -37,7 +37,9 @@ async def view(tabs: Tabs, lead: str, budget: int, offset: int = 0, containing: 
 
 def events(tabs: Tabs, room: int) -> list[str]:
     """Each is told once."""
-    lines = [f"! {event}" + f" ({times} times)" * (times > 1) for event, times in tabs.events.items()]
+    lines = [f"! {event}" + (f" ({times} times)" if times > 1 else "") for event, times in tabs.events.items()]
     tabs.events.clear()
     shown = [line for line in lines[:MAX_SHOWN_EVENTS] if (room := room - len(line)) > 0]
-    return shown + [f"! And {len(lines) - len(shown)} more."] * (len(shown) < len(lines))
+    if len(shown) < len(lines):
+        shown.append(f"! And {len(lines) - len(shown)} more.")
+    return shown

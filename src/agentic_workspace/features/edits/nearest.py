@@ -51,7 +51,7 @@ def _window(line: str, needle: str) -> str:
     if len(line) <= LINE_CHARS:
         return line
     start = max(0, line.find(needle) - LINE_CHARS // 3)
-    return "…" * bool(start) + line[start : start + LINE_CHARS] + "…"
+    return ("…" if start else "") + line[start : start + LINE_CHARS] + "…"
 
 
 def _pairs(lines: list[str]) -> set[str]:

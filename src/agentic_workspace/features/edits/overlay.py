@@ -87,7 +87,9 @@ class Overlay:
                 state = self._after.get(name)
                 if state is None or state.exists:
                     found.append(name)
-                    folders += [name] * (state.kind == "folder" if state else self.tree.is_folder(name))
+                    is_folder = state.kind == "folder" if state else self.tree.is_folder(name)
+                    if is_folder:
+                        folders.append(name)
             self._count(len(found))
         return found
 

@@ -76,7 +76,7 @@ def _entry(each: Shown) -> str:
     change = each.change
     if each.moved_from:
         return f"moved {each.moved_from.path} to {change.path}"
-    folder = "/" * ((change.after if change.after.exists else change.before).kind == "folder")
+    folder = "/" if (change.after if change.after.exists else change.before).kind == "folder" else ""
     counts = f" +{each.diff.added} -{each.diff.removed}" if each.diff and each.diff.blocks else ""
     return f"{verb(change)} {change.path}{folder}{counts}"
 
@@ -93,5 +93,5 @@ def _new_lines(each: Shown, most: int) -> list[str]:
     for number, line in islice(diff.new_lines(), most):
         start = max(0, column - LINE_CHARS // 3) if len(line) > LINE_CHARS and not lines else 0
         cut = len(line.rstrip("\r\n")) > start + LINE_CHARS
-        lines.append(numbered(number, "…" * bool(start) + line[start : start + LINE_CHARS] + "…" * cut))
-    return lines + ["…"] * (diff.added > most)
+        lines.append(numbered(number, ("…" if start else "") + line[start : start + LINE_CHARS] + ("…" if cut else "")))
+    return lines + (["…"] if diff.added > most else [])

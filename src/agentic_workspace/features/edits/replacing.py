@@ -103,4 +103,4 @@ def _where(ladder: Ladder, found: Found) -> str:
     lines = dict.fromkeys(ladder.text.count(ladder.endings.mark, 0, start) + 1 for start, _ in found.places[:8])
     times = f"over {MAX_MATCHES:,}" if len(found.places) > MAX_MATCHES else f"{len(found.places):,}"
     listed = ", ".join(map(str, lines)) + ("…" if len(found.places) > 8 else "")
-    return f"matches {times} places, at line{'s' * (len(lines) > 1)} {listed}"
+    return f"matches {times} places, at line{'s' if len(lines) > 1 else ''} {listed}"

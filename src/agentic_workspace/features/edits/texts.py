@@ -37,7 +37,9 @@ def create(draft: Draft, path: str, content: str, overwrite: bool = False, expec
         return draft.write_new(name, _cleaned(draft, name, "", content))
     if state.kind != "file" or not overwrite:
         way = f"To change it, use replace or rewrite after: {hint('inspect', 'read', path=name)}"
-        raise Refusal("ALREADY_EXISTS", f"{clip(name, 200)} already exists. {way * (state.kind == 'file')}".strip())
+        raise Refusal(
+            "ALREADY_EXISTS", f"{clip(name, 200)} already exists. {way if state.kind == 'file' else ''}".strip()
+        )
     draft.expect(name, expected)
     draft.destroys.append(f"overwrite {name}")
     try:
@@ -158,10 +160,12 @@ def _as_lines(endings: Endings, start: int, end: int, content: str) -> list[Span
     """`content` as whole lines, in a file that ends with a line end only if it did before."""
     text = endings.text
     content = endings.plain(content)
-    content += "\n" * (bool(content) and not content.endswith("\n"))
+    if content and not content.endswith("\n"):
+        content += "\n"
     if text and end == len(text) and not text.endswith(endings.mark):
-        content = "\n" * (start == end and bool(content)) + content.removesuffix("\n")
-        start -= 0 < start < end and not content
+        content = ("\n" if start == end and content else "") + content.removesuffix("\n")
+        if 0 < start < end and not content:
+            start -= 1
     return endings.fit(start, end, content)
 
 

@@ -20,8 +20,9 @@ def listing(repo: Repository) -> Result:
     rows = {name: about for name, _, about in (row.partition("\0") for row in text(output).split("\n"))}
     local = [name.removeprefix("refs/heads/") for name in rows if name.startswith("refs/heads/")]
     remote = [name.split("/", 2)[2] for name in rows if name.startswith("refs/remotes/") and name[-5:] != "/HEAD"]
-    lines = [f"{'* ' * (name == head.branch)}{name} {clip(rows[f'refs/heads/{name}'], 60)}" for name in local]
-    lines = lines[:MOST_LISTED] + [f"and {len(lines) - MOST_LISTED:,} older ones"] * (len(lines) > MOST_LISTED)
+    lines = [f"{'* ' if name == head.branch else ''}{name} {clip(rows[f'refs/heads/{name}'], 60)}" for name in local]
+    if len(lines) > MOST_LISTED:
+        lines = [*lines[:MOST_LISTED], f"and {len(lines) - MOST_LISTED:,} older ones"]
     lines += [f"Remote: {paths.listed(remote, 20)}"] if remote else []
     summary = f"On {head}; {count(len(local), 'branch', 'branches') if local else 'no commits yet'}."
     return Result(summary, "\n".join(lines), data={"branch": head.branch or None, "branches": len(local)})
@@ -46,7 +47,7 @@ def create(repo: Repository, name: str, base: str = "") -> GitChange | Result:
         remark = _switch(repo, name, ["--no-track", "--create", name])
         return Result(f"Made the new branch {name}, and switched to it.", remark, data={"branch": name})
 
-    title = f"Make the branch {name} at {start[:7] or 'the start'}{' and switch to it' * switches}"
+    title = f"Make the branch {name} at {start[:7] or 'the start'}{' and switch to it' if switches else ''}"
     return GitChange(("git", "branch", name), title, lambda: f"{title}. No file changes.", (head, start), run)
 
 

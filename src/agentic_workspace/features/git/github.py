@@ -48,7 +48,7 @@ class GitHub:
         found = self._json(list, kind, "list", f"--state={state}", f"--limit={limit}", f"--json={_LISTED[kind]}")
         lines = [_line(item, state == "open") for item in found if isinstance(item, dict)]
         what = count(len(lines), f"{'' if state == 'all' else state + ' '}{NOUNS[kind]}")
-        summary = f"{'The newest ' * (len(lines) == limit)}{what} in {self.name}."
+        summary = f"{'The newest ' if len(lines) == limit else ''}{what} in {self.name}."
         return Result(summary, "\n".join(lines), data={"count": len(lines)})
 
     def view(self, kind: Kind, number: int) -> Result:
@@ -93,11 +93,11 @@ class GitHub:
         bases = (refs.branch_commit(repo, name, theirs) for name in ([base] if base else ["main", "master"]))
         start = next(filter(None, bases), "")
         commits = refs.subjects(repo, commit, "--not", start, most=100) if start else []
-        words = ("pr", "create", f"--title={title}", f"--head={branch}", *[f"--base={base}"] * bool(base))
+        words = ("pr", "create", f"--title={title}", f"--head={branch}", *([f"--base={base}"] if base else []))
         what = "draft pull request" if draft else "pull request"
         heading = f"Open a {what} in {self.name}: {clip(title)}"
         lead = "\n".join([f"{branch} at {commit[:10]} into {base or 'the default branch'}", *commits, "", title])
-        return self._post((*words, *["--draft"] * draft), heading, lead, body, f"Opened the {what}", commit)
+        return self._post((*words, *(["--draft"] if draft else [])), heading, lead, body, f"Opened the {what}", commit)
 
     def _post(self, words: tuple[str, ...], title: str, lead: str, body: str, did: str, commit: str = "") -> GitChange:
         def run() -> Result:

@@ -79,7 +79,8 @@ def log(repo: Repository, names: Sequence[str], ref: str, limit: int, skip: int,
     specs = paths.specs(repo, names) if repo.prefix or set(names) - {"."} else []
     follow = len(names) == 1 and not repo.prefix and (repo.root / names[0]).is_file()
     options = ("-z", f"--max-count={skip + limit + 1}", "--no-notes", "--date=short", "--format=%h %ad %an: %s")
-    found = [clip(line, 160) for line in repo.whole("log", *options, *["--follow"] * follow, span, "--", *specs)]
+    following = ["--follow"] if follow else []
+    found = [clip(line, 160) for line in repo.whole("log", *options, *following, span, "--", *specs)]
     if not found:
         paths.check_known(repo, names)
     lines, more = fitting.first_lines(found[skip : skip + limit], repo.call.cap if ranged else repo.call.budget), ""

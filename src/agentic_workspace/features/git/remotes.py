@@ -31,7 +31,7 @@ def names(repo: Repository) -> list[str]:
 
 def choose(repo: Repository, wanted: str, branch: str = "", *, pushing: bool = False) -> Remote:
     known = names(repo)
-    keys = [f"branch.{branch}.pushremote", "remote.pushdefault"] * pushing + [f"branch.{branch}.remote"]
+    keys = ([f"branch.{branch}.pushremote", "remote.pushdefault"] if pushing else []) + [f"branch.{branch}.remote"]
     usual = [*(repo.config.get(key, "") for key in keys), "origin", *(known if len(known) == 1 else [])]
     if not known:
         raise Refusal("NOT_FOUND", "This repository has no remote. Ask the user to add one with git remote add.")

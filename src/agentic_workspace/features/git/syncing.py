@@ -100,7 +100,7 @@ def push(repo: Repository, ref: str, remote_name: str, force: bool) -> GitChange
             lines += ["These commits are REMOVED from the remote:", *lost]
         return "\n".join([*lines, outgoing(repo, sent, number)])
 
-    words = ("git", "push", *["--force"] * force, remote.name, name)
+    words = ("git", "push", *(["--force"] if force else []), remote.name, name)
     title = f"{'Force-push' if force else 'Push'} {name} ({count(number, 'commit')}) to {remote}"
     destructive = f"force-push {name}, replacing what {remote.name} has" if force else ""
     state = (remote, target, commit, known)

@@ -25,7 +25,7 @@ def create(repo: Repository, name: str, base: str, message: str) -> GitChange:
     title = f"Tag {commit[:7]} as {name}"
 
     def run() -> Result:
-        repo.write("tag", *["--annotate", "--file=-"] * bool(message), name, commit, input=message.encode())
+        repo.write("tag", *(["--annotate", "--file=-"] if message else []), name, commit, input=message.encode())
         return Result(f"Tagged {commit[:7]} as {name}.", data={"tag": name, "commit": commit})
 
     programs = hooks.unconfined(repo)

@@ -134,7 +134,8 @@ def _is_file(root: Path, name: str) -> bool:
 def _detach(repo: Repository, folder: Path, copy: Path) -> None:
     """Gives the copy the user's HEAD, so that `status`, `diff` and `log` in it say what they would at home."""
     commit = refs.find(repo, "HEAD")
-    repo.read("init", "--quiet", "--template=", *["--object-format=sha256"] * (len(commit) == 64), "--", str(folder))
+    object_format = ["--object-format=sha256"] if len(commit) == 64 else []
+    repo.read("init", "--quiet", "--template=", *object_format, "--", str(folder))
     index.borrow_objects(repo, folder / ".git/objects")
     for name in ("shallow", "info/exclude"):
         if os.path.isfile(repo.common / name):

@@ -63,7 +63,9 @@ def in_files(
                     reasons.append(f"{server.kind.blind_spot} For all: {hint('command', 'check')}")
         except Absent as why:
             reasons.append(str(why))
-    return found, checked, reasons + [f"One call checks {MAX_CHECKED} files."] * (len(names) > MAX_CHECKED)
+    if len(names) > MAX_CHECKED:
+        reasons.append(f"One call checks {MAX_CHECKED} files.")
+    return found, checked, reasons
 
 
 def caused(workspace: Workspace, settings: Settings, call: Call, shown: Sequence[Shown]) -> list[Problem]:

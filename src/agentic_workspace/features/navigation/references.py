@@ -35,4 +35,4 @@ def of(lookup: Lookup, target: Target) -> tuple[Outline, int]:
 def _entries(lines: dict[str, dict[int, str]]) -> Iterator[str]:
     for name in sorted(lines, key=kinds.order):
         for place, (number, line) in enumerate(sorted(lines[name].items())):
-            yield f"{visible_line(name)}\n" * (not place) + numbered(number, line)
+            yield ("" if place else f"{visible_line(name)}\n") + numbered(number, line)

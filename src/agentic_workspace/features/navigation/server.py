@@ -205,7 +205,8 @@ class Server:
             order = {"command": TSSERVER, "arguments": [request, {"file": self._uri(source.name)}]}
             for each in self.process.ask("workspace/executeCommand", order, call).get("body") or ():
                 start = {"line": each["start"]["line"] - 1, "character": 0}
-                found += [{"range": {"start": start}, "message": each["text"]}] * (each["category"] == "error")
+                if each["category"] == "error":
+                    found.append({"range": {"start": start}, "message": each["text"]})
         return found
 
     def _on_published(self, params: dict[str, Any]) -> None:

@@ -41,4 +41,4 @@ def _window(line: str, query: str) -> str:
         return line
     places = (line.lower().find(word) for word in (query, *sorted(query.split(), key=len, reverse=True)))
     start = max(0, next((place for place in places if place >= 0), 0) - LINE_CHARS // 3)
-    return "…" * bool(start) + line[start : start + LINE_CHARS] + "…" * (start + LINE_CHARS < len(line))
+    return ("…" if start else "") + line[start : start + LINE_CHARS] + ("…" if start + LINE_CHARS < len(line) else "")

@@ -81,8 +81,12 @@ def _contents(place: Place, data: dict[str, Any], call: Call) -> list[str]:
     data |= {"encoding": encoding.name, "bom": bool(encoding.bom), "lineEnds": style}
     data["lines"] = (breaks or ends["CR"]) + unfinished
     tally = f" ({', '.join(f'{times:,} {end}' for end, times in ends.items())})" if style == "mixed" else ""
-    words = [count(data["lines"], "line"), encoding.name + " with BOM" * bool(encoding.bom)]
-    return words + [f"{style} line ends{tally}"] * bool(ends) + ["no final newline"] * unfinished
+    words = [count(data["lines"], "line"), encoding.name + (" with BOM" if encoding.bom else "")]
+    if ends:
+        words.append(f"{style} line ends{tally}")
+    if unfinished:
+        words.append("no final newline")
+    return words
 
 
 def _line_ends(blocks: Iterator[str], call: Call) -> tuple[Counter[str], str]:

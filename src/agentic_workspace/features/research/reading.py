@@ -101,7 +101,9 @@ def window(ledger: Ledger, source: Source, query: str, offset: int, budget: int,
     title = "" if offset or not source.title or source.title in text[:300] else f"Title: {clip(source.title, 100)}\n"
     room = max(100, min(WINDOW_CHARS, budget - untrusted.FRAME_CHARS - len(title) - 100))
     data = {"sourceId": source.id, "url": source.url, "sha256": source.sha256, "chars": len(text), "untrusted": True}
-    cut = " The page is longer than max_web_text_chars; fetch its url with a query to search it all." * source.cut
+    cut = ""
+    if source.cut:
+        cut = " The page is longer than max_web_text_chars; fetch its url with a query to search it all."
     if query and not offset and len(text) > room and (chosen := passages.best(query, text, room)):
         body = "\n\n".join(f"[offset {passage.start}]\n{passage.text}" for passage in chosen)
         summary = f"{lead}, the {count(len(chosen), 'best passage')} of {len(text):,} characters."

@@ -28,7 +28,7 @@ def entries(workspace: Workspace, folder: Place) -> list[str]:
     os.scandir(folder.path).close()  # A walk passes over a folder that it cannot open; here that is the answer.
     prefix, folders, files = next(levels(workspace, folder.name), ("", [], []))
     listed = [f"{prefix}{name}/" for name in folders]
-    listed += [prefix + entry.name + " (link)" * entry.is_symlink() for entry in files]
+    listed += [prefix + entry.name + (" (link)" if entry.is_symlink() else "") for entry in files]
     return list(map(visible_line, listed))
 
 
@@ -38,7 +38,9 @@ def skipped(workspace: Workspace, start: str) -> str:
     for prefix, folders, files in islice(levels(workspace, start), MAX_FOLDERS_LOOKED_IN):
         passed = {*folders, *(entry.name for entry in files), *ignores.NEVER, *ignores.CACHES}
         with suppress(OSError), os.scandir(workspace.root / prefix) as present:
-            names += sorted(prefix + each.name + "/" * each.is_dir() for each in present if each.name not in passed)
+            names += sorted(
+                prefix + each.name + ("/" if each.is_dir() else "") for each in present if each.name not in passed
+            )
     names = [visible_line(name) for name in names if not workspace.is_secret(name)]
     return f"Ignored, so not looked at unless given as path: {some(names)}." if names else ""
 

@@ -112,7 +112,7 @@ class _Search:
                 reached = 0
                 for hit, following in zip(hits, [*(hit.number for hit in hits[1:]), 2**62], strict=False):
                     first, last = max(hit.number - context, reached + 1), min(hit.number + context, following - 1)
-                    head = ["--"] * (context > 0 and first > reached + 1) if reached else [visible_line(name)]
+                    head = (["--"] if context > 0 and first > reached + 1 else []) if reached else [visible_line(name)]
                     yield head + [numbered(at, texts[at]) for at in range(first, last + 1) if at in texts]
                     reached = last
             skip = max(0, skip - total)

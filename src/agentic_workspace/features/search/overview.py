@@ -55,7 +55,9 @@ def _some(names: list[str], most: int) -> str:
         if (most := most - len(name := clip(name, 60)) - 2) < 15:
             break
         shown.append(name)
-    return ", ".join(shown + [f"+{len(names) - len(shown)} more"] * (len(shown) < len(names)))
+    if len(shown) < len(names):
+        shown.append(f"+{len(names) - len(shown)} more")
+    return ", ".join(shown)
 
 
 def guide(workspace: Workspace, prefix: str = "") -> tuple[str, str]:

@@ -75,4 +75,4 @@ def excerpt(line: str, column: int = 0, most: int = LINE_CHARS) -> str:
         return line
     start = max(0, min(column - most // 3, len(line) - most))
     end = start + most
-    return f"[offset {start}]…" * bool(start) + line[start:end] + "…" * (end < len(line))
+    return (f"[offset {start}]…" if start else "") + line[start:end] + ("…" if end < len(line) else "")

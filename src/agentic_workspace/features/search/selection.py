@@ -40,12 +40,12 @@ def _either(listed: list[str], start: str, tail: str) -> Callable[[str], object]
 
 def _plain(workspace: Workspace, start: str, glob: str) -> str:
     """The usual loose spellings: `.py`, `./src/*`, `src\\*.py`, `**.py`, a folder's name."""
-    sign, glob = "!" * glob.startswith("!"), glob.removeprefix("!").strip("\"'")
+    sign, glob = "!" if glob.startswith("!") else "", glob.removeprefix("!").strip("\"'")
     glob = re.sub(r"\\(?![][])", "/", workspace.name_of(glob) or glob).removeprefix("./")
     glob = re.sub(r"(^|/)\*\*(?=\.)", r"\1**/*", glob)
     if glob.endswith("/") or (not sign and os.path.isdir(workspace.root / start / glob.lstrip("/"))):
         return f"{sign}{glob.rstrip('/')}/**".removeprefix("./")
-    return sign + "*" * bool(re.fullmatch(r"\.\w+", glob)) + glob
+    return sign + ("*" if re.fullmatch(r"\.\w+", glob) else "") + glob
 
 
 def _expand(glob: str) -> list[str]:

@@ -44,7 +44,7 @@ def locate(request: Request) -> Outline:
         instead = hint("inspect", "semantic_search", query=clip(request.query))
         return Outline(f"No code has the name {clip(word)}. By topic: {instead}", [])
     owned = [each for each in defined if owner and _belongs(*each, owner)] or defined
-    part = " in the files that could be parsed within the limit" * (not complete)
+    part = "" if complete else " in the files that could be parsed within the limit"
     summary = f"{clip(word)} has {count(len(owned), 'definition')} and {count(len(used), 'use')}{part}:"
     return Outline(summary, [_defined(*each) for each in owned] + list(_uses(used[:MAX_USES])))
 

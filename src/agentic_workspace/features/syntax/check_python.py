@@ -47,7 +47,7 @@ def block_is_sound(old: str, new: str) -> bool:
             return False
         versions = old[start:end], new[start : end + len(new) - len(old)]
         try:
-            if not any(first_error("if 1:\n" * bool(indent) + block) for block in versions):
+            if not any(first_error(("if 1:\n" if indent else "") + block) for block in versions):
                 return True
         except (RecursionError, MemoryError, ValueError):
             return False

@@ -115,7 +115,8 @@ class _Writer:
         elif tag in _BLOCKS:
             self._block(element)
         else:
-            self._line += ["^"] * (tag == "sup" and not len(element))
+            if tag == "sup" and not len(element):
+                self._line.append("^")
             self._inside(element)
 
     def _inside(self, element: HtmlElement) -> None:
@@ -158,7 +159,8 @@ class _Writer:
             cells = [self._cell(cell) for cell in row.iterchildren("td", "th")]
             if any(cells) and not _is_unseen(row):
                 rows.append(f"| {' | '.join(cells)} |")
-                rows += ["|" + "---|" * len(cells)] * (len(rows) == 1)
+                if len(rows) == 1:
+                    rows.append("|" + "---|" * len(cells))
                 if (room := room - len(rows[-1])) < 0:
                     break
         self._add("\n".join(rows))
@@ -226,7 +228,7 @@ def _code(element: HtmlElement) -> str:
     for child in element:
         inner = "\n" if child.tag == "br" else "" if _is_unseen(child) else _code(child)
         ends_line = child.tag == "div" and not inner.endswith("\n") and not (child.tail or "").startswith("\n")
-        parts += [inner, "\n" * (ends_line and not _is_unseen(child)), child.tail or ""]
+        parts += [inner, "\n" if ends_line and not _is_unseen(child) else "", child.tail or ""]
     return "".join(parts)
 
 

@@ -105,7 +105,7 @@ def _ipv4(labels: list[str]) -> str:
     if len(labels) > 4 or not all(map(_NUMBER.fullmatch, labels)):
         raise ValueError(labels)
     *head, last = (
-        int(part + "0" * (part == "0x"), 16 if "x" in part else 8 if part[0] == "0" else 10) for part in labels
+        int(part + ("0" if part == "0x" else ""), 16 if "x" in part else 8 if part[0] == "0" else 10) for part in labels
     )
     if last >= 256 ** (4 - len(head)):
         raise ValueError(labels)

@@ -35,7 +35,7 @@ def help(args: Help, settings: Settings, session: Session) -> Result:
 
 
 def _fields(action: Action) -> str:
-    return ", ".join(name + "?" * (not field.is_required()) for name, field in action.args.model_fields.items())
+    return ", ".join(name + ("" if field.is_required() else "?") for name, field in action.args.model_fields.items())
 
 
 def _explain(owner: Tool, action: Action) -> str:

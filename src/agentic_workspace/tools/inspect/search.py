@@ -55,7 +55,7 @@ def search(args: Search, workspace: Workspace, settings: Settings, call: Call) -
             if (again := _run(meant, workspace, call)).hits:
                 workspace.notes.append(f"Nothing matched as sent, so it was taken as the regex {clip(meant.query)}")
                 args, page = meant, again
-    found = f"{count(page.hits, 'match', 'matches')}{' or more' * page.capped} in {count(page.files, 'file')}"
+    found = f"{count(page.hits, 'match', 'matches')}{' or more' if page.capped else ''} in {count(page.files, 'file')}"
     if page.stopped:
         cure = "Use a simpler query, or give a path or glob."
         raise Refusal("TIMEOUT", f"{page.stopped} {cure} Found so far: {found}.", output="\n".join(page.lines))

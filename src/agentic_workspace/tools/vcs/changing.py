@@ -85,7 +85,7 @@ def commit(args: Commit, workspace: Workspace, settings: Settings, call: Call, s
     if not (message := args.text):
         raise Refusal("INVALID_INPUT", f"message is missing. Send: {hint('vcs', 'commit', message=...)}")
     repo = opened(workspace, settings, call)
-    names = named(repo, args.paths) or ["."] * args.all
+    names = named(repo, args.paths) or (["."] if args.all else [])
     return effects.gated(repo, store, submodules.commit, message, names)
 
 
@@ -94,7 +94,7 @@ def amend(args: Commit, workspace: Workspace, settings: Settings, call: Call, st
     from agentic_workspace.features.git import commits, effects
 
     repo = opened(workspace, settings, call)
-    names = named(repo, args.paths) or ["."] * args.all
+    names = named(repo, args.paths) or (["."] if args.all else [])
     return effects.gated(repo, store, commits.amend, args.text, names)
 
 
