@@ -5,6 +5,7 @@ from agentic_workspace.agent.guided.intents import TOPICS
 from agentic_workspace.agent.loop import Loop
 from agentic_workspace.llm import server
 from tests.agent.calc import CALC, TESTS
+from tests.features.web.sites import names, site, sites  # noqa: F401
 from tests.scripted import ScriptedModel
 
 

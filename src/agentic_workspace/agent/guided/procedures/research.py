@@ -1,15 +1,17 @@
-"""Answers a question from the web: search, read the best pages, note what one says, and write the report."""
+"""Answers a question from the web. One fact is looked up in the best pages, and a wider topic gets deep research."""
 
 import re
 
 from agentic_workspace.agent.asking import Question
 from agentic_workspace.agent.guided import drafting
-from agentic_workspace.agent.guided.intents import TEXT
+from agentic_workspace.agent.guided.intents import TEXT, one_of
 from agentic_workspace.agent.guided.procedures.answer import ANSWER_TOKENS, NOT_FOUND
 from agentic_workspace.agent.guided.showing import joined
-from agentic_workspace.agent.guided.tasks import Report, Task, failed
+from agentic_workspace.agent.guided.tasks import Report, Task, failed, unverified
 from agentic_workspace.agent.guided.work import Work, recorded
 from agentic_workspace.base.texts.words import count
+from agentic_workspace.features.research import runs
+from agentic_workspace.features.research.ledger import Ledger
 from agentic_workspace.llm import tokens
 
 MAX_PAGES = 3
@@ -21,12 +23,53 @@ _QUERY = Question(
     TEXT | {"maxLength": 200},
     (("look up when node 22 support ends and write it down with sources", "When does support for Node 22 end?"),),
 )
+_BREADTH = Question(
+    "Say what each message wants from the web: one fact, or an overview that draws on several pages.",
+    "wants",
+    one_of("fact", "overview"),
+    (
+        ("look up when node 22 support ends and write it down with sources", "fact"),
+        ("research the pros and cons of sqlite for a web app", "overview"),
+        ("find online the default port of redis, and put it in a report", "fact"),
+        ("vergleiche im Netz uv mit poetry", "overview"),
+    ),
+)
 _ORDER = f"Answer in one or two sentences, from the page above only. If it does not say, reply only {NOT_FOUND}."
 
 
 def research(work: Work, task: Task) -> Report:
-    question = str(work.ask(_QUERY, drafting.request_of(work, Task(task.text))) or task.text)[:200]
+    request = drafting.request_of(work, Task(task.text))
+    question = str(work.ask(_QUERY, request) or task.text)[:200]
     addresses = _ADDRESS.findall(task.text)
+    if not addresses and work.ask(_BREADTH, request) == "overview":
+        return _deep(work, question)
+    return _look_up(work, question, addresses)
+
+
+def _deep(work: Work, question: str) -> Report:
+    reply = work.call("research", action="deep", query=question)
+    while reply.ok and reply.data["status"] == "running":
+        work.mind_limits()
+        reply = work.call("research", action="show", research_id=reply.data["researchId"])
+    if not reply.ok:
+        return failed(reply.refusal.message)
+    if reply.data["status"] != "done":
+        return failed(reply.envelope["summary"])
+    return _summary(work, reply.data["researchId"], reply.data["path"])
+
+
+@recorded
+def _summary(work: Work, research_id: str, path: str) -> Report:
+    """Only sentences that their sources bear out are in a run's summary, so there may be none."""
+    run = runs.find(work.store, research_id)
+    if not run or not run.excerpts:
+        return failed("The answer was not found in the pages that were read.")
+    sources = "\n".join(source.line() for source in Ledger(work.store).sources_of(run.sources()))
+    text = joined(run.synthesis, sources, f"The report is {path}.")
+    return Report("done", text) if run.synthesis else unverified(text, "it has passages, and no summary.")
+
+
+def _look_up(work: Work, question: str, addresses: list[str]) -> Report:
     if not addresses:
         found = work.call("research", action="search", query=question)
         if not found.ok:
