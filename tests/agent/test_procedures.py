@@ -84,6 +84,34 @@ def test_a_commit_holds_the_files_that_were_picked_and_a_message_from_their_diff
     assert "x + 2" in model.said()
 
 
+@pytest.mark.parametrize(
+    ("text", "message", "only_if", "committed"),
+    [
+        ("commit if the tests pass", "", "tests pass", ["calc.py", "test_calc.py"]),
+        ("commit as 'Add tests'", "Add tests", "nothing", ["calc.py", "test_calc.py"]),
+        ("commit only the tests", "", "nothing", ["test_calc.py"]),
+        ("if the tests pass, commit only the test file", "", "tests pass", ["test_calc.py"]),
+    ],
+)
+def test_a_condition_or_a_message_does_not_pick_the_files_of_a_commit(
+    guided, model, project, repository, text, message, only_if, committed
+):
+    project["calc.py"], project["test_calc.py"] = FIXED + b"# Mine.\n", TESTS + "# Mine.\n"
+    loop = guided("Add two comments", kind="operate", route="commit", files=["test_calc.py"])
+    model.answers["commit"] = {"message": message, "only_if": only_if}
+    loop.run(text)
+    assert project.git("show", "--format=", "--name-only").split() == committed
+
+
+@pytest.mark.parametrize(("wants", "is_asked"), [("description", False), ("review", True)])
+def test_mistakes_are_asked_for_only_in_a_review(guided, model, project, repository, wants, is_asked):
+    project["calc.py"] = CALC
+    loop = guided("It adds.", kind="answer", route="review_changes")
+    model.answers["wants"] = wants
+    loop.run("my edits")
+    assert ("mistake" in model.prompts[-1]["messages"][-1]["content"]) == is_asked
+
+
 @pytest.mark.parametrize(("code", "statuses"), [(FIXED + b"# Mine.\n", ["done"] * 2), (CALC, ["failed", "skipped"])])
 def test_a_condition_is_tested_in_code(guided, model, project, repository, seen, code, statuses):
     project["calc.py"] = code

@@ -1,5 +1,6 @@
 """Commits, and taking our own last change back."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from agentic_workspace.agent.asking import Asker, Question
@@ -46,12 +47,13 @@ def commit(work: Work, task: Task) -> Report:
         return failed("There is nothing to commit." if before.is_repository else "This folder is no git repository.")
     details = work.ask(_DETAILS, task.text)
     details = details if isinstance(details, dict) else {}
-    if details.get("only_if") == "tests pass" and not task.tests_have_passed:
+    depends_on_tests = task.tests_have_passed or details.get("only_if") == "tests pass"
+    if depends_on_tests and not task.tests_have_passed:
         run = testing.first_run(work, Task(task.text, context=task.context))
         if not (run and run.green):
             return failed(f"Nothing was committed, since {run.words() if run else 'no tests could be run'}.")
-    paths = _paths(work, task, before)
     dictated = str(details.get("message", "")).strip()
+    paths = _paths(work, task, before, _picking_words(task.text, dictated, depends_on_tests))
     message = dictated if dictated and dictated in f"{task.text}\n{task.context}" else _message(work, paths)
     reply = work.call("vcs", action="commit", message=message, paths=paths)
     if not reply.ok:
@@ -78,10 +80,17 @@ def draft_message(asker: Asker, diff: str) -> str:
     return clip(next((line for line in lines if " " in line and not line.endswith(":")), ""), 100)
 
 
+def _picking_words(request: str, message: str, depends_on_tests: bool) -> set[str]:
+    """Those that may name files. A small model would take "if the tests pass" as a wish to commit only test.py."""
+    words = Counter(terms(request)) - Counter(terms(message))
+    if depends_on_tests:
+        words -= Counter(terms("tests pass"))
+    return set(words)
+
+
 @recorded
-def _paths(work: Work, task: Task, state: project_state.State) -> list[str]:
+def _paths(work: Work, task: Task, state: project_state.State, said: set[str]) -> list[str]:
     """The changed files that the request picks. Otherwise what is staged, or else everything."""
-    said = set(terms(task.text))
     is_choosy = 1 < len(state.changed) <= MAX_CHOICES and any(said & set(terms(name)) for name in state.changed)
     listing = "\n".join(state.changed)
     picked = work.ask(_FILES, f"Changed files:\n{listing}\n\nRequest: {task.text}") if is_choosy else None
