@@ -50,8 +50,8 @@ def carry_out(work: Work) -> Outcome | None:
         outcome = Outcome("failed", reason=f"The work stopped, because {why}. {attempts.changes(work)}")
     except Refusal as refusal:
         outcome = Outcome("failed", reason=f"{refusal} {attempts.changes(work)}")
-    if outcome and work.journal.plan and work.bench.approvals().plan_in_force():
-        work.call("plan", action="complete", plan_id=work.journal.plan)
+    if outcome and work.journal.plan:
+        work.bench.approvals().end_plan()
     return outcome
 
 

@@ -2,7 +2,9 @@
 
 import re
 
+from agentic_workspace.agent.asking import Question
 from agentic_workspace.agent.guided import drafting
+from agentic_workspace.agent.guided.intents import one_of
 from agentic_workspace.agent.guided.procedures.answer import ROLE, answer, unknown_names
 from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Report, Task, failed
@@ -19,6 +21,18 @@ MAX_NAMES = 25
 DIFF_TOKENS = 1500
 REPLY_TOKENS = 250
 _MARKUP = re.compile(r"\s*(?:\[!\[|!\[|<|\.\. |:\w+:|[=~^-]{3,}\s*$)")
+# Invited to name a mistake, a small model finds one in any diff.
+_PURPOSE = Question(
+    "Each message asks about the user's edits. Say whether it wants them described, or checked for mistakes.",
+    "wants",
+    one_of("description", "review"),
+    (
+        ("what's different since this morning", "description"),
+        ("anything wrong with my diff?", "review"),
+        ("was habe ich geändert", "description"),
+        ("look over my edits before i push", "review"),
+    ),
+)
 
 
 @recorded
@@ -48,9 +62,10 @@ def changes(work: Work, task: Task) -> Report:
         latest = work.call("vcs", action="log", limit=3)
         return Report("done", joined(status.text, f"The latest commits:\n{latest.detail}" if latest.ok else ""))
     shown = tokens.shorten(diff.detail, min(DIFF_TOKENS, work.asker.model.context // 3))
+    mistakes = "" if work.ask(_PURPOSE, task.text) == "description" else ", and any mistake that you see"
     order = (
         "Answer briefly, from the diff above only. Lines with + were added, and lines with - were removed. "
-        "Name each function that changed and how, and any mistake that you see."
+        f"Name each function that changed and how{mistakes}."
     )
     return _reply(work, task, f"The user's uncommitted changes:\n{fenced(shown, 'diff')}", order, status.text)
 
