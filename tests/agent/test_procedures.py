@@ -213,6 +213,51 @@ def test_a_step_that_only_the_split_takes_for_an_edit_writes_nothing(guided, mod
     assert project["calc.py"] == FIXED
 
 
+def parts(model, *listed):
+    model.answers["steps"] = [{"do": do, "kind": kind, "only_if": only_if} for do, kind, only_if in listed]
+
+
+def titles(seen):
+    return next(event.titles for event in seen if isinstance(event, events.StepsListed))
+
+
+def test_a_remark_that_the_split_takes_for_a_job_holds_nothing_up(guided, model, repository, seen):
+    loop = guided()
+    parts(model, ("it is mended", "repair", "nothing"), ("test", "operate", "nothing"), ("notes", "operate", "nothing"))
+    model.answers["asks_to"] = lambda text: "small_talk" if text == "it is mended" else "operate, operate"
+    model.answers["job"] = {"test": "tests", "notes": "memory_read"}.get
+    loop.run("it is mended. test, notes")
+    assert titles(seen) == ("test", "notes")
+
+
+def test_quoted_words_are_no_job_and_the_sentence_around_them_is(guided, model, project, repository, seen):
+    board = 'Put "write a.txt" and "write b.txt" on a board.'
+    loop = guided()
+    parts(model, ("Test", "operate", "nothing"), *((f"write {name}.txt", "write", "nothing") for name in "ab"))
+    model.answers |= {
+        "asks_to": "operate, write",
+        "edit": "new_file",
+        "job": {"Test": "tests", board: "todo_create"}.get,
+    }
+    loop.run(f"Test. {board}")
+    assert titles(seen) == ("Test", board)
+    assert not (project.root / "a.txt").exists()
+
+
+def test_a_first_step_that_runs_the_tests_does_not_depend_on_them(guided, model, project, repository, seen):
+    project["calc.py"] = CALC
+    loop = guided(block("python -m unittest", "bash"), route="shell_command", kind="operate, operate")
+    parts(model, ("run `python -m unittest`", "operate", "tests pass"), ("commit it", "operate", "tests pass"))
+    loop.run("run `python -m unittest`, and commit it if that passes")
+    assert ended(seen) == ["failed", "skipped"]
+
+
+def test_a_plain_commit_gets_its_message_from_the_diff_whatever_the_model_calls_it(guided, project, repository):
+    project["calc.py"] = CALC
+    guided("Add two in double", kind="operate", route="shell_command").run("commit my change with git")
+    assert project.git("log", "-1", "--format=%s").strip() == "Add two in double"
+
+
 def test_tests_that_are_named_by_their_subject_are_the_only_ones_run(guided, model, project, repository):
     project["test_export.py"] = ONLY_HALF
     reply = block("python -m unittest test_export", "bash")

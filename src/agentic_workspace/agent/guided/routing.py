@@ -30,6 +30,7 @@ from agentic_workspace.features.search import kinds
 from agentic_workspace.llm import tokens
 
 _GIT_VERB = re.compile(r"(?i)\b(?:commit(?!s\b|ted\b)|branch|stash|tag (?=(?:\w+ ){0,3}v?\d))")
+_MORE_THAN_A_COMMIT = re.compile(r"(?i) --?[a-z]|\b(?:amend|push)")
 DO_BOARD = "todo_work"
 TWO_JOBS = "two_jobs"
 """No route: the request has to be split. The opening question misses about one such request in three."""
@@ -169,7 +170,7 @@ def git_verbs(text: str) -> set[str]:
 
 
 @recorded
-def choose(work: Work, task: Task, intent: Intent, *, may_be_two: bool = False) -> str:
+def choose(work: Work, task: Task, intent: Intent, *, may_be_two: bool = False, other_than: str = "") -> str:
     """The name of a route, or `TWO_JOBS`. What the request spells out of the project outranks the model's choice."""
     if intent.kind in (DO_BOARD, "unclear"):  # `run --for` asks for the board by name.
         return intent.kind
@@ -181,7 +182,10 @@ def choose(work: Work, task: Task, intent: Intent, *, may_be_two: bool = False) 
         about = _ask(work, task, _PROBLEM)
         if about != "addition":
             return "bug" if about == "behaviour" else "repair"
-    route = _ask(work, task, _QUESTIONS["operate" if intent.kind == "operate" else "write"], may_be_two=may_be_two)
+    question = _QUESTIONS["operate" if intent.kind == "operate" else "write"]
+    route = _ask(work, task, question, other_than, "" if may_be_two else TWO_JOBS)
+    if route == "shell_command" and _is_a_plain_commit(task.text):
+        return "commit"
     if may_be_two and route in _CODE_EDITS and text.names_a_document(work, task):
         return TWO_JOBS
     if route == "only_explain":
@@ -194,10 +198,13 @@ def choose(work: Work, task: Task, intent: Intent, *, may_be_two: bool = False) 
     return route
 
 
-def _ask(work: Work, task: Task, question: Question, *, may_be_two: bool = False) -> str:
-    if not may_be_two:
-        choices = [choice for choice in question.schema["enum"] if choice != TWO_JOBS]
-        question = question._replace(schema=one_of(*choices))
+def _is_a_plain_commit(text: str) -> bool:
+    return text.lower().startswith("commit ") and git_verbs(text) == {"commit"} and not _MORE_THAN_A_COMMIT.search(text)
+
+
+def _ask(work: Work, task: Task, question: Question, *ruled_out: str) -> str:
+    choices = [choice for choice in question.schema["enum"] if choice not in ruled_out]
+    question = question._replace(schema=one_of(*choices))
     return str(work.ask(question, tokens.shorten(task.text, MAX_REQUEST_TOKENS)) or question.examples[0][1])
 
 

@@ -1,17 +1,16 @@
 """From a request to its outcome: split it into steps once, get a plan accepted, do each step, and report."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from agentic_workspace.agent import clues
 from agentic_workspace.agent.events import Outcome, StepEnded, StepsListed, StepStarted
-from agentic_workspace.agent.guided import attempts, intents, routing, testing
+from agentic_workspace.agent.guided import attempts, intents, testing
 from agentic_workspace.agent.guided.intents import MAX_REQUEST_TOKENS
 from agentic_workspace.agent.guided.procedures import fix, notes
-from agentic_workspace.agent.guided.routing import DO_BOARD, ROUTES, TWO_JOBS
+from agentic_workspace.agent.guided.routing import DO_BOARD, ROUTES
 from agentic_workspace.agent.guided.showing import joined
+from agentic_workspace.agent.guided.splitting import Step, split
 from agentic_workspace.agent.guided.tasks import UNVERIFIED, Report, Task, failed
 from agentic_workspace.agent.guided.work import Denied, Paused, Unusable, Work, recorded
 from agentic_workspace.base.texts.ranking import terms
@@ -19,21 +18,10 @@ from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import Refusal
 from agentic_workspace.llm import Cancelled, tokens
 
-_NEXT_SENTENCE = re.compile(r"[.!?;,]\s+\S")
 MAX_RESTARTS = 5
 TITLE_CHARS = 200
 RESULT_CHARS = 100
-_MERGED = {("new_file", "test"), ("new_file", "new_file"), ("web", "memory_save"), ("web", "new_file")}
-"""Pairs of routes in which the first does the second's work too."""
 _FIXES = ("repair", "bug")
-_NEVER_TWICE = ("web", DO_BOARD, "tests")
-
-
-@dataclass(frozen=True)
-class Step:
-    text: str
-    route: str
-    only_if: str = "nothing"
 
 
 def carry_out(work: Work) -> Outcome | None:
@@ -57,8 +45,8 @@ def carry_out(work: Work) -> Outcome | None:
 
 def _all_steps(work: Work) -> Outcome | None:
     request, context = _in_full(work)
-    steps = _split(work, request, work.journal.kind)
-    if not steps or not all(work.has(_tool(step)) for step in steps):
+    steps = split(work, request, work.journal.kind)
+    if not steps or not all(work.has(step.tool) for step in steps):
         return None
     may_run = _may_run(work, request, steps)
     for _ in range(MAX_RESTARTS):
@@ -68,7 +56,7 @@ def _all_steps(work: Work) -> Outcome | None:
         except Denied as reason:
             if not str(reason):
                 return Outcome("failed", reason="You denied the plan. The files are as they were.")
-            steps = _split(work, f"{request}\n{reason}", work.journal.kind) or steps
+            steps = split(work, f"{request}\n{reason}", work.journal.kind) or steps
     work.emit(StepsListed(tuple(clip(step.text, TITLE_CHARS) for step in steps)))
     reports: list[Report] = []
     for number, step in enumerate(steps, 1):
@@ -80,10 +68,6 @@ def _all_steps(work: Work) -> Outcome | None:
             reports.append(_do(work, step.route, replace(task, tests_have_passed=step.only_if == "tests pass")))
         work.emit(StepEnded(number, title, reports[-1].status, reports[-1].evidence or reports[-1].reason))
     return _with_check(work, request, _outcome(steps, reports))
-
-
-def _tool(step: Step) -> str:
-    return "tasks" if step.route == DO_BOARD else ROUTES[step.route].tool
 
 
 @recorded
@@ -110,63 +94,9 @@ def _in_full(work: Work) -> tuple[str, str]:
 
 
 @recorded
-def _split(work: Work, request: str, kind: str = "") -> list[Step]:
-    """Empty if the model cannot say what kind of request it is."""
-    intent = intents.Intent(kind) if kind else intents.of(work.asker, request)
-    if not intent.kind:
-        return []
-    task = Task(request)
-    route = TWO_JOBS if _has_more_steps(intent, request) else routing.choose(work, task, intent, may_be_two=True)
-    parts = _parts(work, request) if route == TWO_JOBS or _is_a_list(Step(request, route)) else []
-    if len(parts) < 2:
-        return [Step(request, routing.choose(work, task, intent) if route == TWO_JOBS else route)]
-    steps: list[Step] = []
-    for part in parts:
-        text = str(part["do"])
-        own = _intent_of(work, text, part.get("kind"))
-        if own.edits and not intent.edits and not intents.of(work.asker, text).edits:
-            # Only the split took it for an edit. It says something about the step before, or else is asked.
-            if steps:
-                steps[-1] = replace(steps[-1], text=f"{steps[-1].text}\n{text}")
-                continue
-            own = intents.Intent("answer")
-        route = routing.choose(work, Task(text), own)
-        last = steps[-1].route if steps else ""
-        if (last, route) in _MERGED or (last == route and route in _NEVER_TWICE):
-            steps[-1] = replace(steps[-1], text=f"{steps[-1].text}\n{text}")
-        elif route != "small_talk":
-            steps.append(Step(text, route, str(part.get("only_if", "nothing"))))
-    return [replace(steps[0], text=request)] if len(steps) == 1 else steps
-
-
-def _is_a_list(step: Step) -> bool:
-    """Several sentences about one edit usually describe it. About anything else, they are usually a list of jobs."""
-    return _tool(step) not in ("edit", "inspect") and bool(_NEXT_SENTENCE.search(step.text))
-
-
-def _parts(work: Work, request: str) -> list[dict[str, Any]]:
-    answer = work.ask(intents.SPLIT, request) if tokens.estimate(request) <= MAX_REQUEST_TOKENS else None
-    return [each for each in answer if isinstance(each, dict) and each.get("do")] if isinstance(answer, list) else []
-
-
-def _intent_of(work: Work, step: str, kind: object) -> intents.Intent:
-    """A step of no known kind counts as a question, which changes nothing."""
-    if kind in ("repair", "write", "operate"):
-        return intents.Intent(str(kind))
-    return intents.Intent("answer", topic=intents.of(work.asker, step).topic)
-
-
-def _has_more_steps(intent: intents.Intent, request: str) -> bool:
-    """The opening question often misses a commit or a branch that comes on top, and then it would never be done."""
-    expected_git_verbs = 1 if intent.kind == "operate" else 0
-    is_a_question = intent.kind in ("answer", "unclear")
-    return bool(intent.then) or (not is_a_question and len(routing.git_verbs(request)) > expected_git_verbs)
-
-
-@recorded
 def _may_run(work: Work, request: str, steps: Sequence[Step]) -> bool:
     """Whether a change may be tested. The user's earlier messages can forbid that too."""
-    if work.check or not any(_tool(step) in ("edit", "tasks") for step in steps):
+    if work.check or not any(step.tool in ("edit", "tasks") for step in steps):
         return True
     return intents.allow_running(work.asker, request, joined(work.background.rules, *work.background.earlier))
 
@@ -177,7 +107,7 @@ def _get_plan(work: Work, request: str, steps: Sequence[Step], may_run: bool) ->
     if work.settings.permission_mode != "plan" or not is_gated or not work.has("plan"):
         return
     lines = [clip(step.text, TITLE_CHARS) for step in steps]
-    if may_run and any(_tool(step) == "edit" for step in steps):
+    if may_run and any(step.tool == "edit" for step in steps):
         tests = next((f"`{command}`" for command in testing.commands(work, Task(request))), "the tests")
         lines.append(f"Run {tests} and small examples before and after each edit, also under a tracer")
         lines.append("Roll back each edit that does not help, and try another")
@@ -239,8 +169,8 @@ def _do_board(work: Work, task: Task) -> Report:
     steps, reports = list[Step](), list[Report]()
     while len(steps) < notes.MAX_ITEMS and (found := notes.next_item(work)):
         number, item = found
-        step = next(iter(_split(work, item.text)), Step(item.text, DO_BOARD))
-        can_be_done = step.route not in (DO_BOARD, "todo_create") and work.has(_tool(step))
+        step = next(iter(split(work, item.text)), Step(item.text, DO_BOARD))
+        can_be_done = step.route not in (DO_BOARD, "todo_create") and work.has(step.tool)
         report = _do(work, step.route, replace(item, may_run=task.may_run)) if can_be_done else failed("It is unclear.")
         status = "done" if report.status == "done" else "blocked"
         work.call("tasks", action="update", item_id=str(number), status=status, note=clip(report.reason, 300))
