@@ -443,6 +443,13 @@ def test_a_wrong_new_test_is_dropped_and_never_bends_the_code(guided, project):
     assert b"double(2), 4" in project["test_calc.py"]
 
 
+def test_a_new_test_that_may_not_be_run_is_dropped_for_a_new_error(guided, project):
+    wrong, right = (block(f"def test_twice(self):\n    self.assertEqual(double({n}), 4)") for n in ("two", 2))
+    guided(wrong, right, kind="write", route="test", forbids="running", language_servers="on").run("test double")
+    assert b"double(two)" not in project["test_calc.py"]
+    assert b"double(2)" in project["test_calc.py"]
+
+
 @pytest.mark.parametrize(
     ("request_", "route", "answers", "file", "wanted"),
     [

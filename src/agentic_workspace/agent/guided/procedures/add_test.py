@@ -44,6 +44,9 @@ def add_test(work: Work, task: Task) -> Report:
         if proof.after and not proof.after.green:
             proof.feedback = testing.first_failure(work, proof.after).text
             return proof.after.words()
+        if not proof.after and attempt.errors:  # With no run to judge it, the type checker does.
+            proof.feedback = "\n".join(attempt.errors)
+            return f"it has an error in {attempt.errors[0]}"
         return ""
 
     search = Search(work, MOST_FAILURES)
