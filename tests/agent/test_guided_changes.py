@@ -45,6 +45,15 @@ def test_new_code_is_added_to_a_large_file_without_showing_it(guided, project, m
     assert project["calc.py"].decode() == f"{before_padding}\n\ndef root(x):\n    return math.sqrt(x)\n{PADDING}"
 
 
+def test_a_function_that_the_user_will_call_is_kept_out_of_the_entry_point(guided, project):
+    entry = "def parse_args(text):\n    return text.split()\n" + PADDING
+    project["calc.py"], project["__main__.py"] = FIXED.decode() + "\n\ndef trim(text):\n    return text\n", entry
+    loop = guided(block("def count_args(text):\n    return len(text.split())"), kind="write", route="feature")
+    loop.run("add count_args(text)")
+    assert b"def count_args" in project["calc.py"]
+    assert project["__main__.py"].decode() == entry
+
+
 @needs("node")
 def test_a_file_of_tests_that_crashes_is_shown_its_error_and_replaced(looping, project, model):
     model.answers = {"asks_to": "write", "forbids": "nothing", "files": ["up.js", "up.test.js"]}

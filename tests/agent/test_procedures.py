@@ -58,6 +58,20 @@ def test_a_question_about_the_history_runs_only_a_command_that_reads(guided, pro
     assert not project.git("tag")
 
 
+def test_a_look_that_prints_nothing_is_tried_once_more(guided, project, repository):
+    replies = block("git log -- nowhere", "bash"), block("git log -1 --format=%H", "bash")
+    outcome = guided(*replies, kind="answer", route="git_history").run("which commit are we on")
+    assert project.git("rev-parse", "HEAD").strip() in outcome.text
+
+
+@pytest.mark.parametrize("second", ["git stash list", "git stash list --oneline", "git log --wrong", "git tag v1"])
+def test_silence_stays_the_answer_when_no_other_look_says_more(guided, project, repository, second):
+    outcome = guided(block("git stash list", "bash"), block(second, "bash"), kind="operate").run("list my stashes")
+    assert outcome.status == "done"
+    assert "`git stash list`" in outcome.text
+    assert not project.git("tag")
+
+
 def test_the_changed_files_are_listed_whatever_the_model_says(guided, project, repository):
     project["calc.py"] = CALC
     assert "calc.py" in guided("Nothing.", kind="answer", route="review_changes").run("what did i change").text

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from agentic_workspace.agent import clues
 from agentic_workspace.agent.asking import Question
@@ -19,10 +20,12 @@ from agentic_workspace.features.search import kinds
 from agentic_workspace.features.syntax.definitions import Definition
 
 MAX_CHOICES = 7
+MAX_PARSED_FILES = 200
 MEMBERS_OF_A_CLASS = 2
 WHOLE_FILE_LINES = 30
 WINDOW_LINES = 40
 MAX_LINE_CHARS = 80
+_NEVER_IMPORTED = ("__main__.py", "setup.py", "manage.py", "noxfile.py")
 _ORDER = (
     "Some definitions of a project come before a request. Give the name of the function that must be added or changed "
     "for it. Then pick the definition that it is, or for a new function the one that it should be written next to."
@@ -55,6 +58,8 @@ def choose(work: Work, task: Task) -> Places:
     sources = work.sources()
     named = [name for name in sources.named_in(task.text) if name in sources.code]
     files = [name for name in named or sources.code if not name.endswith((".d.ts", ".pyi"))]
+    if not named and _calls_new_function(sources, task.text, files):
+        files = [name for name in files if PurePosixPath(name).name not in _NEVER_IMPORTED] or files
     found = [spot for spot in finding.spots(work, task) if spot.file in files]
     found = found or [Spot(name, 1, len(sources.lines(name))) for name in files if named or len(files) == 1]
     found = [spot for spot in found if mending.may_change(work, sources, spot.file)]
@@ -63,7 +68,7 @@ def choose(work: Work, task: Task) -> Places:
     offered = {spot.title: spot for spot in reversed(spots[:MAX_CHOICES]) if spot.title}
     name, title = _ask(work, task, sources, list(reversed(offered.values())))
     existing = [spot for spot in spots if spot.title.rpartition(".")[2] == name]
-    is_new = not any(each.name == name for file in files[:200] for each in sources.definitions(file))
+    is_new = name not in _defined(sources, files)
     # Unless the request has the words of the name, the prompt leaves it open whether anything is new.
     is_asked_for = set(terms(name)) <= set(terms(task.text))
     first = [offered[title]] if title in offered else []
@@ -72,6 +77,16 @@ def choose(work: Work, task: Task) -> Places:
     ordered = [*first, *spots] if first and first[0] in existing else [*existing, *first, *spots]
     shown = [_showable(work, sources, spot, is_named=spot.file in named) for spot in ordered]
     return Places(list(dict.fromkeys(shown)), name if is_new and is_asked_for else "")
+
+
+def _defined(sources: Sources, files: Sequence[str]) -> set[str]:
+    return {each.name for file in files[:MAX_PARSED_FILES] for each in sources.definitions(file)}
+
+
+def _calls_new_function(sources: Sources, request: str, files: Sequence[str]) -> bool:
+    """Then the user means to import it, so it must not go into a file that is only ever run."""
+    called = clues.called(request)
+    return bool(called) and not set(called) & _defined(sources, files)
 
 
 def likeliest(work: Work, task: Task, spots: Sequence[Spot]) -> list[Spot]:

@@ -55,25 +55,32 @@ def look(work: Work, task: Task) -> Report:
 
 
 def chore(work: Work, task: Task, *, may_change: bool = True) -> Report:
-    before, failure = project_state.read(work), None
+    before, failure, silent = project_state.read(work), None, None
     for _ in range(TRIES):
         try:
             command = suggest(work, task, before, failure)
         except Unusable as why:
             last = f" `{failure.command}` failed: {failure.error}" if failure else ""
-            return failed(f"It was not done, because {why}.{last}")
+            return silent or failed(f"It was not done, because {why}.{last}")
+        if silent and not readers.only_reads(command):
+            return silent
         if not (may_change or readers.only_reads(command)):
             return Report("done", fenced(command, "bash"), "It was not run, since a question never changes anything.")
         reply = work.run(Check(command, is_evidence=bool(runners.identify(command))))
         if check.passed(reply):
-            return _confirm(work, command, reply, before)
+            report = _confirm(work, command, reply, before)
+            if not readers.only_reads(command) or _output(work, reply):
+                return report
+            # Silence may be the answer. More often the command looked in the wrong place.
+            failure, silent = Failure(command, "It printed nothing."), silent or report
+            continue
         if not reply.ok and reply.refusal.code not in ("NOT_FOUND", "INVALID_INPUT"):
             return failed(f"`{command}` was not run to its end. {reply.refusal.message}")
         failure = Failure(command, without_middle(_output(work, reply), MAX_ERROR_CHARS))
         if runners.identify(command) and reply.ok and "passed" in reply.text + failure.error:
             break  # The tests ran and some failed. That is the answer, and another command would only hide it.
     assert failure
-    return failed(f"`{failure.command}` failed:\n{failure.error}")
+    return silent or failed(f"`{failure.command}` failed:\n{failure.error}")
 
 
 def run_tests(work: Work, task: Task) -> Report:
