@@ -3,11 +3,15 @@
 import re
 
 from agentic_workspace.agent.suspects.sources import Sources
+from agentic_workspace.base.texts.ranking import STOP_WORDS
 
 MAX_FRAMES = 12
 _NAME = r"[A-Za-z_$][\w$]*"
 _SHAPED_LIKE_CODE = re.compile(r"\b(?:\w*_\w+|[a-z]+[A-Z]\w*|[A-Z]+[a-z]+[A-Z]\w*)\b")
 _CALL = re.compile(rf"({_NAME})\(")
+_FLAT = r""""[^"\n]*"|'[^'\n]*'|[^()"'\n]"""
+_ARGUMENTS = rf"\((?:{_FLAT}|\((?:{_FLAT}|\((?:{_FLAT})*+\))*+\))*+\)"
+_WHOLE_CALL = re.compile(rf"(?<![\w.$]){_NAME}(?:\.{_NAME})*+{_ARGUMENTS}(?:\.{_NAME}(?:{_ARGUMENTS})?)*")
 _IN_BACKTICKS = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _DOTTED = re.compile(rf"(?<![\w./]){_NAME}(?:\.{_NAME})+")
 _LITERAL = re.compile(r"""(?<![\w"'])(?:"([^"\n]*)"|'([^'\n]*)')|(?<![\w.])(-?\d+(?:\.\d+)?)(?!\w)""")
@@ -25,6 +29,11 @@ def code_words(text: str) -> list[str]:
 
 def called(text: str) -> list[str]:
     return _CALL.findall(text)
+
+
+def whole_calls(text: str) -> list[str]:
+    """The calls that are written out with their arguments, to a depth of three."""
+    return _WHOLE_CALL.findall(text)
 
 
 def in_backticks(text: str) -> list[str]:
@@ -47,6 +56,12 @@ def traceback_lines(text: str) -> list[str]:
 
 def has_word(text: str, word: str) -> bool:
     return bool(word) and bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
+
+
+def speaks_of(text: str, class_name: str) -> bool:
+    """People say "results" where they mean the class `Result`."""
+    forms = {class_name.lower(), f"{class_name.lower()}s"} - STOP_WORDS
+    return class_name[:1].isupper() and any(has_word(text.lower(), form) for form in forms)
 
 
 def frames(sources: Sources, text: str) -> list[tuple[str, int]]:

@@ -207,7 +207,7 @@ def _add_clues(scores: dict[_Passage, float], request: str, named_files: list[st
         share = 1 if words.intersection(holders) else namesakes[passage.name] ** -0.5
         if passage.name in as_code:
             scores[passage] += NAMED_AS_CODE * share
-        elif passage.name.lower() in words:
+        elif passage.name.lower() in words or clues.speaks_of(request, passage.name):
             scores[passage] += NAME_IN_WORDS * share * min(1, 2 * scores[passage])
         if passage.spot.file in named_files:
             scores[passage] += IN_NAMED_FILE

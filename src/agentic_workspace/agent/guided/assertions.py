@@ -8,7 +8,7 @@ import re
 from agentic_workspace.agent import clues
 from agentic_workspace.agent.asking import Question
 from agentic_workspace.agent.guided import drafting
-from agentic_workspace.agent.guided.intents import TEXT, fields
+from agentic_workspace.agent.guided.intents import TEXT, fields, one_of
 from agentic_workspace.agent.guided.showing import joined
 from agentic_workspace.agent.guided.tasks import Task
 from agentic_workspace.agent.guided.work import Unusable, Work, recorded
@@ -67,9 +67,23 @@ QUESTIONS = {
 
 @recorded
 def write(work: Work, task: Task, file: str, interface: str, advice: str, *, is_new: bool) -> str:
-    language = language_of(file) or ""
     work.mind_limits()
-    form = work.ask(QUESTIONS[language], joined(interface, f"Request: {drafting.request_of(work, task)}", advice))
+    prompt = joined(interface, f"Request: {drafting.request_of(work, task)}", advice)
+    return _spelled(file, work.ask(QUESTIONS[language_of(file) or ""], prompt), is_new=is_new)
+
+
+@recorded
+def about(work: Work, task: Task, file: str, interface: str, call: str) -> str:
+    """The assertion for a call that the user wrote out."""
+    work.mind_limits()
+    form = fields(prepare=one_of(""), expression=one_of(call), equals=_SHORT)
+    question = QUESTIONS[language_of(file) or ""]._replace(schema=form)
+    advice = f"Give the value that {call} should have after the fix."
+    prompt = joined(interface, f"Request: {drafting.request_of(work, task)}", advice)
+    return _spelled(file, work.ask(question, prompt), is_new=False)
+
+
+def _spelled(file: str, form: object, *, is_new: bool) -> str:
     if not isinstance(form, dict) or not form.get("expression"):
         raise Unusable("the model gave none")
     prepare, expression, equals = (str(form.get(name, "")).strip() for name in ("prepare", "expression", "equals"))
@@ -84,10 +98,15 @@ def write(work: Work, task: Task, file: str, interface: str, advice: str, *, is_
     if _ERROR.match(equals):
         # The model copied the reported error, so what the example must show is that this error is gone.
         equals = ""
-    spell = _python if language == "python" else _javascript
-    # A model may put quotes around a value that is no text. Without any value, an example can still show a crash.
-    values = [equals, *filter(None, [equals[1:-1]]), *([] if is_new else [""])]
-    versions = (f"{prepare}\n{spell(expression, value)}\n".lstrip() for value in values)
+    spell, as_text = (_python, "str") if language_of(file) == "python" else (_javascript, "String")
+    checks = [spell(expression, equals)]
+    if equals.startswith(("'", '"')):  # A model may put quotes around a value that is no text.
+        checks.append(spell(expression, equals[1:-1]))
+    elif len(equals.split()) == 1:  # Or it gives a value as it would be printed, such as 1.2.3.
+        checks.append(spell(f"{as_text}({expression})", repr(equals)))
+    if not is_new:  # Without any value, an example can still show a crash.
+        checks.append(spell(expression, ""))
+    versions = (f"{prepare}\n{each}\n".lstrip() for each in checks)
     if not (code := next((each for each in versions if not new_error(file, None, each)), "")):
         raise Unusable("it has a syntax error")
     return code

@@ -58,12 +58,15 @@ def choose(work: Work, task: Task) -> Places:
     sources = work.sources()
     named = [name for name in sources.named_in(task.text) if name in sources.code]
     files = [name for name in named or sources.code if not name.endswith((".d.ts", ".pyi"))]
-    if not named and _calls_new_function(sources, task.text, files):
+    is_addition = _calls_new_function(sources, task.text, files)
+    if is_addition and not named:  # The user means to call it, so it must be in a file that can be imported.
         files = [name for name in files if PurePosixPath(name).name not in _NEVER_IMPORTED] or files
     found = [spot for spot in finding.spots(work, task) if spot.file in files]
     found = found or [Spot(name, 1, len(sources.lines(name))) for name in files if named or len(files) == 1]
     found = [spot for spot in found if mending.may_change(work, sources, spot.file)]
     spots = list(dict.fromkeys(each for spot in found for each in _members(sources, task, spot)))
+    if is_addition:
+        spots.sort(key=lambda spot: not clues.speaks_of(task.text, spot.title.partition(".")[0]))
     spots = _in_named_class_first(task.text, [spot for spot in spots if spot.title != "__all__"] or spots)
     offered = {spot.title: spot for spot in reversed(spots[:MAX_CHOICES]) if spot.title}
     name, title = _ask(work, task, sources, list(reversed(offered.values())))
@@ -84,7 +87,6 @@ def _defined(sources: Sources, files: Sequence[str]) -> set[str]:
 
 
 def _calls_new_function(sources: Sources, request: str, files: Sequence[str]) -> bool:
-    """Then the user means to import it, so it must not go into a file that is only ever run."""
     called = clues.called(request)
     return bool(called) and not set(called) & _defined(sources, files)
 

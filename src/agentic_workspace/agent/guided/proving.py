@@ -39,6 +39,8 @@ class Proof:
 
     def may_be_the_examples_fault(self) -> bool:
         """Unless the values are the user's, a wrong result does not show which of the two is wrong."""
+        if self.example and self.example.is_users and self.example.users_call:
+            return False
         endings = {each.ending for each in self.failing}
         return "crashed" not in endings and not (self.example and self.example.is_users and "mismatch" in endings)
 
@@ -70,8 +72,9 @@ class Proof:
         if parsed or (self.example and not self.failing):
             evidence = parsed or (self.example.proof() if self.example else "")
             return verified(changes, f"{evidence} {tests[0].upper()}{tests[1:]}.")
-        proves = ", which shows only that nothing broke" if self.after else ""
-        errors = "" if self.after else "".join(f"\nNew error in {error}" for error in self.errors)
+        has_passes = self.after and (self.after.green or self.after.results.passed)
+        proves = ", which shows only that nothing broke" if has_passes else ""
+        errors = "" if has_passes else "".join(f"\nNew error in {error}" for error in self.errors)
         return unverified(changes, f"{lack}, and {tests}{proves}.{errors}")
 
     def _tests(self) -> str:

@@ -31,6 +31,7 @@ SECONDS = 15
 BUILD_SECONDS = 90
 EXAMPLE_TOKENS = 160
 MAX_USES = 2
+MAX_CALLS = 4
 MAX_MESSAGE_CHARS = 400
 MAX_MEMBERS_CHARS = 250
 ROLE = (
@@ -39,7 +40,6 @@ ROLE = (
 )
 _ONLY_THAT = "Write only the assertion, and not the function."
 _FIELD = re.compile(r"\b(?:self|this)\.(\w+)(?::[^=\n]+)? = ")
-_PLAIN_CALL = re.compile(r"[A-Za-z_$][\w$]*\([^()\n]*\)")
 _CONSTANT = re.compile(r"\b(?:[Tt]rue|[Ff]alse|None|null|undefined)\b")
 _ALREADY_THERE = re.compile(r"import\b|(?:const|let|var) assert\b")
 
@@ -67,6 +67,8 @@ class Example:
     """The checks that must pass after the change, as they ended before it."""
     is_users: bool
     """Whether their values stand in the request. If the model made them up, they may be what is wrong."""
+    users_call: str = ""
+    """The call that it checks, if the user wrote that out and it raises an error."""
 
     def still_failing(self, results: Sequence[Result] | None) -> list[Result]:
         if results is None:
@@ -116,7 +118,7 @@ def make(work: Work, task: Task, file: str, interface: str, *, is_new: bool, tri
 
 def _second_case(work: Work, task: Task, file: str, interface: str, code: str) -> str:
     """The user's other call of the same function. One case alone lets through code that always gives its answer."""
-    calls = [call for call in _PLAIN_CALL.findall(task.text) if clues.called(call)[0] in clues.called(code)]
+    calls = [call for call in clues.whole_calls(task.text) if clues.called(call)[0] in clues.called(code)]
     others = [call for call in calls if not set(clues.literals(call)) <= set(clues.literals(code))]
     if not others or language_of(file) not in assertions.QUESTIONS:
         return ""
@@ -148,6 +150,29 @@ def from_traceback(work: Work, task: Task, file: str) -> Example | None:
     reported = clues.error_names(task.text)
     same = [each for each in results if each.ending == "crashed" and clues.error_names(each.message) & reported]
     return Example(file, code, same, is_users=True) if same else None
+
+
+def from_written_call(work: Work, task: Task, file: str, interface: str) -> Example | None:
+    """A call that the request writes out, if it raises an error here. The model says only what it should give.
+
+    The error may be the right one, as in "f(0) should raise like f(-1)", so the crash alone is not taken for the bug.
+    """
+    if language_of(file) not in assertions.QUESTIONS or not is_possible(work, task, file):
+        return None
+    calls = [call for call in clues.whole_calls(task.text) if clues.literals(call) and not new_error(file, None, call)]
+    reported = clues.error_names(task.text)
+    try:
+        raised = run(work, file, "\n".join(calls[:MAX_CALLS])) if calls else None
+        for each in raised or []:
+            if each.ending == "crashed" or (each.ending == "invalid" and clues.error_names(each.message) & reported):
+                code = assertions.about(work, task, file, interface, each.code)
+                failing = [result for result in run(work, file, code) or [] if result.ending != "passed"]
+                if failing and _is_from(code, task.text, is_new=True):
+                    work.note(f"This example fails now: {clip(' '.join(code.split()), 200)}")
+                    return Example(file, code, failing, is_users=True, users_call=each.code)
+    except (Denied, Unusable):
+        pass
+    return None
 
 
 @recorded

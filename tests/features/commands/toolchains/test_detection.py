@@ -66,6 +66,12 @@ def test_a_detected_command_counts_as_a_run_of_all_tests(project, name):
     assert identify(detection.described(project.root)[-1]).targets in ([], ["-s", "tests"])
 
 
+@pytest.mark.parametrize("name", ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"])
+def test_the_import_path_of_a_configured_pytest_is_left_alone(project, name):
+    project[name], project["tests/test_a.py"] = "[pytest]\n", TEST
+    assert "pythonpath" not in detection.described(project.root)[-1]
+
+
 def test_dotnet_builds_what_it_tests(project):
     project["Shop.sln"] = ""
     assert "--no-build" not in detection.described(project.root)[-1]

@@ -39,11 +39,15 @@ def fix(work: Work, task: Task, spots: Sequence[Spot], tests: TestRun | None) ->
     functions = [spot for spot in places if spot.title and spot.file == places[0].file][:SHOWN_SIGNATURES]
     file = places[0].file
     example = reproducing.from_traceback(work, task, file)
-    example = example or reproducing.make(work, task, file, reproducing.interface(work, functions), is_new=False)
-    is_pointed_at = _is_pointed_at(work, task, places)
+    if not example:
+        interface = reproducing.interface(work, functions)
+        example = reproducing.from_written_call(work, task, file, interface)
+        example = example or reproducing.make(work, task, file, interface, is_new=False)
+    pointed_at = _pointed_at(work, task, places)
+    is_pointed_at = places[0] in pointed_at
     if not example and not is_pointed_at:
         return failed(_UNREPRODUCED)
-    case, proof = _case(work, task, places, example), proving.Proof(work, tests, example)
+    case, proof = _case(work, task, places if example else pointed_at, example), proving.Proof(work, tests, example)
 
     doubted: list[Edit] = []
 
@@ -83,13 +87,17 @@ def _places(work: Work, task: Task, spots: Sequence[Spot]) -> list[Spot]:
 
 
 @recorded
-def _is_pointed_at(work: Work, task: Task, places: Sequence[Spot]) -> bool:
+def _pointed_at(work: Work, task: Task, places: Sequence[Spot]) -> list[Spot]:
     """An edit that nothing can test is worth making only where the user has said that the fault is."""
     sources = work.sources()
-    first = places[0]
-    is_named = clues.has_word(task.text, first.title.rpartition(".")[2]) or first.file in sources.named_in(task.text)
-    is_subject = first in [*finding.subjects(sources, task.text, places), *_few_users(sources, task, places)]
-    return is_named or is_subject or len(places) == 1
+    with_class = [spot for spot in places if "." in spot.title and clues.has_word(task.text, spot.title)]
+    subjects = [*finding.subjects(sources, task.text, places), *_few_users(sources, task, places)]
+    files = sources.named_in(task.text)
+
+    def is_meant(spot: Spot) -> bool:
+        return spot in subjects or spot.file in files or clues.has_word(task.text, spot.title.rpartition(".")[2])
+
+    return list(places) if len(places) == 1 else with_class or list(filter(is_meant, places))
 
 
 def _few_users(sources: Sources, task: Task, spots: Sequence[Spot]) -> list[Spot]:
@@ -126,7 +134,17 @@ def _case(work: Work, task: Task, places: Sequence[Spot], example: Example | Non
     traced = sorted((spot for spot in ran if spot.ran or spot.hot), key=doubt)
     values = [spot for spot in places[:3] if spot not in traced and not _is_function(sources, spot)]
     ranked = [*traced[:2], *values, *traced[2:]] if traced else list(places)
+    ranked = [*_lacking_classes(sources, example), *ranked]
     return Case(words, mending.framed(work, sources, ranked, WHOLE_FILE_LINES), EXAMPLE_SECONDS)
+
+
+def _lacking_classes(sources: Sources, example: Example) -> list[Spot]:
+    """An error outside the project, such as "'Result' has no len()", names the class that lacks something."""
+    failure = example.failing[0]
+    files = dict.fromkeys([example.file, *(file for file, _ in failure.lines)]) if failure.ending == "invalid" else ()
+    named = clues.literals(failure.message)
+    every = ((file, each) for file in files for each in sources.definitions(file))
+    return [ranking.spot_of(file, each) for file, each in every if each.kind == "type" and each.name in named]
 
 
 def _is_function(sources: Sources, spot: Spot) -> bool:

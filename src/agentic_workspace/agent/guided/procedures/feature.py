@@ -1,6 +1,7 @@
 """Adds or changes behaviour. The most similar definition is the pattern, and new code goes beside it."""
 
 import builtins
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -33,6 +34,7 @@ from agentic_workspace.base.texts.words import clip
 from agentic_workspace.errors import command_line
 from agentic_workspace.features.syntax import formatters, merging, replies
 from agentic_workspace.features.syntax.definitions import Definition, definitions
+from agentic_workspace.features.syntax.languages import language_of
 from agentic_workspace.files.diffs import common_ends
 
 ORDER = (0, 0, 0, 1)
@@ -151,6 +153,7 @@ def _draft(work: Work, task: Task, spot: Spot, chosen: Places, feedback: str, *,
 
     def merge(reply: str) -> str:
         is_part = spot.is_part and bool(target)
+        reply = _callable_as_asked(reply, task.text)
         new = merging.merge(file, old, reply, target=target, is_part=is_part, request=request, after=spot.last)
         if fault := _fault(sources, task, file, new):
             raise Unusable(fault)
@@ -163,6 +166,13 @@ def _draft(work: Work, task: Task, spot: Spot, chosen: Places, feedback: str, *,
     texts = following_up.texts(work, file, new, [each for each in changed if each.title not in before], spot)
     edit = drafting.edit(sources, texts, ", ".join(each.label() for each in changed[:3]))
     return Draft(edit, file, reproducing.interface(work, changed, new), _formatter(sources, file, texts[file]))
+
+
+def _callable_as_asked(code: str, request: str) -> str:
+    """Shown a property as its pattern, a model writes one more, even where the user calls the new name."""
+    for name in clues.called(request):
+        code = re.sub(rf"(?m)^[ \t]*@property\n(?=[ \t]*def {re.escape(name)}\()", "", code)
+    return code
 
 
 def _formatter(sources: Sources, file: str, new: str) -> str:
@@ -209,9 +219,20 @@ def _fault(sources: Sources, task: Task, file: str, new: str) -> str:
     """Why `new` is not what was asked for, going by the names and values in it."""
     old = sources.text(file)
     for name in clues.called(task.text):
-        is_new = not hasattr(builtins, name) and not any(name in sources.text(each) for each in sources.code)
-        if is_new and not clues.has_word(new, name):
+        if _is_new(sources, task, name) and new.count(name) <= old.count(name):
             return f"it does not define {name}"
     if fairness.count_tests(new) > fairness.count_tests(old):
         return "it puts tests among the code"
     return fairness.special_case(old, new, task.text) or fairness.of_source(old, new, is_check=False)
+
+
+def _is_new(sources: Sources, task: Task, name: str) -> bool:
+    """That the project calls `table.get(key)` somewhere does not make a plain `get(key)` in the request an old name."""
+
+    def has_it(file: str) -> bool:
+        if f".{name}(" in task.text or not language_of(file):
+            return True
+        is_called = re.search(rf"(?<![\w.]){re.escape(name)}\(", sources.text(file))
+        return bool(is_called) or any(each.name.rpartition(".")[2] == name for each in sources.definitions(file))
+
+    return not hasattr(builtins, name) and not any(has_it(file) for file in sources.code if name in sources.text(file))

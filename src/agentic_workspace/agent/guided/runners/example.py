@@ -10,6 +10,7 @@ import sys
 import traceback
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from inspect import isfunction
 from typing import Any
 
 ROOT = os.path.join(os.path.realpath("."), "")
@@ -37,6 +38,19 @@ def expect_equal(actual: Any, expected: Any) -> None:
         raise AssertionError(f"it gave {repr(actual)[:MAX_CHARS]}")
 
 
+class ModuleAndFunction:
+    """Where the module `parse` has a function `parse`, an example may write `parse(text)` or `parse.Result`."""
+
+    def __init__(self, module: Any, function: Any) -> None:
+        self._module, self._function = module, function
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._function(*arguments, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._module if hasattr(self._module, name) else self._function, name)
+
+
 def names_of(file: str) -> "dict[str, Any]":
     """What the example may use without importing it: the module, its package, and all that they hold."""
     folder, name = os.path.split(os.path.abspath(file))
@@ -46,7 +60,9 @@ def names_of(file: str) -> "dict[str, Any]":
         parts.insert(0, package)
     sys.path[:0] = [folder, ROOT]
     package_module, module = import_module(parts[0]), import_module(".".join(parts))
-    names = {parts[0]: package_module, parts[-1]: module, **vars(package_module), **vars(module)}
+    names = {**vars(package_module), **vars(module)}
+    for name, each in {parts[-1]: module, parts[0]: package_module}.items():
+        names[name] = ModuleAndFunction(each, names[name]) if isfunction(names.get(name)) else names.get(name, each)
     return {**names, "__name__": "example", "raises": raises, "expect_equal": expect_equal}
 
 

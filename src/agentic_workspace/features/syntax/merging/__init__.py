@@ -55,7 +55,8 @@ def merge(
     `target` is the range of lines, counted from 1, that the model was shown in order to change them. With `is_part`
     it is a window inside a definition. `after` is a line of the definition beside which new ones go. Only what
     `request` names may go missing. With `fixing` as little as possible changes: comments and docstrings stay as they
-    are, and new definitions are added only if `request` or the other code names them.
+    are, and new definitions are added only if `request` or the other code names them. A special method
+    is added if `request` names its class.
 
     Raises `Unplaceable` if the code has no safe place, or would break the file's syntax.
     """

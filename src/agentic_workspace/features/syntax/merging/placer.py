@@ -18,6 +18,7 @@ from agentic_workspace.features.syntax.merging.brief import Ambiguous, Brief, Un
 from agentic_workspace.features.syntax.merging.positions import Entry, Slot
 from agentic_workspace.features.syntax.style import moved
 
+_SPECIAL_METHOD = re.compile(r"__(?!init_)\w+__")
 _EXPORT_LISTS = ("__all__", "module.exports", "exports", "export", "export default")
 _FIELD = re.compile(r"\b(?:self|this)\.(\w+)")
 
@@ -122,6 +123,8 @@ class Placer:
         """A fix adds only what the failure or the other code names, since models append demonstrations."""
         if not self.brief.fixing or (holder and new.is_listed and holder.name not in _EXPORT_LISTS):
             return True
+        if holder and _SPECIAL_METHOD.fullmatch(new.name) and self.brief.names(holder.name):
+            return True  # The language calls it, so nothing names it.
         users = (each for each in sent if each is not new and (each in found or each.kind in ("function", "type")))
         is_used = any(new.name in each.identifiers for each in users)
         return new.is_definition and (is_used or self.brief.names(new.name.rpartition(".")[2]))

@@ -45,7 +45,7 @@ def slot_for(
     elif is_large(new):
         following = following if following and is_large(following.anchor) else None
         if near and (is_large(near) or not _ENDING.match(near.code)) and not (following and previous):
-            slot = previous if previous and above in slots and previous.offset > near.end else Slot(near)
+            slot = previous if previous and above in slots and previous.offset > near.end else _after(near, pool)
         elif previous and above and (is_large(above) or following):
             slot = previous
         else:
@@ -101,6 +101,12 @@ def _in_a_list(new: Item, pool: list[Item], previous: Slot | None, following: Sl
     if later:
         return Slot(later[0], True)
     return following if following and following.anchor is entries[0] else Slot(entries[-1])
+
+
+def _after(near: Item, pool: list[Item]) -> Slot:
+    """A getter and its setter stay together, and so do overloads."""
+    namesakes = takewhile(lambda each: each.name == near.name, pool[pool.index(near) :])
+    return Slot([*namesakes][-1] if near.name else near)
 
 
 def _after_definitions(pool: list[Item]) -> Slot:

@@ -26,7 +26,8 @@ from agentic_workspace.spawn import programs
 MAX_TESTS_READ = 5
 MAX_MESSAGES = 3
 _FOUND_BY_PYTEST = r"test_.*\.py|.*_test\.py|conftest\.py"
-_CONFIGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml", "mypy.ini", ".mypy.ini")
+_PYTEST_CONFIGS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
+_CONFIGS = (*_PYTEST_CONFIGS, "pyproject.toml", "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini")
 _FRAME = r'\s*(?:E\s+)?File "(.+)", line (\d{1,9})|(\S.*?\.py):(\d{1,9}):(?: in | \w+$| ?$)'
 _MESSAGE = r"E {3}\s*+(?!File |\^)(.+)|((?:\w+\.)*\w*(?:Error|Exception|DoesNotExist)\b(?::.*|$))"
 # A long name leaves room for only one underscore a side. "_ _ _" is the line between two frames.
@@ -85,7 +86,7 @@ def _linters(folder: Folder, config: str) -> Iterator[Words]:
 def _tests(folder: Folder, config: str) -> list[Words]:
     files = list(islice(chain(_beside_the_code(folder), _in_packages(folder)), MAX_TESTS_READ))
     options = _section(config, r"(?:tool[.:])?pytest[\w.]*")
-    is_configured = options is not None or folder.has("pytest.ini", "pytest.toml")
+    is_configured = options is not None or folder.has(*_PYTEST_CONFIGS)
     pytest = _pytest(options or "", is_configured)
     if "django" in folder.text("manage.py").lower():
         manage = ["python", "manage.py", "test", "--noinput"]
