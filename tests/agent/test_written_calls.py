@@ -91,8 +91,9 @@ def test_a_method_that_the_user_calls_is_no_property_and_parts_no_getter_from_it
     assert text.index("@items.setter") < text.index("def has_items")
 
 
-def test_a_draft_without_the_new_name_is_dropped_though_the_project_calls_a_namesake(guided, project):
-    loop = guided(block("class Token:\n    pass"), kind="write", route="feature", guided_attempts=1)
+@pytest.mark.parametrize("draft", ["class Token:\n    pass", "def target(name):\n    return name"])
+def test_a_draft_without_the_new_name_is_dropped_though_the_project_calls_a_namesake(guided, project, draft):
+    loop = guided(block(draft), kind="write", route="feature", guided_attempts=1)
     assert loop.run("baskets should have a get(name, default) like a dict").status == "failed"
     assert project["shop.py"].decode() == BASKET
 

@@ -55,7 +55,15 @@ def traceback_lines(text: str) -> list[str]:
 
 
 def has_word(text: str, word: str) -> bool:
-    return bool(word) and bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
+    return bool(word) and bool(re.search(_whole(word), text))
+
+
+def count_word(text: str, word: str) -> int:
+    return len(re.findall(_whole(word), text))
+
+
+def _whole(word: str) -> str:
+    return rf"(?<!\w){re.escape(word)}(?!\w)"
 
 
 def speaks_of(text: str, class_name: str) -> bool:

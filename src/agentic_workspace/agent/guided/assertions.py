@@ -66,21 +66,14 @@ QUESTIONS = {
 
 
 @recorded
-def write(work: Work, task: Task, file: str, interface: str, advice: str, *, is_new: bool) -> str:
+def write(work: Work, task: Task, file: str, interface: str, advice: str, *, is_new: bool, call: str = "") -> str:
+    """With `call`, the model gives only the value that this call must have."""
+    question = QUESTIONS[language_of(file) or ""]
+    if call:
+        question = question._replace(schema=fields(prepare=one_of(""), expression=one_of(call), equals=_SHORT))
     work.mind_limits()
     prompt = joined(interface, f"Request: {drafting.request_of(work, task)}", advice)
-    return _spelled(file, work.ask(QUESTIONS[language_of(file) or ""], prompt), is_new=is_new)
-
-
-@recorded
-def about(work: Work, task: Task, file: str, interface: str, call: str) -> str:
-    """The assertion for a call that the user wrote out."""
-    work.mind_limits()
-    form = fields(prepare=one_of(""), expression=one_of(call), equals=_SHORT)
-    question = QUESTIONS[language_of(file) or ""]._replace(schema=form)
-    advice = f"Give the value that {call} should have after the fix."
-    prompt = joined(interface, f"Request: {drafting.request_of(work, task)}", advice)
-    return _spelled(file, work.ask(question, prompt), is_new=False)
+    return _spelled(file, work.ask(question, prompt), is_new=is_new)
 
 
 def _spelled(file: str, form: object, *, is_new: bool) -> str:

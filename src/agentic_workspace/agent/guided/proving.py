@@ -37,9 +37,14 @@ class Proof:
         self.feedback = self.failing[0].words() if self.failing else ""
         return f"the example still fails ({clip(self.failing[0].message, 120)})" if self.failing else ""
 
+    def type_fault(self, attempt: Attempt) -> str:
+        """For an attempt in which the type checker found errors."""
+        self.feedback = "\n".join(attempt.errors)
+        return f"it has an error in {attempt.errors[0]}"
+
     def may_be_the_examples_fault(self) -> bool:
         """Unless the values are the user's, a wrong result does not show which of the two is wrong."""
-        if self.example and self.example.is_users and self.example.users_call:
+        if self.example and self.example.is_users_call:
             return False
         endings = {each.ending for each in self.failing}
         return "crashed" not in endings and not (self.example and self.example.is_users and "mismatch" in endings)

@@ -67,8 +67,8 @@ class Example:
     """The checks that must pass after the change, as they ended before it."""
     is_users: bool
     """Whether their values stand in the request. If the model made them up, they may be what is wrong."""
-    users_call: str = ""
-    """The call that it checks, if the user wrote that out and it raises an error."""
+    is_users_call: bool = False
+    """Whether it checks a call that the user wrote out, and that raises an error."""
 
     def still_failing(self, results: Sequence[Result] | None) -> list[Result]:
         if results is None:
@@ -165,11 +165,12 @@ def from_written_call(work: Work, task: Task, file: str, interface: str) -> Exam
         raised = run(work, file, "\n".join(calls[:MAX_CALLS])) if calls else None
         for each in raised or []:
             if each.ending == "crashed" or (each.ending == "invalid" and clues.error_names(each.message) & reported):
-                code = assertions.about(work, task, file, interface, each.code)
+                advice = f"Give the value that {each.code} should have after the fix."
+                code = assertions.write(work, task, file, interface, advice, is_new=False, call=each.code)
                 failing = [result for result in run(work, file, code) or [] if result.ending != "passed"]
                 if failing and _is_from(code, task.text, is_new=True):
                     work.note(f"This example fails now: {clip(' '.join(code.split()), 200)}")
-                    return Example(file, code, failing, is_users=True, users_call=each.code)
+                    return Example(file, code, failing, is_users=True, is_users_call=True)
     except (Denied, Unusable):
         pass
     return None

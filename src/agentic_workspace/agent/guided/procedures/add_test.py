@@ -45,8 +45,7 @@ def add_test(work: Work, task: Task) -> Report:
             proof.feedback = testing.first_failure(work, proof.after).text
             return proof.after.words()
         if not proof.after and attempt.errors:  # With no run to judge it, the type checker does.
-            proof.feedback = "\n".join(attempt.errors)
-            return f"it has an error in {attempt.errors[0]}"
+            return proof.type_fault(attempt)
         return ""
 
     search = Search(work, MOST_FAILURES)

@@ -85,8 +85,7 @@ def feature(work: Work, task: Task) -> Report:
         fault = proof.example_fault()
         if (fault or not proof.example) and attempt.errors and not work.asks_singly() and not search.failures:
             # Where no example vouches for a draft, the type checker judges it. It can be wrong, so it is heeded once.
-            proof.feedback = "\n".join(attempt.errors)
-            return f"it has an error in {attempt.errors[0]}"
+            return proof.type_fault(attempt)
         if fault and not (proof.example and proof.example.is_users) and proof.failing[0].ending == "invalid":
             proof.feedback = ""  # The example never reached the code. Shown it, the model bends the code to suit it.
         if fault and proof.may_be_the_examples_fault() and not attempt.errors:
@@ -219,7 +218,8 @@ def _fault(sources: Sources, task: Task, file: str, new: str) -> str:
     """Why `new` is not what was asked for, going by the names and values in it."""
     old = sources.text(file)
     for name in clues.called(task.text):
-        if _is_new(sources, task, name) and new.count(name) <= old.count(name):
+        is_added = clues.count_word(new, name) > clues.count_word(old, name)
+        if _is_new(sources, task, name) and not is_added:
             return f"it does not define {name}"
     if fairness.count_tests(new) > fairness.count_tests(old):
         return "it puts tests among the code"
